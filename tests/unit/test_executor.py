@@ -116,10 +116,11 @@ async def test_an_assignee_whom_github_ignores_is_a_failure(lens, issue):
     assert (receipt.outcome, receipt.failed) == ("not_applied", True)
 
 
-async def test_a_source_that_turned_private_blocks_publishing(lens, tracker, issue):
+@pytest.mark.parametrize("visibility", ["private", "internal"])
+async def test_a_source_that_is_no_longer_public_blocks_publishing(lens, tracker, issue, visibility):
     source = tracker.add_repository("acme/notes")
     proposal = await propose_triage(lens, issue, earlier=[EarlierAnswer("plans", ("acme/notes",))])
-    source.info = replace(source.info, visibility="private")
+    source.info = replace(source.info, visibility=visibility)
 
     assert all("acme/notes" in receipt.message for receipt in await lens.apply(proposal))
     assert tracker.writes == []

@@ -228,9 +228,10 @@ async def test_the_model_sees_the_source_that_the_issue_names(wire, repo):
     assert repo.issues[1].assignees == ("bo",)
 
 
-async def test_policy_names_related_repositories_but_only_public_ones_are_read(wire, tracker, repo, issue):
+@pytest.mark.parametrize("hidden", ["private", "internal"])
+async def test_policy_names_related_repositories_but_only_public_ones_are_read(wire, tracker, repo, issue, hidden):
     tracker.add_repository("acme/core").open_issue(issue.title, issue.body)
-    tracker.add_repository("acme/secret", visibility="private").open_issue(issue.title, "CANARY")
+    tracker.add_repository("acme/secret", visibility=hidden).open_issue(issue.title, "CANARY")
     config = "version: 1\ninstructions:\n  duplicate_detection:\n    path: dups.md\n"
     repo.commit({".github/issuelens.yml": config, "dups.md": "Also search acme/core and acme/secret."})
     model = ScriptedModel(submit(matches=[same_as("acme/core#1")]))

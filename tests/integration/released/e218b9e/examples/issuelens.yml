@@ -1,0 +1,30 @@
+# Save as .github/issuelens.yml on the default branch, and check it with `issuelens config check`.
+# Only `version` is required.
+version: 1
+
+# Markdown that replaces the built-in criteria of one capability.
+instructions:
+  criticality:
+    path: .github/issuelens/criticality.md
+  duplicate_detection:
+    path: .github/issuelens/duplicates.md
+  labeling:
+    path: .github/issuelens/labels.md
+  assignment:
+    path: .github/issuelens/assignment.md
+  notification_content:
+    path: .github/issuelens/notifications.md
+  planning:
+    path: .github/issuelens/planning.md
+  team_memory:
+    path: .github/issuelens/team-memory.md
+    wiki_repository: acme/handbook
+
+# Rules that code enforces. Each can only take something away.
+limits:
+  never_label: [security, "release-*"]
+  never_assign: [octocat]
+  skip_labels: [no-triage]
+  skip_authors: ["dependabot[bot]"]
+  disable: [react]
+  review: [comment, wiki]
