@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.triage import NAME, file_issue, verdict
-from issuelens.domain.issues import Issue
+from issuelens.domain.tracker.issues import Issue
 from tests.rigs.agent import Agent
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.github import Simulator, load_archive

@@ -17,9 +17,9 @@ from benchmarks.project import move_into_last_day
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.repository import InMemoryRepository
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.application.backlog import triage_backlog
-from issuelens.application.criticals import CriticalsJob, criticals_grant
-from issuelens.application.plan import PLAN_KINDS, PlanJob
+from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
+from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.domain.grants import Grant, Requester
 from issuelens.entrypoints.container import Container, opened
 from issuelens.entrypoints.settings import Settings

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
 
 _VOCABULARY = 20_000
 _KINDS = ("bug", "bug", "enhancement", "question")

@@ -31,8 +31,8 @@ from issuelens.adapters.archive import read_archive
 from issuelens.adapters.history import LocalHistory
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
-from issuelens.domain.issues import Issue
-from issuelens.domain.mirror import imported_repository
+from issuelens.domain.history.mirror import imported_repository
+from issuelens.domain.tracker.issues import Issue
 from tests.rigs.github import Simulator, cli_environment, load_archive
 
 NAME = "bench/project"

@@ -10,8 +10,8 @@ from issuelens.adapters.archive import read_archive
 from issuelens.adapters.history.logistic import fit_logistic
 from issuelens.adapters.history.replay import replay
 from issuelens.adapters.history.similar import RANKING, rank, shortlist
-from issuelens.domain.backtest import earlier_members
-from issuelens.domain.mirror import precedent_of
+from issuelens.domain.history.backtest import earlier_members
+from issuelens.domain.history.mirror import precedent_of
 
 FOLDS = 5
 PENALTY = 0.1

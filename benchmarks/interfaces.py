@@ -14,13 +14,13 @@ from sqlalchemy import select
 
 from benchmarks.features import Task
 from benchmarks.project import MAINTAINER, NAME, Project
-from issuelens.adapters.jobs.tables import jobs
 from issuelens.adapters.store.database import Database
+from issuelens.adapters.store.queue.tables import jobs
 from issuelens.adapters.store.runs import runs
-from issuelens.domain.changes import PullRequest
-from issuelens.domain.events import Trigger
-from issuelens.domain.issues import Comment, Issue
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
+from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.tracker.issues import Comment, Issue
+from issuelens.domain.tracker.pull_requests import PullRequest
 from issuelens.entrypoints.event_stream import read_answer, read_events
 from tests.rigs.github import cli_environment, run_cli
 from tests.rigs.runner import Runner

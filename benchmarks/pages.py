@@ -19,12 +19,12 @@ import psutil
 from issuelens.adapters.in_memory.sample import sample_tracker
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.runs import run_events, runs
-from issuelens.application import review
+from issuelens.application import inbox as review
+from issuelens.domain.inbox.scorecard import Pick
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.scorecard import Pick
+from issuelens.entrypoints.cli.demo_web import fill_inbox
 from issuelens.entrypoints.container import opened
 from issuelens.entrypoints.demo import demo_container
-from issuelens.entrypoints.web.demo import fill_inbox
 from tests.rigs.github import Simulator
 from tests.rigs.server import serving
 

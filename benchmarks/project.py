@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from benchmarks.generated import Prose, write_archive
 from benchmarks.triage import NAME, POLICY, verdict
 from issuelens.adapters.in_memory.model import submit
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
+from tests.rigs.coding import MEND, PROJECT, TEST_COMMAND, WRITE_TEST, hand_in
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.git_server import GitServer
 from tests.rigs.github import Simulator, load_archive
 from tests.rigs.model_server import ModelServer
 from tests.rigs.wiki import records
-from tests.rigs.workshop import MEND, PROJECT, TEST_COMMAND, WRITE_TEST, hand_in
 
 ISSUES, ACTIVE_ISSUES, AREAS, FILES, WIKI_PAGES, CHANGED_FILES, PARAGRAPHS, COMMENTS = 500, 30, 25, 500, 50, 10, 4, 5
 MAINTAINER, WIKI = "ana", f"{NAME}.wiki"

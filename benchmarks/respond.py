@@ -10,8 +10,8 @@ from unittest.mock import AsyncMock
 
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.application.requests import MAX_TEXT_BYTES, Request, Trigger, respond
-from issuelens.domain.issues import Issue
+from issuelens.application.chat.respond import MAX_TEXT_BYTES, Request, Trigger, respond
+from issuelens.domain.tracker.issues import Issue
 from issuelens.entrypoints.container import Container, opened
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.model import Conversation

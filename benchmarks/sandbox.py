@@ -7,8 +7,8 @@ import time
 
 from issuelens.adapters.sandbox import Bubblewrap
 from issuelens.adapters.sandbox.process import run_process
-from issuelens.domain.fix.files import File
-from issuelens.domain.operator import SandboxSettings
+from issuelens.domain.sandbox.operator import SandboxSettings
+from issuelens.domain.tracker.files import File
 
 ROUNDS = 200
 FILES, FILE_BYTES = 10_000, 8_000

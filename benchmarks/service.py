@@ -21,7 +21,7 @@ import psutil
 
 from issuelens.adapters.in_memory.model import submit
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.domain.events import Trigger
+from issuelens.domain.events.trigger import Trigger
 from issuelens.entrypoints.event_stream import read_answer
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.github import Simulator

@@ -15,7 +15,7 @@ from functools import partial
 from statistics import median
 
 from issuelens.adapters.in_memory.model import submit
-from issuelens.application.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.refs import IssueRef
 from issuelens.entrypoints.container import Container, opened

@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.soak import VERDICT
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.github import Simulator
 from tests.rigs.model_server import environment_for, model_process

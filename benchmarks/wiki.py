@@ -18,7 +18,7 @@ from benchmarks.generated import Prose
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.wiki import GitWiki
-from issuelens.application.memory.job import EVIDENCE_BYTES
+from issuelens.application.roles.team_memory.job import EVIDENCE_BYTES
 from issuelens.entrypoints.container import Container, opened
 from issuelens.entrypoints.mcp.server import build_server, offered
 from issuelens.entrypoints.settings import Settings

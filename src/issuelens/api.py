@@ -2,7 +2,7 @@
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Options, Ports
-from issuelens.application.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.undo import undo
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError

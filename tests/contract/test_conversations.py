@@ -6,12 +6,12 @@ from msgspec.structs import replace
 from issuelens.adapters.store import conversations
 from issuelens.adapters.store.conversations import SqlConversations
 from issuelens.domain.attachments import Attachment
+from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.errors import Conflict, NotFound
-from issuelens.domain.memory import Memory
 from issuelens.ports.conversations import ChatTurn
 
 TURN = ChatTurn(owner="ana", id="r1", thread="c", conversation="c", document={"text": "é\0"}, items=[{"id": "m"}])
-FINISHED = replace(TURN, state="finished", document={"text": "done"}, memory=Memory(turns=("hello\0",)))
+FINISHED = replace(TURN, state="finished", document={"text": "done"}, memory=ConversationState(turns=("hello\0",)))
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ async def test_a_conversation_remembers_its_last_finished_turn(store):
     await store.finish(FINISHED)
     await store.begin(replace(TURN, id="r2"))
     assert await store.memory_of("ana", "c") == FINISHED.memory
-    await store.finish(replace(FINISHED, id="r2", memory=Memory(turns=("later",))))
+    await store.finish(replace(FINISHED, id="r2", memory=ConversationState(turns=("later",))))
     assert (await store.memory_of("ana", "c")).turns == ("later",)
 
 
@@ -47,7 +47,7 @@ async def test_owners_share_neither_turns_nor_ids(store):
     assert await store.renew("ana", "r1")
     await store.finish(FINISHED)
 
-    assert await store.memory_of("bo", "c") == Memory()
+    assert await store.memory_of("bo", "c") == ConversationState()
     for call in (store.get, store.delete):
         with pytest.raises(NotFound):
             await call("bo", "r1")

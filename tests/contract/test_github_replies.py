@@ -8,7 +8,7 @@ from issuelens.adapters.github import replies
 from issuelens.adapters.github.endpoints import JSON
 from issuelens.adapters.github.replies import Replies
 from issuelens.adapters.github.responses import Response
-from issuelens.application.policy import load_policy
+from issuelens.application.reading.policy import load_policy
 from issuelens.domain.errors import NotFound
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import Settings

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from issuelens.domain.errors import UpstreamFailed
-from issuelens.domain.issues import ACTIONS_BOT
+from issuelens.domain.tracker.issues import ACTIONS_BOT
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from issuelens.adapters.history import LocalHistory, local
 from issuelens.adapters.store.database import Database
-from issuelens.domain.issues import Repository
-from issuelens.domain.mirror import Mark, imported_repository
+from issuelens.domain.history.mirror import Mark, imported_repository
+from issuelens.domain.tracker.issues import Repository
 from tests.rigs.history import START, invented, issue
 
 REPOSITORY = Repository("github.example", 1, "acme/widgets")

@@ -9,7 +9,7 @@ from azure.core.exceptions import ClientAuthenticationError, ServiceRequestError
 from azure.core.pipeline.transport import AsyncHttpTransport
 from azure.core.rest._http_response_impl_async import AsyncHttpResponseImpl
 
-from issuelens.adapters.key_vault import read_secret
+from issuelens.adapters.azure.key_vault import read_secret
 from issuelens.domain.errors import Misconfigured, Unauthenticated, Unreachable
 
 URI = "https://team.vault.azure.net/secrets/app-key"

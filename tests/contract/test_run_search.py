@@ -2,7 +2,8 @@ from datetime import timedelta
 
 from issuelens.adapters.store.run_search import SqlRunSearch
 from issuelens.adapters.store.runs import SqlRunLog
-from issuelens.domain.runs import RunSummary, now
+from issuelens.domain.clock import now
+from issuelens.domain.runs import RunSummary
 
 RUNS = [
     ("aaaaaaaa01", "triage", "Acme/Widgets#1", "held", "label Bug, assign ana"),

@@ -10,10 +10,10 @@ from issuelens.adapters.in_memory.sandbox import InMemorySandbox
 from issuelens.adapters.sandbox import Bubblewrap
 from issuelens.adapters.sandbox.gateway import Gateway
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured
-from issuelens.domain.fix.files import File
-from issuelens.domain.operator import SandboxSettings, Service
+from issuelens.domain.sandbox.operator import SandboxSettings, Service
+from issuelens.domain.tracker.files import File
+from tests.rigs.coding import bubblewrap, web_server
 from tests.rigs.programs import require
-from tests.rigs.workshop import bubblewrap, web_server
 
 SETTINGS = SandboxSettings(memory_mb=256, processes=16, file_mb=4, output_kb=2)
 

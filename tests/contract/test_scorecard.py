@@ -1,9 +1,9 @@
 from datetime import UTC, date, datetime
 
 from issuelens.adapters.store.scorecard import SqlScorecard
-from issuelens.domain.mirror import Mark
+from issuelens.domain.history.mirror import Mark
+from issuelens.domain.inbox.scorecard import Pick, Tally, picks_reversed
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.scorecard import Pick, Tally, picks_reversed
 
 ISSUE = IssueRef("Acme/Widgets", 1)
 

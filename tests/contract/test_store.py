@@ -16,8 +16,9 @@ from issuelens.adapters.store.columns import metadata
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.turns import SqlTurns, leases
+from issuelens.domain.clock import now
 from issuelens.domain.errors import Conflict, InvalidInput, Misconfigured, NotFound, Unreachable
-from issuelens.domain.runs import Progressed, RunSummary, now
+from issuelens.domain.runs import Progressed, RunSummary
 
 
 def summary(run_id, **fields):

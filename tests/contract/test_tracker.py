@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from issuelens.domain.errors import Conflict, Forbidden, NotFound
-from issuelens.domain.issues import GHOST, Label
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.issues import GHOST, Label
 
 NAME = "acme/widgets"
 ONE = IssueRef(NAME, 1)

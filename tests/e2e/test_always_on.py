@@ -62,7 +62,7 @@ def test_a_small_soak_loses_nothing_and_repeats_nothing(tmp_path, database_url):
 def upgraded(folder):
     """A copy of the program with one more migration, and other code in the workflow, which DBOS would notice."""
     package = Path(shutil.copytree(Path(issuelens.__file__).parent, folder / "issuelens"))
-    versions, queue = package / "adapters/store/migrations/versions", package / "adapters/jobs/queue.py"
+    versions, queue = package / "adapters/store/migrations/versions", package / "adapters/store/queue/scheduler.py"
     latest = max(versions.glob("[0-9]*.py")).name[:4]
     change = "op.add_column('jobs', sa.Column('note', sa.Text))"
     head = f"import sqlalchemy as sa\nfrom alembic import op\nrevision, down_revision = '9000', '{latest}'\n"

@@ -10,7 +10,7 @@ import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from issuelens.adapters.in_memory.model import submit
-from issuelens.domain.issues import Label
+from issuelens.domain.tracker.issues import Label
 from issuelens.entrypoints.http.app import create_app
 from tests.rigs.browser import launch
 from tests.rigs.inbox import Desk

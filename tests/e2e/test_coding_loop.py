@@ -12,19 +12,19 @@ import yaml
 
 from issuelens.adapters.github.actions import ARTIFACT, RESULT_FILE
 from issuelens.adapters.in_memory.model import Call, submit
-from issuelens.application.fix.delegation import WorkerResult
+from issuelens.application.roles.fix.delegation import WorkerResult
 from issuelens.domain.effects.workflow import Delegation, DispatchWorkflow
 from issuelens.domain.fix.publication import candidate_in
-from issuelens.domain.operator import SandboxSettings
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.sandbox.operator import SandboxSettings
 from issuelens.entrypoints.event_stream import read_events
+from tests.rigs.coding import MEND, NEW_TEST, PROJECT, TEST_COMMAND, WRITE_TEST, bubblewrap, execute, hand_in
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.git_server import GitServer
 from tests.rigs.github import call_cli, cli_environment
 from tests.rigs.model_server import ModelServer
 from tests.rigs.programs import ROOT
 from tests.rigs.server import serving
-from tests.rigs.workshop import MEND, NEW_TEST, PROJECT, TEST_COMMAND, WRITE_TEST, bubblewrap, execute, hand_in
 
 NAME = "acme/widgets"
 

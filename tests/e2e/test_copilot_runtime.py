@@ -14,8 +14,8 @@ import pytest
 from azure.core.credentials import AccessToken
 from azure.core.exceptions import ClientAuthenticationError
 
+from issuelens.adapters.azure.entra import FoundryTokens
 from issuelens.adapters.copilot.scratch import Scratch
-from issuelens.adapters.entra import FoundryTokens
 from issuelens.adapters.in_memory.model import Call, submit
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, LimitExceeded, Misconfigured, TimedOut, Unauthenticated, Unreachable

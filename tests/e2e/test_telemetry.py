@@ -27,7 +27,7 @@ SECRETS = {
 # No input is known to cause a bug, so one is put in, with a library's ways of repeating it.
 BUG = """
 import logging, warnings
-from issuelens.application import requests
+from issuelens.application.chat import respond as requests
 read = requests.read_labelled
 def read_or_break(text):
     if "break" in text:

@@ -3,8 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from issuelens.domain.issues import Issue, User
-from issuelens.domain.mirror import Precedent
+from issuelens.domain.history.mirror import Precedent
+from issuelens.domain.tracker.issues import Issue, User
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 AREAS = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
-from issuelens.application.review import docket_of
-from issuelens.domain.jobs import QueuedJob
+from issuelens.application.inbox import docket_of
+from issuelens.domain.events.queue import QueueItem
 from tests.rigs.triage import named, triage
 from tests.rigs.wiki import merged, records, remember
 
@@ -67,7 +67,7 @@ class Desk:
 
         jobs = self.container.jobs()
         async with jobs.working(give_up):
-            await jobs.submit([QueuedJob(id="0badc0de", key="7", kind="triage", subject="acme/widgets#7", task="{}")])
+            await jobs.submit([QueueItem(id="0badc0de", key="7", kind="triage", subject="acme/widgets#7", task="{}")])
             while not await jobs.listed():
                 await asyncio.sleep(0.01)
 

@@ -4,9 +4,9 @@ import json
 
 import msgspec
 
-from issuelens.domain.operator import Operator
 from issuelens.domain.policy import Config
 from issuelens.domain.proposals import Proposal
+from issuelens.domain.sandbox.operator import Operator
 from issuelens.domain.triage.report import DuplicatesReport
 from tests.rigs.programs import ROOT
 

@@ -14,9 +14,9 @@ from datetime import timedelta
 import httpx
 
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.adapters.jobs import DurableJobs
 from issuelens.adapters.store.database import Database
-from issuelens.domain.runs import now
+from issuelens.adapters.store.queue import DurableQueue
+from issuelens.domain.clock import now
 from issuelens.domain.stamps import as_ours
 from tests.rigs.github import Simulator
 from tests.rigs.server import serving
@@ -126,7 +126,7 @@ def soak(folder, database_url, *, openings, commands, kills, nodes=1, model=None
 
 def _stalled(database_url):
     with closing(Database(database_url)) as database:
-        return Counter(job.reason for job in asyncio.run(DurableJobs(database).listed())).most_common()
+        return Counter(job.reason for job in asyncio.run(DurableQueue(database).listed())).most_common()
 
 
 def _events(tracker, openings, commands):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
-from issuelens.adapters.jobs.tables import jobs
 from issuelens.adapters.store.database import Database
+from issuelens.adapters.store.queue.tables import jobs
 from tests.rigs.github.render import Render, account
 
 SECRET = "a secret that only GitHub and we know"

@@ -3,10 +3,10 @@
 import re
 
 from issuelens.adapters.in_memory.model import submit
-from issuelens.application.memory.job import MemoryJob, memory_grant
-from issuelens.application.memory.maintain import maintain
+from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
+from issuelens.application.roles.team_memory.maintain import maintain
 from issuelens.domain.grants import Requester
-from issuelens.domain.wiki.requests import MemoryRequest, MergedPull
+from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
 
 EVENT = Requester("event")
 

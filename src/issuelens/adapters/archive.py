@@ -13,10 +13,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.issues import GHOST, Comment, Issue, User
-from issuelens.domain.mirror import Mark, marks_in_comments
-from issuelens.domain.runs import now
+from issuelens.domain.history.mirror import Mark, marks_in_comments
+from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User
 
 MAX_BYTES = 512 * 1024 * 1024
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from issuelens.application.acknowledge import acknowledged
 from issuelens.application.exchange import Applied
-from issuelens.application.fix import FixJob, carry_out, fix_enabled, fix_grant
 from issuelens.application.job import IssueJob
 from issuelens.application.lens import IssueLens
-from issuelens.application.opening import Opening
-from issuelens.application.plan import PLAN_KINDS, PlanJob
+from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.application.roles.acknowledge import acknowledged
+from issuelens.application.roles.fix import FixJob, carry_out, fix_enabled, fix_grant
+from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Watcher
-from issuelens.application.triage import TRIAGE_KINDS, TriageJob
 from issuelens.domain.attachments import Attachment, EarlierAnswer
-from issuelens.domain.commands import CommandName
+from issuelens.domain.chat.commands import CommandName
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal
@@ -37,14 +37,14 @@ async def propose_command(
     guidance: str = "",
     attachments: Sequence[Attachment] = (),
     earlier: Sequence[EarlierAnswer] = (),
-    opening: Opening | None = None,
+    snapshot: IssueSnapshot | None = None,
     watch: Watcher | None = None,
 ) -> Proposal:
     """The words beside a command guide its job, and never change its grant."""
     require_available(lens, name, issue)
     job, grant = _job_for(name, issue, requester)
-    job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, opening=opening)
-    async with acknowledged(lens, issue, requester, comment_id, watch, opening):
+    job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
+    async with acknowledged(lens, issue, requester, comment_id, watch, snapshot):
         return await lens.propose(job, grant, watch=watch)
 
 

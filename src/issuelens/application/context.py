@@ -8,11 +8,11 @@ from issuelens.application.ports import Options, Ports
 from issuelens.application.run import Run
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.grants import Grant
-from issuelens.domain.issues import Repository
 from issuelens.domain.proposals import Refusal
-from issuelens.domain.redaction import map_texts, redact
 from issuelens.domain.refs import has_name
 from issuelens.domain.runs import Declined, Progressed
+from issuelens.domain.text.redaction import map_texts, redact
+from issuelens.domain.tracker.issues import Repository
 from issuelens.ports.tracker import TrackerReader
 
 T = TypeVar("T")
@@ -48,9 +48,9 @@ class Context:
             raise Refused(f"{name} is not public, so it was not read.")
         return self._admit(name, repository)
 
-    def entitle(self, title: str) -> None:
+    def set_title(self, title: str) -> None:
         """Names the run after its issue or pull request, for lists and searches."""
-        self.run.entitle(self.redacted(title))
+        self.run.set_title(self.redacted(title))
 
     def progress(self, message: str) -> None:
         self.run.record(Progressed(self.redacted(message)))

@@ -7,19 +7,20 @@ from itertools import groupby
 from typing import Any, Literal, get_args
 
 from issuelens.application.concurrency import all_of
-from issuelens.application.policy import load_policy
 from issuelens.application.ports import Options, Ports
+from issuelens.application.reading.policy import load_policy
 from issuelens.application.run import Run
 from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
+from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import LimitableKind, Receipt
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.redaction import redact
 from issuelens.domain.refs import same_name
-from issuelens.domain.runs import Intended, Receipted, Reviewed, now, receipts_in
+from issuelens.domain.runs import Intended, Receipted, Reviewed, receipts_in
+from issuelens.domain.text.redaction import redact
 from issuelens.ports.store import Lease
 
 WRITE_BURST = 20

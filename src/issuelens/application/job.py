@@ -7,7 +7,7 @@ from typing import ClassVar
 from msgspec import Struct
 
 from issuelens.application.context import Context
-from issuelens.application.opening import Opening, read_opening
+from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
 from issuelens.domain.refs import IssueRef
@@ -50,13 +50,13 @@ class IssueJob(Job):
     issue: IssueRef
     command: str = field(default="", kw_only=True)
     """The command that asked for it, as `Stamp.command`."""
-    opening: Opening | None = field(default=None, kw_only=True)
+    snapshot: IssueSnapshot | None = field(default=None, kw_only=True)
     """If the caller has only just read it."""
 
     @property
     def subject(self) -> str:
         return str(self.issue)
 
-    async def open(self, context: Context) -> Opening:
-        repository = await context.open(self.issue.repository, self.opening.repository if self.opening else None)
-        return self.opening or await read_opening(context.tracker, self.issue, repository)
+    async def open(self, context: Context) -> IssueSnapshot:
+        repository = await context.open(self.issue.repository, self.snapshot.repository if self.snapshot else None)
+        return self.snapshot or await read_snapshot(context.tracker, self.issue, repository)

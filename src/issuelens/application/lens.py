@@ -9,26 +9,17 @@ import msgspec
 
 from issuelens.application.context import Context
 from issuelens.application.executor import Executor
+from issuelens.application.history import record_own_writes
 from issuelens.application.job import Draft, Job
 from issuelens.application.ports import Options, Ports
 from issuelens.application.run import Run, Watcher
-from issuelens.application.sync import record_own_writes
+from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError, NotFound, TimedOut
 from issuelens.domain.grants import Grant
+from issuelens.domain.inbox.scorecard import picks_applied
 from issuelens.domain.proposals import Proposal, Refusal, Review
-from issuelens.domain.runs import (
-    Failed,
-    Proposed,
-    Reviewed,
-    RunSummary,
-    Settled,
-    Started,
-    now,
-    proposal_in,
-    status_after,
-)
-from issuelens.domain.scorecard import picks_applied
+from issuelens.domain.runs import Failed, Proposed, Reviewed, RunSummary, Settled, Started, proposal_in, status_after
 
 
 class IssueLens:

@@ -2,26 +2,26 @@
 
 from dataclasses import dataclass, field
 
-from issuelens.domain.errors import Misconfigured
+from issuelens.domain.errors import Misconfigured, Refused
 from issuelens.domain.refs import matches_any
 from issuelens.ports.caps import Allowances
+from issuelens.ports.coding import CodingPorts
 from issuelens.ports.history import History
 from issuelens.ports.images import Images
 from issuelens.ports.model import Model
 from issuelens.ports.notifier import Notifier
 from issuelens.ports.review import Scorecard
-from issuelens.ports.store import RunLog, Turns
+from issuelens.ports.store import Leases, RunLog
 from issuelens.ports.toolbox import Toolbox
 from issuelens.ports.tracker import Tracker
 from issuelens.ports.wiki import Wiki
-from issuelens.ports.workshop import Workshop
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ports:
     tracker: Tracker
     runs: RunLog
-    turns: Turns
+    turns: Leases
     history: History
     scorecard: Scorecard | None = None
     model: Model | None = None
@@ -29,8 +29,13 @@ class Ports:
     notifier: Notifier | None = None
     toolbox: Toolbox | None = None
     wiki: Wiki | None = None
-    workshop: Workshop | None = None
+    workshop: CodingPorts | None = None
     allowances: Allowances | None = None
+
+    def require_coding(self) -> CodingPorts:
+        if self.workshop is None:
+            raise Refused("The coding loop is off; the operator turns it on with ISSUELENS_OPERATOR_CONFIG.")
+        return self.workshop
 
     def model_for(self, work: str) -> Model:
         if self.model is None:

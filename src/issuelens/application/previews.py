@@ -4,10 +4,11 @@ from datetime import timedelta
 
 from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
+from issuelens.domain.clock import now
 from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_issue
-from issuelens.domain.runs import RunSummary, now
+from issuelens.domain.runs import RunSummary
 
 _GOOD_FOR = timedelta(days=1)
 _RUNS_SEARCHED = 5

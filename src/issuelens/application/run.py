@@ -27,7 +27,7 @@ class Run:
         for watch in self._watchers:
             watch(self.summary, event)
 
-    def entitle(self, title: str) -> None:
+    def set_title(self, title: str) -> None:
         self.summary = replace(self.summary, title=title[:_MAX_TITLE])
 
     async def save(self, *events: Event) -> None:

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from issuelens.domain.effects.base import Outcome
+from issuelens.domain.effects.base import WriteOutcome
 from issuelens.domain.errors import ErrorType, IssueLensError
-from issuelens.domain.redaction import redact
+from issuelens.domain.text.redaction import redact
 
 
 class ToolError(Struct, frozen=True):
@@ -20,7 +20,7 @@ class ToolError(Struct, frozen=True):
 
 class Envelope(Struct, frozen=True):
     success: bool
-    outcome: Outcome
+    outcome: WriteOutcome
     result: Any = None
     error: ToolError | None = None
 
@@ -30,7 +30,7 @@ class Envelope(Struct, frozen=True):
 
     @classmethod
     def failure(cls, error: IssueLensError, secrets: Iterable[str] = ()) -> Self:
-        outcome: Outcome = "unknown" if error.type == "outcome_unknown" else "not_applied"
+        outcome: WriteOutcome = "unknown" if error.type == "outcome_unknown" else "not_applied"
         detail = ToolError(
             error.type, redact(str(error), secrets), f"The tool failed: {error.type}.", error.http_status
         )

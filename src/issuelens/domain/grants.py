@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect, EffectKind
 from issuelens.domain.refs import IssueRef, has_name, matches_any
-from issuelens.domain.wishes import asks_to_assign, names
+from issuelens.domain.text.intent import asks_to_assign, names
 
 
 class Requester(Struct, frozen=True):

@@ -17,11 +17,12 @@ from issuelens.domain.effects.issue import (
     Unassign,
 )
 from issuelens.domain.grants import Requester
-from issuelens.domain.issues import EventKind, Issue, Label, Timeline, User, digest
 from issuelens.domain.policy import Limits
 from issuelens.domain.refs import has_name, matches_any, same_name
 from issuelens.domain.stamps import OurComment, our_comments, stamped, text_digest
-from issuelens.domain.wishes import asks_for_label
+from issuelens.domain.text.digests import digest
+from issuelens.domain.text.intent import asks_for_label
+from issuelens.domain.tracker.issues import EventKind, Issue, Label, Timeline, User
 
 MAX_COMMENT_CHARACTERS = 65_536
 _GATES_AUTOMATION = re.compile(

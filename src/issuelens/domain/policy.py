@@ -7,21 +7,21 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from issuelens.domain.effects.base import EffectKind, LimitableKind
-from issuelens.domain.issues import Issue
 from issuelens.domain.refs import REPOSITORY, matches_any, same_name
-from issuelens.domain.strict_yaml import InvalidFile, decode_text, load_yaml
+from issuelens.domain.text.strict_yaml import InvalidFile, decode_text, load_yaml
+from issuelens.domain.tracker.issues import Issue
 
 CONFIG_FOLDER = ".github"
 CONFIG_NAME = "issuelens.yml"
 MAX_CONFIG_BYTES = 16 * 1024
 MAX_INSTRUCTION_BYTES = 64 * 1024
 
-Domain = Literal[
+Capability = Literal[
     "criticality", "duplicate_detection", "labeling", "assignment", "notification_content", "planning", "team_memory"
 ]
-GOVERNING_DOMAINS: dict[EffectKind, Domain] = {"label": "labeling", "assign": "assignment"}
+GOVERNING_DOMAINS: dict[EffectKind, Capability] = {"label": "labeling", "assign": "assignment"}
 """The domain whose instructions bear on each kind of write."""
-LEGACY_PATHS: dict[Domain, tuple[str, ...]] = {
+LEGACY_PATHS: dict[Capability, tuple[str, ...]] = {
     "labeling": (".github/label-instructions.md",),
     "assignment": (".github/area_owners.md", "docs/area_owners.md", "area_owners.md"),
 }
@@ -86,7 +86,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 class Instructions(Struct, frozen=True):
     """One domain's policy in prose."""
 
-    domain: Domain
+    domain: Capability
     source: Literal["configured", "legacy", "built-in"] = "built-in"
     path: str | None = None
     content: str = ""

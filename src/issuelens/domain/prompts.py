@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from issuelens.domain.signatures import is_error_line, is_frame
+from issuelens.domain.text.signatures import is_error_line, is_frame
 
 BYTES_PER_TOKEN = 2
 """Below what text takes, which leaves room for the reply."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
-from issuelens.domain.issues import Issue
+from issuelens.domain.tracker.issues import Issue
 
 
 class Refusal(Struct, frozen=True):

@@ -1,22 +1,19 @@
 """A run: an append-only log of events, and a summary row."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from issuelens.domain.effects.base import Outcome, Receipt
+from issuelens.domain.clock import now
+from issuelens.domain.effects.base import Receipt, WriteOutcome
 from issuelens.domain.errors import ErrorType
 from issuelens.domain.proposals import Proposal, Refusal, Review
 
 RunStatus = Literal["running", "proposed", "held", "completed", "partial", "failed", "cancelled"]
 ROOT_ROLES = ("orchestrator", "issue-loop")
 """They choose the jobs, and the other runs of a request are their children."""
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
 
 
 class Usage(Struct, frozen=True):
@@ -68,7 +65,7 @@ class ToolStarted(BaseEvent, frozen=True):
 class ToolFinished(BaseEvent, frozen=True):
     call_id: str
     tool: str
-    outcome: Outcome
+    outcome: WriteOutcome
     error_type: ErrorType | None = None
     http_status: int | None = None
     detail: str = ""

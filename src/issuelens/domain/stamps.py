@@ -5,8 +5,9 @@ import re
 import msgspec
 from msgspec import Struct
 
-from issuelens.domain.issues import ACTIONS_BOT, Comment, Timeline, User, digest
 from issuelens.domain.refs import same_name
+from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.issues import ACTIONS_BOT, Comment, Timeline, User
 
 _TRAILER = re.compile(r"(?:\n<!-- issuelens-command:[^\n]* -->)?\n<!-- issuelens:v1 (\{[^\n]*\}) -->\Z")
 _MARKER = re.compile(r"<!-- issuelens-command:v1:([^\s:]+:[0-9]+:[a-z]+):([a-z-]+) -->")

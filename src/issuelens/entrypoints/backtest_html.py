@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from issuelens.domain.backtest import Backtest, Curve, Measure
+from issuelens.domain.history.backtest import Backtest, Curve, Measure
 
 HEADINGS = ("Measure", "Result", "Out of", "Baseline")
 _SIDE, _LEFT, _TOP = 200, 48, 28

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from dependency_injector import containers, providers
 
-from issuelens.adapters.jobs import DurableJobs
 from issuelens.adapters.store.conversations import SqlConversations
+from issuelens.adapters.store.queue import DurableQueue
 from issuelens.adapters.store.run_search import SqlRunSearch
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.scorecard import SqlScorecard
 from issuelens.adapters.store.turns import SqlTurns
 from issuelens.adapters.store.watchlist import SqlWatchlist
-from issuelens.application.accounting import watch
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Options, Ports
+from issuelens.application.telemetry import watch
 from issuelens.entrypoints.settings import Settings, listed
-from issuelens.entrypoints.wiring import github, history, images, messages, model, store, wiki, workshop
+from issuelens.entrypoints.wiring import coding, github, history, images, messages, model, store, wiki
 from issuelens.entrypoints.wiring.jobs import make_allowances
-from issuelens.entrypoints.wiring.telemetry import make_accounting
+from issuelens.entrypoints.wiring.telemetry import make_telemetry
 
 
 def _options(settings: Settings) -> Options:
@@ -46,7 +46,7 @@ class Container(containers.DeclarativeContainer):
     conversations = providers.Singleton(SqlConversations, database, settings.provided.issuelens_lease_seconds)
     turns = providers.Singleton(SqlTurns, database, settings.provided.issuelens_lease_seconds)
     jobs = providers.Singleton(
-        DurableJobs, database, settings.provided.issuelens_max_jobs, settings.provided.issuelens_lease_seconds
+        DurableQueue, database, settings.provided.issuelens_max_jobs, settings.provided.issuelens_lease_seconds
     )
     watchlist = providers.Singleton(SqlWatchlist, database)
     allowances = providers.Singleton(make_allowances, settings, database)
@@ -61,7 +61,7 @@ class Container(containers.DeclarativeContainer):
     images = providers.Singleton(images.make_images, settings, github_client)
     notifier = providers.Singleton(messages.make_notifier, settings)
     toolbox = providers.Singleton(messages.make_toolbox, settings, foundry_tokens)
-    workshop = providers.Singleton(workshop.make_workshop, settings, home, github_client.provider)
+    workshop = providers.Singleton(coding.make_coding_ports, settings, home, github_client.provider)
 
     ports = providers.Singleton(
         Ports,
@@ -79,7 +79,7 @@ class Container(containers.DeclarativeContainer):
         allowances=allowances,
     )
     options = providers.Singleton(_options, settings)
-    accounting = providers.Singleton(make_accounting, settings, cleanup)
+    telemetry = providers.Singleton(make_telemetry, settings, cleanup)
     watchers = providers.List(providers.Object(watch))
     lens = providers.Singleton(IssueLens, ports, options, watchers)
 

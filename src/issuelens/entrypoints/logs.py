@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
-from issuelens.application.accounting import current_run_id
-from issuelens.domain.redaction import redact
+from issuelens.application.telemetry import current_run_id
 from issuelens.domain.telemetry.records import Common, Record
+from issuelens.domain.text.redaction import redact
 
 _log = logging.getLogger(__name__)
 _WITHHELD = "(withheld; ISSUELENS_LOG_DETAILS=true shows it)"

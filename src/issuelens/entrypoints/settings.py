@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from platformdirs import user_data_path
 
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.strict_yaml import InvalidFile, decode_text
+from issuelens.domain.text.strict_yaml import InvalidFile, decode_text
 from issuelens.entrypoints.files import read_up_to
 
 Positive = Annotated[float, Meta(gt=0)]

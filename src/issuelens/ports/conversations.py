@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from issuelens.domain.attachments import Attachment
-from issuelens.domain.memory import Memory
+from issuelens.domain.chat.conversation import ConversationState
 
 
 class ChatTurn(Struct, frozen=True, kw_only=True):
@@ -22,7 +22,7 @@ class ChatTurn(Struct, frozen=True, kw_only=True):
     """The response, as the protocol shows it."""
     items: list[dict[str, Any]] = []
     """The input, as the protocol shows it."""
-    memory: Memory = Memory()
+    memory: ConversationState = ConversationState()
     """What the next turn starts from."""
 
 
@@ -42,7 +42,7 @@ class Conversations(Protocol):
     async def get(self, owner: str, turn_id: str) -> ChatTurn:
         """Another owner's turn is `NotFound`, like one that never was."""
 
-    async def memory_of(self, owner: str, conversation: str) -> Memory:
+    async def memory_of(self, owner: str, conversation: str) -> ConversationState:
         """That of the turn which finished last."""
 
     async def ask_to_stop(self, owner: str, turn_id: str) -> None: ...

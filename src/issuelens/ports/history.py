@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
-from issuelens.domain.advice import Advice, Similar
-from issuelens.domain.backtest import Backtest, Case
-from issuelens.domain.issues import Issue, Repository
-from issuelens.domain.mirror import Mark, MirrorStatus, SyncState
+from issuelens.domain.history.advice import Advice, Similar
+from issuelens.domain.history.backtest import Backtest, Case
+from issuelens.domain.history.mirror import Mark, MirrorStatus, SyncState
+from issuelens.domain.tracker.issues import Issue, Repository
 
 Progress = Callable[[str], None]
 

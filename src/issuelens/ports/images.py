@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from issuelens.domain.issues import Repository
+from issuelens.domain.tracker.issues import Repository
 
 
 class Images(Protocol):

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Protocol
 
+from issuelens.domain.inbox.scorecard import Pick, Tally
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.runs import RunStatus, RunSummary
-from issuelens.domain.scorecard import Pick, Tally
 
 
 class Scorecard(Protocol):

@@ -35,7 +35,7 @@ class Lease(Protocol):
         """
 
 
-class Turns(Protocol):
+class Leases(Protocol):
     """How writers take turns, across processes and machines."""
 
     def lease(self, target: str) -> AbstractAsyncContextManager[Lease]:

@@ -5,10 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
 
-from issuelens.domain.changes import ChangedFile, CodeMatch, Commit, Comparison, PullRequest, Review, ReviewComment
-from issuelens.domain.code_search import CodeScan
-from issuelens.domain.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.code_search import CodeScan
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
+from issuelens.domain.tracker.pull_requests import (
+    ChangedFile,
+    CodeMatch,
+    Comparison,
+    PastCommit,
+    PullRequest,
+    PullReview,
+    ReviewComment,
+)
 
 T = TypeVar("T")
 
@@ -123,9 +131,9 @@ class ChangeReader(Protocol):
 
     async def pull_request_commits(
         self, ref: IssueRef, *, per_page: int = 100, page: int = 1
-    ) -> tuple[Commit, ...]: ...
+    ) -> tuple[PastCommit, ...]: ...
 
-    async def reviews(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[Review, ...]: ...
+    async def reviews(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[PullReview, ...]: ...
 
     async def review_comments(
         self, ref: IssueRef, *, per_page: int = 100, page: int = 1
@@ -143,7 +151,7 @@ class ChangeReader(Protocol):
 
     async def pull_requests_of_commit(self, repository: str, sha: str) -> tuple[PullRequest, ...]: ...
 
-    async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> Commit:
+    async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
         """The page is that of its files."""
 
     async def compare(self, repository: str, base: str, head: str, *, per_page: int = 100, page: int = 1) -> Comparison:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from issuelens.domain.operator import parse_operator
 from issuelens.domain.policy import parse_config
+from issuelens.domain.sandbox.operator import parse_operator
 
 EXAMPLES = Path(__file__).with_name("e218b9e") / "examples"
 

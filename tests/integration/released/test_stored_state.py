@@ -18,11 +18,11 @@ import pytest
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.store.database import Database
 from issuelens.api import Requester, undo
-from issuelens.application import review
-from issuelens.application.deliveries import Intake, Worker
-from issuelens.domain.issues import Comment, Issue, IssueEvent
-from issuelens.domain.mirror import imported_repository
+from issuelens.application import inbox as review
+from issuelens.application.events.queue import Intake, Worker
+from issuelens.domain.history.mirror import imported_repository
 from issuelens.domain.stamps import our_comments
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent
 from issuelens.entrypoints.http.app import create_app
 from tests.rigs.server import client_of
 from tests.rigs.triage import comments, named, propose_triage, same_as, triage

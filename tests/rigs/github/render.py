@@ -5,7 +5,7 @@ import zlib
 from datetime import UTC
 from functools import cache
 
-from issuelens.domain.issues import GHOST
+from issuelens.domain.tracker.issues import GHOST
 
 EPOCH = "2020-01-01T00:00:00Z"
 _WEB = "https://github.example"

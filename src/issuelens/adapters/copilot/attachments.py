@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.prompts import BYTES_PER_TOKEN, Section, render, size, trim
-from issuelens.domain.redaction import redact
+from issuelens.domain.text.redaction import redact
 from issuelens.ports.model import Conversation
 
 _LEAST_BYTES = 1000

@@ -18,7 +18,7 @@ from issuelens.domain.errors import (
     Unreachable,
     UpstreamFailed,
 )
-from issuelens.domain.redaction import redact
+from issuelens.domain.text.redaction import redact
 
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _DETAIL_CHARS = 200

@@ -11,7 +11,7 @@ from dulwich.objects import S_ISGITLINK, Blob, ObjectID, ShaFile
 from issuelens.adapters.git.commits import build_commit, commit_at
 from issuelens.adapters.git.remote import CodeRemote
 from issuelens.domain.errors import NotFound
-from issuelens.domain.fix.files import Commit, File, Snapshot
+from issuelens.domain.tracker.files import Commit, File, FileTree
 
 _BASES_KEPT = 4
 
@@ -26,10 +26,10 @@ class DulwichGit:
     async def head(self, repository: str, branch: str) -> str | None:
         return await asyncio.to_thread((await self._remote(repository)).head, branch)
 
-    async def snapshot(self, repository: str, branch: str) -> Snapshot:
+    async def snapshot(self, repository: str, branch: str) -> FileTree:
         if (sha := await self.head(repository, branch)) is None:
             raise NotFound(f"{repository} has no branch {branch}; push a first commit.")
-        return Snapshot(sha, await asyncio.to_thread(_files, await self._fetch(repository, sha), sha))
+        return FileTree(sha, await asyncio.to_thread(_files, await self._fetch(repository, sha), sha))
 
     async def sha_of(self, repository: str, commit: Commit) -> str:
         return _build(await self._base(repository, commit.parent), commit)[0].id.decode()

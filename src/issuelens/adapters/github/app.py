@@ -16,7 +16,7 @@ from issuelens.adapters.github.responses import Response
 from issuelens.adapters.github.transport import Access, Transport
 from issuelens.adapters.github.wire import WireUser
 from issuelens.domain.errors import Forbidden, IssueLensError, Misconfigured, Unauthenticated
-from issuelens.domain.issues import User
+from issuelens.domain.tracker.issues import User
 
 _REFRESH_EARLY_SECONDS = 300
 _JWT_SECONDS = 540

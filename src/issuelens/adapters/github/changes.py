@@ -14,9 +14,16 @@ from issuelens.adapters.github.wire_changes import (
     WireReview,
     WireReviewComment,
 )
-from issuelens.domain.changes import ChangedFile, Commit, Comparison, PullRequest, Review, ReviewComment
 from issuelens.domain.errors import LimitExceeded
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.pull_requests import (
+    ChangedFile,
+    Comparison,
+    PastCommit,
+    PullRequest,
+    PullReview,
+    ReviewComment,
+)
 
 _MAX_CLOSED_PAGES = 30
 
@@ -32,11 +39,13 @@ class GitHubChanges:
         at = _pull(ref, "files", per_page=per_page, page=page)
         return tuple(each.value() for each in await self.client.read(at, tuple[WireFile, ...]))
 
-    async def pull_request_commits(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[Commit, ...]:
+    async def pull_request_commits(
+        self, ref: IssueRef, *, per_page: int = 100, page: int = 1
+    ) -> tuple[PastCommit, ...]:
         at = _pull(ref, "commits", per_page=per_page, page=page)
         return tuple(each.value() for each in await self.client.read(at, tuple[WireCommit, ...]))
 
-    async def reviews(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[Review, ...]:
+    async def reviews(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[PullReview, ...]:
         at = _pull(ref, "reviews", per_page=per_page, page=page)
         return tuple(each.value() for each in await self.client.read(at, tuple[WireReview, ...]))
 
@@ -72,7 +81,7 @@ class GitHubChanges:
         with naming_a_commit(repository, sha):
             return tuple(each.value() for each in await self.client.read_all(at, tuple[WirePull, ...]))
 
-    async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> Commit:
+    async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
         at = endpoint(repository, "contents", "commits", sha, per_page=per_page, page=page)
         with naming_a_commit(repository, sha):
             return (await self.client.read(at, WireCommit)).value()

@@ -22,7 +22,7 @@ from issuelens.domain.errors import (
     TimedOut,
     Unreachable,
 )
-from issuelens.domain.issues import User
+from issuelens.domain.tracker.issues import User
 from issuelens.ports.tracker import Quota
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import endpoint
-from issuelens.domain.wiki.coordination import SourceRun
+from issuelens.domain.team_memory.coordination import SourceRun
 
 
 class _Id(Struct):

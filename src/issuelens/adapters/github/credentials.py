@@ -7,7 +7,7 @@ from msgspec import Struct
 from issuelens.adapters.github.transport import Access, Transport
 from issuelens.adapters.github.wire import WireUser
 from issuelens.domain.errors import Unauthenticated
-from issuelens.domain.issues import ACTIONS_BOT, User
+from issuelens.domain.tracker.issues import ACTIONS_BOT, User
 
 
 class _Login(Struct):

@@ -4,9 +4,9 @@ from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import endpoint
 from issuelens.adapters.github.tracker import GitHubTracker
 from issuelens.adapters.github.wire_changes import WirePull
-from issuelens.domain.changes import PullRequest
-from issuelens.domain.issues import Label
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.issues import Label
+from issuelens.domain.tracker.pull_requests import PullRequest
 
 
 class GitHubDrafts:

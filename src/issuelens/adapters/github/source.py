@@ -16,10 +16,10 @@ from issuelens.adapters.github.endpoints import Endpoint, endpoint, search, sear
 from issuelens.adapters.github.responses import Response
 from issuelens.adapters.github.wire import Wire, WireFound
 from issuelens.adapters.github.wire_changes import WireNamed
-from issuelens.domain.changes import CodeMatch
-from issuelens.domain.code_search import MAX_SCANNED_FILE_BYTES, CodeScan, match_in
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from issuelens.domain.refs import same_name
+from issuelens.domain.tracker.code_search import MAX_SCANNED_FILE_BYTES, CodeScan, match_in
+from issuelens.domain.tracker.pull_requests import CodeMatch
 
 MAX_ARCHIVE_BYTES = 64 << 20
 _MAX_UNPACKED_BYTES = 1 << 30

@@ -20,8 +20,8 @@ from issuelens.adapters.github.wire import (
     user_or_ghost,
 )
 from issuelens.domain.errors import Forbidden, NotFound, OutcomeUnknown, Unauthenticated
-from issuelens.domain.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
 from issuelens.domain.refs import IssueRef, same_name
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
 from issuelens.ports.tracker import Page
 
 _MAX_PAGES = 50

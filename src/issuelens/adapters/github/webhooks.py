@@ -9,12 +9,12 @@ import msgspec
 from msgspec import Meta
 
 from issuelens.adapters.github.wire import Wire, WireActivity, WireIssue, WireUser, user_or_ghost
-from issuelens.domain import deliveries
-from issuelens.domain.deliveries import Delivery, Watch
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.issues import Issue
+from issuelens.domain.events import tasks as deliveries
+from issuelens.domain.events.tasks import Delivery, Watch
 from issuelens.domain.refs import REPOSITORY
-from issuelens.domain.wiki.pushes import Push
+from issuelens.domain.team_memory.pushes import Push
+from issuelens.domain.tracker.issues import Issue
 
 T = TypeVar("T")
 _CHANGES = frozenset({"edited", "closed", "labeled", "unlabeled", "assigned", "unassigned"})

@@ -5,7 +5,7 @@ from typing import Generic, Literal, TypeVar, cast, get_args
 
 from msgspec import Struct, field
 
-from issuelens.domain.issues import GHOST, Comment, EventKind, Issue, IssueEvent, Repository, User
+from issuelens.domain.tracker.issues import GHOST, Comment, EventKind, Issue, IssueEvent, Repository, User
 
 T = TypeVar("T")
 _EVENT_KINDS = frozenset(get_args(EventKind))

@@ -4,7 +4,14 @@ from datetime import datetime
 from typing import Literal
 
 from issuelens.adapters.github.wire import Wire, WireLabel, WireUser, user_or_ghost
-from issuelens.domain.changes import ChangedFile, Commit, Comparison, PullRequest, Review, ReviewComment
+from issuelens.domain.tracker.pull_requests import (
+    ChangedFile,
+    Comparison,
+    PastCommit,
+    PullRequest,
+    PullReview,
+    ReviewComment,
+)
 
 
 class WireFile(Wire):
@@ -47,8 +54,8 @@ class WireCommit(Wire):
     files: tuple[WireFile, ...] = ()
     html_url: str = ""
 
-    def value(self) -> Commit:
-        return Commit(
+    def value(self) -> PastCommit:
+        return PastCommit(
             sha=self.sha,
             message=self.commit.message,
             author=user_or_ghost(self.author),
@@ -142,8 +149,8 @@ class WireReview(Wire):
     body: str | None = None
     submitted_at: datetime | None = None
 
-    def value(self) -> Review:
-        return Review(
+    def value(self) -> PullReview:
+        return PullReview(
             id=self.id,
             author=user_or_ghost(self.user),
             association=self.author_association,

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from issuelens.adapters.history.postings import Postings
 from issuelens.adapters.history.text import HASH_BITS, Array, Channel, Document, document_of, line_terms, moved_to
-from issuelens.domain.issues import Issue
-from issuelens.domain.mirror import Precedent
+from issuelens.domain.history.mirror import Precedent
+from issuelens.domain.tracker.issues import Issue
 
 DAMPED = np.r_[0, 1 + np.log(np.arange(1, 256))].astype(np.float32)
 """What a term that occurs so many times weighs."""
@@ -24,7 +24,7 @@ _PAIR_RARITY = 0.3
 _TEMPLATE_SHARE, _TEMPLATE_USES = 0.02, (5, 40)
 
 
-class Outcome(Struct, frozen=True, array_like=True, gc=False):
+class IssueOutcome(Struct, frozen=True, array_like=True, gc=False):
     number: int
     fingerprint: int
     """Of the text."""
@@ -57,7 +57,7 @@ class Corpus(Struct, frozen=True):
     """Of the rows added since the last `settle`, which do not count yet towards how rare a term is."""
     settled_rows: int = 0
     template: frozenset[int] = frozenset()
-    outcomes: list[Outcome] = []
+    outcomes: list[IssueOutcome] = []
     numbers: Array = field(default_factory=lambda: np.empty(0, np.int64))
     """Each row's issue, or 0 once that was deleted or has a newer row."""
     times: Array = field(default_factory=lambda: np.empty((2, 0)))
@@ -212,9 +212,9 @@ def days(moment: datetime) -> float:
     return moment.timestamp() / 86_400
 
 
-def _outcome(precedent: Precedent) -> Outcome:
+def _outcome(precedent: Precedent) -> IssueOutcome:
     issue = precedent.issue
-    return Outcome(
+    return IssueOutcome(
         issue.number,
         crc32(issue.text.encode(errors="replace")),
         issue.author.login,

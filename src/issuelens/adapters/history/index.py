@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from issuelens.adapters.history.corpus import Corpus, days
 from issuelens.adapters.history.learner import Learner
 from issuelens.adapters.history.similar import neighbours
-from issuelens.domain.advice import Suggestion
-from issuelens.domain.backtest import Neighbour, Prediction
-from issuelens.domain.issues import Issue
+from issuelens.domain.history.advice import Suggestion
+from issuelens.domain.history.backtest import Neighbour, Prediction
+from issuelens.domain.tracker.issues import Issue
 
 _SIMILAR = 10
 _MOST_LESSONS, _MOST_UNSETTLED = 150, 1000

@@ -16,7 +16,7 @@ from issuelens.adapters.history.corpus import Corpus, Overlap
 from issuelens.adapters.history.logistic import sigmoid
 from issuelens.adapters.history.text import Array, Channel, hashes_of, term
 from issuelens.adapters.history.tuning import TUNING, Task
-from issuelens.domain.advice import Suggestion
+from issuelens.domain.history.advice import Suggestion
 
 _KERNEL = {
     Channel.WORDS: 0.4,

@@ -16,10 +16,11 @@ from issuelens.adapters.history.replay import replay
 from issuelens.adapters.history.similar import reasons
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.mirror import Changes, SqlMirror, key_of
-from issuelens.domain.advice import Advice, Similar
-from issuelens.domain.backtest import Case, Neighbour
-from issuelens.domain.issues import Issue, Repository, digest
+from issuelens.domain.history.advice import Advice, Similar
+from issuelens.domain.history.backtest import Case, Neighbour
 from issuelens.domain.refs import same_name
+from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.ports.history import Progress
 
 _QUICK = 1200
@@ -67,10 +68,10 @@ class LocalHistory(SqlMirror):
         return {number: _similar(matches, held) for number, matches in found.items()}
 
     async def learn(self, repository: Repository) -> None:
-        await self._index(repository, make_do=False)
+        await self._index(repository, allow_partial=False)
         while work := self._shelf(repository).work:
             await asyncio.shield(asyncio.wrap_future(work))
-            await self._index(repository, make_do=False)
+            await self._index(repository, allow_partial=False)
 
     async def replay(self, repository: Repository, progress: Progress) -> list[Case]:
         precedents = (await self._changes(repository)).precedents
@@ -83,7 +84,7 @@ class LocalHistory(SqlMirror):
                 progress(f"Replayed {len(cases):,} of {len(precedents):,} issues.")
         return cases
 
-    async def _index(self, repository: Repository, *, make_do: bool = True) -> Index:
+    async def _index(self, repository: Repository, *, allow_partial: bool = True) -> Index:
         """With `make_do`, it holds the newest issues while the background reads many."""
         shelf = self._shelf(repository)
         async with shelf.lock:
@@ -96,7 +97,7 @@ class LocalHistory(SqlMirror):
             index = Index() if changes.everything else shelf.index
             if len(changes.precedents) > _QUICK:
                 # No such index is saved, since the work below replaces it first.
-                newest = replace(changes, precedents=changes.precedents[-_QUICK:] if make_do else [])
+                newest = replace(changes, precedents=changes.precedents[-_QUICK:] if allow_partial else [])
                 shelf.index = await asyncio.to_thread(_caught_up, index, newest, refit_up_to=_QUICK)
                 # In two steps, so that the issues' text is freed before the fit needs the memory.
                 read = self._background.submit(_caught_up, index, changes, refit_up_to=0)

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from issuelens.adapters.history.index import Index
-from issuelens.domain.mirror import LABELS_SETTLE, Precedent
+from issuelens.domain.history.mirror import LABELS_SETTLE, Precedent
 
 
 def replay(

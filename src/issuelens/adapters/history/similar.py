@@ -6,10 +6,10 @@ from msgspec import Struct
 from issuelens.adapters.history.corpus import Corpus, Overlap, days
 from issuelens.adapters.history.logistic import sigmoid
 from issuelens.adapters.history.text import HASH_BITS, Array, Channel, document_of, spellings, term
-from issuelens.domain.advice import STRONG_FROM
-from issuelens.domain.backtest import Neighbour
-from issuelens.domain.issues import Issue
-from issuelens.domain.signatures import error_lines, top_frames
+from issuelens.domain.history.advice import STRONG_FROM
+from issuelens.domain.history.backtest import Neighbour
+from issuelens.domain.text.signatures import error_lines, top_frames
+from issuelens.domain.tracker.issues import Issue
 
 # Both sets of weights were fitted by `python -m benchmarks.history fit`.
 RANKING = np.array(

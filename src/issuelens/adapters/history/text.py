@@ -13,8 +13,8 @@ import numpy as np
 from msgspec import Struct
 from Stemmer import Stemmer
 
-from issuelens.domain.issues import GHOST, Issue
-from issuelens.domain.signatures import is_error_line, is_frame, stable
+from issuelens.domain.text.signatures import is_error_line, is_frame, stable
+from issuelens.domain.tracker.issues import GHOST, Issue
 
 Array = np.ndarray[Any, Any]
 HASH_BITS = 28

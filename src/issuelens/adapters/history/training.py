@@ -23,8 +23,8 @@ from issuelens.adapters.history.logistic import fit_logistic, sigmoid
 from issuelens.adapters.history.text import Array
 from issuelens.adapters.history.tuning import TUNING, Task
 from issuelens.adapters.history.vectors import Vectors
-from issuelens.domain.issues import GHOST
-from issuelens.domain.mirror import LABELS_SETTLE
+from issuelens.domain.history.mirror import LABELS_SETTLE
+from issuelens.domain.tracker.issues import GHOST
 
 CALIBRATED_FROM = 50
 _EXAMPLES = 3600

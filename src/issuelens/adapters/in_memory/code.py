@@ -9,10 +9,18 @@ from typing import Literal
 from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.repository import InMemoryRepository
-from issuelens.domain.changes import ChangedFile, CodeMatch, Commit, Comparison, PullRequest, Review, ReviewComment
-from issuelens.domain.code_search import MAX_SCANNED_FILE_BYTES, CodeScan, blob_sha, match_in
 from issuelens.domain.errors import NotFound, Unauthenticated
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.code_search import MAX_SCANNED_FILE_BYTES, CodeScan, blob_sha, match_in
+from issuelens.domain.tracker.pull_requests import (
+    ChangedFile,
+    CodeMatch,
+    Comparison,
+    PastCommit,
+    PullRequest,
+    PullReview,
+    ReviewComment,
+)
 from issuelens.ports.tracker import numbered_page
 
 _MAX_COMPARED_FILES = 300
@@ -80,11 +88,13 @@ class InMemoryCode(ABC):
         start = (await self.compare(ref.repository, pull.base_sha, pull.head_sha)).merge_base_sha
         return numbered_page(_changes(trees[start], trees[pull.head_sha]), per_page, page)
 
-    async def pull_request_commits(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[Commit, ...]:
+    async def pull_request_commits(
+        self, ref: IssueRef, *, per_page: int = 100, page: int = 1
+    ) -> tuple[PastCommit, ...]:
         pull = await self.pull_request(ref)
         return (await self.compare(ref.repository, pull.base_sha, pull.head_sha, per_page=per_page, page=page)).commits
 
-    async def reviews(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[Review, ...]:
+    async def reviews(self, ref: IssueRef, *, per_page: int = 100, page: int = 1) -> tuple[PullReview, ...]:
         await self.pull_request(ref)
         return numbered_page(self[ref.repository].reviews[ref.number], per_page, page)
 
@@ -110,7 +120,7 @@ class InMemoryCode(ABC):
         pulls = self[repository].pull_requests.values()
         return tuple(each for each in pulls if sha in (each.merge_commit_sha, each.head_sha))
 
-    async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> Commit:
+    async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
         found = self[repository]
         commit = found.log[await self.commit_sha(repository, sha)]
         before = found.commits[commit.parents[0]] if commit.parents else {}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from issuelens.domain.errors import LimitExceeded, NotFound
-from issuelens.domain.images import MAX_IMAGE_BYTES
-from issuelens.domain.issues import Repository
+from issuelens.domain.text.images import MAX_IMAGE_BYTES
+from issuelens.domain.tracker.issues import Repository
 
 
 class InMemoryImages:

@@ -16,7 +16,7 @@ class Call:
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
-Step = Call | Callable[[Conversation], Call]
+ScriptedReply = Call | Callable[[Conversation], Call]
 
 
 def submit(**verdict: Any) -> Call:
@@ -26,7 +26,9 @@ def submit(**verdict: Any) -> Call:
 class ScriptedModel:
     """Each model call takes the next step. When none is left it takes `always`, or stops."""
 
-    def __init__(self, *steps: Step, always: Step | None = None, context_tokens: int = 128_000) -> None:
+    def __init__(
+        self, *steps: ScriptedReply, always: ScriptedReply | None = None, context_tokens: int = 128_000
+    ) -> None:
         self.steps = deque(steps)
         self.always = always
         self.context_tokens = context_tokens

@@ -9,10 +9,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from issuelens.domain.changes import Commit, PullRequest, Review, ReviewComment
-from issuelens.domain.issues import Comment, EventKind, Issue, IssueEvent, Label, Reaction, Repository, User
+from issuelens.domain.clock import now
 from issuelens.domain.refs import IssueRef, has_name, same_name
-from issuelens.domain.runs import now
+from issuelens.domain.tracker.issues import Comment, EventKind, Issue, IssueEvent, Label, Reaction, Repository, User
+from issuelens.domain.tracker.pull_requests import PastCommit, PullRequest, PullReview, ReviewComment
 
 _ids = count(1000)
 
@@ -33,9 +33,9 @@ class InMemoryRepository:
         self.reactions: dict[tuple[int, int | None], list[Reaction]] = defaultdict(list)
         self.commits: dict[str, dict[str, bytes]] = {}
         self.branches: dict[str, str] = {}
-        self.log: dict[str, Commit] = {}
+        self.log: dict[str, PastCommit] = {}
         self.pull_requests: dict[int, PullRequest] = {}
-        self.reviews: dict[int, list[Review]] = defaultdict(list)
+        self.reviews: dict[int, list[PullReview]] = defaultdict(list)
         self.review_comments: dict[int, dict[int, ReviewComment]] = defaultdict(dict)
         self.gone: dict[int, IssueRef | None] = {}
         """Where each transferred issue went; None for a deleted one."""
@@ -56,7 +56,7 @@ class InMemoryRepository:
         sha = hashlib.sha1(repr((parent, changed, message)).encode()).hexdigest()
         tree = {**self.commits.get(parent, {}), **changed}
         self.commits[sha] = {path: content for path, content in tree.items() if content is not None}
-        self.log[sha] = Commit(
+        self.log[sha] = PastCommit(
             sha=sha,
             message=message,
             author=user(by),
@@ -123,7 +123,9 @@ class InMemoryRepository:
     def review(self, number: int, body: str, *, by: str, state: str = "APPROVED") -> None:
         association = self._association(by)
         self.reviews[number].append(
-            Review(id=next(_ids), author=user(by), association=association, state=state, body=body, submitted_at=now())
+            PullReview(
+                id=next(_ids), author=user(by), association=association, state=state, body=body, submitted_at=now()
+            )
         )
 
     def review_comment(self, number: int, path: str, body: str, *, by: str, line: int = 1) -> ReviewComment:

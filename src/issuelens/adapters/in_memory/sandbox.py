@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.fix.files import File
 from issuelens.domain.fix.verification import Execution
-from issuelens.domain.operator import Service
+from issuelens.domain.sandbox.operator import Service
+from issuelens.domain.tracker.files import File
 
 Program = Callable[[Sequence[str], dict[str, File]], Execution]
 """Takes its arguments and the workspace's files, which it may change."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.domain.issues import Issue, Repository
+from issuelens.domain.tracker.issues import Issue, Repository
 
 
 def add_snapshot(tracker: InMemoryTracker, repository: Repository, issues: Sequence[Issue]) -> None:

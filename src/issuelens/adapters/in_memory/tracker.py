@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from issuelens.adapters.in_memory.code import InMemoryCode
 from issuelens.adapters.in_memory.repository import InMemoryRepository, user
 from issuelens.domain.errors import Conflict, Forbidden, NotFound, Unauthenticated
-from issuelens.domain.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
 from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
 from issuelens.ports.tracker import Page, numbered_page
 
 T = TypeVar("T")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from issuelens.domain.code_search import blob_sha
 from issuelens.domain.errors import NotFound
-from issuelens.domain.wiki.snapshots import Snapshot, WikiCommit, WikiMissing, WikiMoved
+from issuelens.domain.tracker.code_search import blob_sha
+from issuelens.domain.wiki.snapshots import WikiCommit, WikiMissing, WikiMoved, WikiSnapshot
 
 
 @dataclass(frozen=True)
@@ -33,23 +33,23 @@ class InMemoryWiki:
     def files(self, repository: str) -> dict[str, bytes]:
         return dict(self._revisions[repository.lower()][-1].files)
 
-    async def snapshot(self, repository: str, sha: str | None = None) -> Snapshot:
+    async def snapshot(self, repository: str, sha: str | None = None) -> WikiSnapshot:
         if repository.lower() not in self._revisions:
             self._missing.add(repository.lower())
             raise WikiMissing(repository)
         self._missing.discard(repository.lower())
         revision = self._up_to(repository, sha)[-1]
         files = {path: blob_sha(content) for path, content in revision.files.items()}
-        return Snapshot(repository, "master", revision.commit.sha, files)
+        return WikiSnapshot(repository, "master", revision.commit.sha, files)
 
     async def recently_missing(self, repository: str) -> bool:
         return repository.lower() in self._missing
 
-    async def read(self, snapshot: Snapshot, paths: Iterable[str]) -> dict[str, bytes]:
+    async def read(self, snapshot: WikiSnapshot, paths: Iterable[str]) -> dict[str, bytes]:
         files = self._up_to(snapshot.repository, snapshot.sha)[-1].files
         return {path: files[path] for path in paths}
 
-    async def history(self, snapshot: Snapshot, limit: int, path: str | None = None) -> list[WikiCommit]:
+    async def history(self, snapshot: WikiSnapshot, limit: int, path: str | None = None) -> list[WikiCommit]:
         revisions = self._up_to(snapshot.repository, snapshot.sha)
         earlier = [{}, *(each.files for each in revisions)]
         changing = [
@@ -59,7 +59,7 @@ class InMemoryWiki:
         ]
         return changing[::-1][:limit]
 
-    async def commit(self, base: Snapshot, files: Mapping[str, bytes | None], message: str) -> str:
+    async def commit(self, base: WikiSnapshot, files: Mapping[str, bytes | None], message: str) -> str:
         if self._up_to(base.repository, None)[-1].commit.sha != base.sha:
             raise WikiMoved(base.repository)
         return self.edit(base.repository, files, message)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from issuelens.domain.operator import SandboxSettings, Service
+from issuelens.domain.sandbox.operator import SandboxSettings, Service
 
 NOBODY = 65534
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-from issuelens.domain.operator import origin
+from issuelens.domain.sandbox.operator import origin
 
 _MAX_REFUSALS = 5
 _FORBIDDEN = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"

@@ -28,9 +28,9 @@ from issuelens.adapters.sandbox.command import (
 from issuelens.adapters.sandbox.gateway import Gateway
 from issuelens.adapters.sandbox.process import run_process
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured
-from issuelens.domain.fix.files import File
 from issuelens.domain.fix.verification import Execution
-from issuelens.domain.operator import SandboxSettings, Service
+from issuelens.domain.sandbox.operator import SandboxSettings, Service
+from issuelens.domain.tracker.files import File
 
 _PROGRAMS = {"bwrap": "bubblewrap", "prlimit": "util-linux", "setpriv": "util-linux", "socat": "socat"}
 _FOLDERS = ("workspace", "home", "deps")

@@ -5,8 +5,8 @@ from sqlalchemy import Column, Connection, Executable, Index, Table, Text, bindp
 from issuelens.adapters.store.columns import Moment, metadata
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.runs import runs
-from issuelens.domain.caps import DAY, Caps, Spent
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
+from issuelens.domain.events.caps import DAY, Caps, Spent
 
 admissions = Table(
     "admissions",

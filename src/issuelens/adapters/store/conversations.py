@@ -12,8 +12,8 @@ from sqlalchemy.exc import IntegrityError
 from issuelens.adapters.store.columns import as_json, metadata
 from issuelens.adapters.store.database import Database
 from issuelens.domain.attachments import Attachment
+from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.errors import Conflict, NotFound
-from issuelens.domain.memory import Memory
 from issuelens.ports.conversations import ChatTurn
 
 KEPT_FOR = timedelta(days=30)
@@ -77,10 +77,10 @@ class SqlConversations:
             state="finished" if row["state"] == "finished" else "lost" if silent else "running",
             document=msgspec.json.decode(row["document"]),
             items=msgspec.json.decode(row["items"]),
-            memory=msgspec.json.decode(row["memory"], type=Memory),
+            memory=msgspec.json.decode(row["memory"], type=ConversationState),
         )
 
-    async def memory_of(self, owner: str, conversation: str) -> Memory:
+    async def memory_of(self, owner: str, conversation: str) -> ConversationState:
         columns = chat_turns.c
         query = (
             select(columns.memory)
@@ -89,7 +89,7 @@ class SqlConversations:
             .limit(1)
         )
         stored = await self._database.read(lambda db: db.scalar(query))
-        return msgspec.json.decode(stored, type=Memory) if stored else Memory()
+        return msgspec.json.decode(stored, type=ConversationState) if stored else ConversationState()
 
     async def ask_to_stop(self, owner: str, turn_id: str) -> None:
         await self._update(_named(owner, turn_id) & _RUNNING, state="stopping")

@@ -12,9 +12,9 @@ from sqlalchemy import BigInteger, Column, Connection, ForeignKey, Index, Intege
 
 from issuelens.adapters.store.columns import as_json, metadata
 from issuelens.adapters.store.database import Database
-from issuelens.domain.backtest import Backtest
-from issuelens.domain.issues import Issue, Repository
-from issuelens.domain.mirror import IMPORTED, Mark, MirrorStatus, Precedent, SyncState, latest, precedent_of
+from issuelens.domain.history.backtest import Backtest
+from issuelens.domain.history.mirror import IMPORTED, Mark, MirrorStatus, Precedent, SyncState, latest, precedent_of
+from issuelens.domain.tracker.issues import Issue, Repository
 
 mirrors = Table(
     "mirrors",

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from sqlalchemy import Column, ColumnElement, select
 
-from issuelens.adapters.jobs.tables import jobs
 from issuelens.adapters.store.allowances import admissions
 from issuelens.adapters.store.database import Database
+from issuelens.adapters.store.queue.tables import jobs
 from issuelens.adapters.store.runs import runs
-from issuelens.domain.caps import DAY
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
+from issuelens.domain.events.caps import DAY
 
 JOBS_KEPT_FOR = timedelta(days=14)
 """Longer than GitHub redelivers and than a catch-up looks back, so that neither repeats a job."""

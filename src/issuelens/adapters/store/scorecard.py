@@ -9,8 +9,8 @@ from sqlalchemy import Column, Connection, Date, Index, Table, Text, bindparam, 
 
 from issuelens.adapters.store.columns import Moment, metadata
 from issuelens.adapters.store.database import Database
+from issuelens.domain.inbox.scorecard import Pick, Tally, week_of
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.scorecard import Pick, Tally, week_of
 
 picks = Table(
     "picks",

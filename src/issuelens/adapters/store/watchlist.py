@@ -6,8 +6,8 @@ from sqlalchemy import Column, ColumnElement, Table, Text, select
 
 from issuelens.adapters.store.columns import Moment, metadata
 from issuelens.adapters.store.database import Database
-from issuelens.domain.deliveries import Watch
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
+from issuelens.domain.events.tasks import Watch
 
 watches = Table(
     "watches",

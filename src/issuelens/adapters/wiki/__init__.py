@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
-from issuelens.domain.wiki.snapshots import Snapshot, WikiCommit, WikiMissing
+from issuelens.domain.wiki.snapshots import WikiCommit, WikiMissing, WikiSnapshot
 
 if TYPE_CHECKING:
     from issuelens.adapters.wiki.remote import WikiRemote
@@ -28,7 +28,7 @@ class GitWiki:
         # A stalled fetch keeps its thread after the run has gone on, and must not use up those that other work needs.
         self._threads = ThreadPoolExecutor(_THREADS, "issuelens-wiki")
 
-    async def snapshot(self, repository: str, sha: str | None = None) -> Snapshot:
+    async def snapshot(self, repository: str, sha: str | None = None) -> WikiSnapshot:
         from issuelens.adapters.wiki import git
 
         remote = await self._remote(repository, write=False)
@@ -46,17 +46,17 @@ class GitWiki:
         except FileNotFoundError:
             return False
 
-    async def read(self, snapshot: Snapshot, paths: Iterable[str]) -> dict[str, bytes]:
+    async def read(self, snapshot: WikiSnapshot, paths: Iterable[str]) -> dict[str, bytes]:
         from issuelens.adapters.wiki import git
 
         return await self._in_thread(snapshot.repository, git.read, {path: snapshot.files[path] for path in paths})
 
-    async def history(self, snapshot: Snapshot, limit: int, path: str | None = None) -> list[WikiCommit]:
+    async def history(self, snapshot: WikiSnapshot, limit: int, path: str | None = None) -> list[WikiCommit]:
         from issuelens.adapters.wiki import git
 
         return await self._in_thread(snapshot.repository, git.history, snapshot.sha, limit, path)
 
-    async def commit(self, base: Snapshot, files: Mapping[str, bytes | None], message: str) -> str:
+    async def commit(self, base: WikiSnapshot, files: Mapping[str, bytes | None], message: str) -> str:
         from issuelens.adapters.wiki import git
 
         remote = await self._remote(base.repository, write=True)

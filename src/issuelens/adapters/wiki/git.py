@@ -16,13 +16,13 @@ from issuelens.adapters.git.commits import build_commit, commit_at, entry_at
 from issuelens.adapters.wiki.cache import ObjectCache
 from issuelens.adapters.wiki.remote import WikiRemote
 from issuelens.domain.errors import LimitExceeded, NotFound
-from issuelens.domain.wiki.snapshots import Snapshot, WikiCommit
+from issuelens.domain.wiki.snapshots import WikiCommit, WikiSnapshot
 
 MAX_FILES = 50_000
 MAX_READ_BYTES = 64 * 1024 * 1024
 
 
-def snapshot(cache: ObjectCache, remote: WikiRemote, repository: str, sha: str | None) -> Snapshot:
+def snapshot(cache: ObjectCache, remote: WikiRemote, repository: str, sha: str | None) -> WikiSnapshot:
     branch, head = remote.update(cache)
     # The cache may also hold what a force push has since taken out of the wiki.
     if sha and not any(each.commit.id == sha.encode() for each in Walker(cache, [head])):
@@ -36,7 +36,7 @@ def snapshot(cache: ObjectCache, remote: WikiRemote, repository: str, sha: str |
             files[path := entry.path.decode(errors="backslashreplace")] = entry.sha.decode()
             if not stat.S_ISREG(entry.mode):
                 links.add(path)
-    return Snapshot(repository, branch, sha, files, frozenset(links))
+    return WikiSnapshot(repository, branch, sha, files, frozenset(links))
 
 
 def read(cache: ObjectCache, blobs: Mapping[str, str]) -> dict[str, bytes]:
@@ -61,7 +61,7 @@ def history(cache: ObjectCache, sha: str, limit: int, path: str | None) -> list[
 
 
 def publish(
-    cache: ObjectCache, remote: WikiRemote, base: Snapshot, files: Mapping[str, bytes | None], message: str
+    cache: ObjectCache, remote: WikiRemote, base: WikiSnapshot, files: Mapping[str, bytes | None], message: str
 ) -> str:
     commit, *_ = objects = build_commit(cache, base.sha, files, message, int(time.time()))
     remote.push(base.branch, base.sha, objects)

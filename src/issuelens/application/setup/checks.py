@@ -3,13 +3,13 @@
 from typing import Any, get_args
 
 from issuelens.application.concurrency import all_of
-from issuelens.application.memory.destination import wiki_home, writable_wiki
-from issuelens.application.policy import load_policy
 from issuelens.application.ports import Options
+from issuelens.application.reading.policy import load_policy
+from issuelens.application.reading.wiki import wiki_home, writable_wiki
 from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import Forbidden, InvalidResponse, IssueLensError
-from issuelens.domain.issues import Repository
-from issuelens.domain.policy import Domain
+from issuelens.domain.policy import Capability
+from issuelens.domain.tracker.issues import Repository
 from issuelens.domain.wiki.snapshots import WikiMissing
 from issuelens.ports.model import Conversation, Model, Tool
 from issuelens.ports.tracker import TrackerReader
@@ -29,7 +29,7 @@ async def check_reading(tracker: TrackerReader, repository: Repository) -> None:
 
 async def check_policy(tracker: TrackerReader, repository: Repository, *, has_model: bool) -> str:
     policy = await load_policy(tracker, repository.name)
-    prose = [each for each in await all_of(map(policy.instructions, get_args(Domain))) if each.path]
+    prose = [each for each in await all_of(map(policy.instructions, get_args(Capability))) if each.path]
     unread = [each.path for each in prose if each.path and each.domain == "labeling"]
     if unread and not has_model:
         raise Caveat(f"With no model to read {unread[0]}, labels are only suggested; set a model, or remove it.")

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from issuelens.application.concurrency import together
-from issuelens.application.policy import Policy
-from issuelens.domain.owners import CODEOWNERS_PATHS, parse_area_owners
+from issuelens.application.reading.policy import Policy
+from issuelens.application.setup.starter import Survey
 from issuelens.domain.policy import LEGACY_PATHS
-from issuelens.domain.setup.starter import Survey
+from issuelens.domain.triage.owners import CODEOWNERS_PATHS, parse_area_owners
 from issuelens.ports.tracker import TrackerReader
 
 

@@ -3,15 +3,15 @@
 from typing import Any
 
 from issuelens.application.context import Context
-from issuelens.application.policy import load_policy
+from issuelens.application.reading.policy import load_policy
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.application.tools.views import View
-from issuelens.domain.policy import Domain
-from issuelens.domain.wiki.access import wiki_named_by
+from issuelens.domain.policy import Capability
+from issuelens.domain.team_memory.access import wiki_named_by
 
 
 class GetConfig(InRepository, frozen=True):
-    domain: Domain
+    domain: Capability
 
 
 async def _get_config(context: Context, arguments: GetConfig) -> View:

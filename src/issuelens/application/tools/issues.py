@@ -4,14 +4,14 @@ import re
 from typing import Any, Literal
 
 from issuelens.application.context import Context
-from issuelens.application.issue_state import read_issue
+from issuelens.application.reading.issue import read_issue
 from issuelens.application.tools import views
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.application.tools.parameters import Number, Paged, Query, Since
 from issuelens.application.tools.views import View
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.issues import Issue
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.issues import Issue
 from issuelens.ports.tracker import numbered_page
 
 _MAX_LISTING_REQUESTS = 20

@@ -11,10 +11,10 @@ from issuelens.application.context import Context
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.application.tools.parameters import GitRef, Number, Paged, Query, own_ref
 from issuelens.application.tools.views import View, share
-from issuelens.domain.changes import CodeMatch
 from issuelens.domain.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthenticated
 from issuelens.domain.policy import is_relative_path
 from issuelens.domain.prompts import trim
+from issuelens.domain.tracker.pull_requests import CodeMatch
 from issuelens.ports.tracker import numbered_page
 
 MAX_TEXT_BYTES = 64 * 1024

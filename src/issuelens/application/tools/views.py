@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from issuelens.domain.changes import ChangedFile, Commit, PullRequest, Review, ReviewComment
-from issuelens.domain.issues import Comment, Issue, User
 from issuelens.domain.prompts import trim
+from issuelens.domain.tracker.issues import Comment, Issue, User
+from issuelens.domain.tracker.pull_requests import ChangedFile, PastCommit, PullRequest, PullReview, ReviewComment
 
 View = dict[str, Any]
 _TEXT_BYTES = 60_000
@@ -46,12 +46,12 @@ def pull_request(pull: PullRequest, *, whole: bool = False) -> View:
     }
 
 
-def remarks(said: Sequence[Comment | Review | ReviewComment]) -> list[View]:
-    def particulars(remark: Comment | Review | ReviewComment) -> View:
+def remarks(said: Sequence[Comment | PullReview | ReviewComment]) -> list[View]:
+    def particulars(remark: Comment | PullReview | ReviewComment) -> View:
         match remark:
             case Comment():
                 return {"created_at": remark.created_at, "updated_at": remark.updated_at, "html_url": remark.url}
-            case Review():
+            case PullReview():
                 return {"state": remark.state, "submitted_at": remark.submitted_at}
             case ReviewComment():
                 return {"path": remark.path, "line": remark.line, "created_at": remark.created_at}
@@ -68,7 +68,7 @@ def remarks(said: Sequence[Comment | Review | ReviewComment]) -> list[View]:
     ]
 
 
-def commit(found: Commit, message_bytes: int = _PREVIEW_BYTES) -> View:
+def commit(found: PastCommit, message_bytes: int = _PREVIEW_BYTES) -> View:
     return {
         "sha": found.sha,
         "commit": {"message": trim(found.message, message_bytes), "committer": {"date": found.at}},

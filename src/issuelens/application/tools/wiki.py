@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from issuelens.application.context import Context
-from issuelens.application.memory.destination import readable_wiki, wiki_of
-from issuelens.application.memory.reading import texts
+from issuelens.application.evidence.wiki import texts
+from issuelens.application.reading.wiki import readable_wiki, wiki_of
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.domain.errors import LimitExceeded, NotFound
 from issuelens.domain.wiki.pages import MAX_PAGE_BYTES, PageChange, unified_diff
 from issuelens.domain.wiki.search import containing
-from issuelens.domain.wiki.snapshots import Snapshot
+from issuelens.domain.wiki.snapshots import WikiSnapshot
 
 Ref = Annotated[str, Meta(pattern="^(HEAD|[0-9a-fA-F]{40})$", description="HEAD, or a full commit SHA of the wiki.")]
 PagePath = Annotated[str, Meta(min_length=1, max_length=240)]
@@ -94,19 +94,19 @@ def _diff(path: str, *versions: bytes | None) -> str:
     return unified_diff([PageChange(path, before, after)])
 
 
-async def _open(context: Context, arguments: InRepository, ref: str) -> Snapshot:
+async def _open(context: Context, arguments: InRepository, ref: str) -> WikiSnapshot:
     wiki = await readable_wiki(context, await context.open(arguments.repository))
     return await wiki_of(context.ports).snapshot(wiki.name, None if ref == "HEAD" else ref.lower())
 
 
-def _listing(arguments: ListPages, wiki: Snapshot, paths: Sequence[str]) -> dict[str, Any]:
+def _listing(arguments: ListPages, wiki: WikiSnapshot, paths: Sequence[str]) -> dict[str, Any]:
     shown = paths[(arguments.page - 1) * _PER_PAGE :][:_PER_PAGE]
     return _from(
         arguments, wiki, result=[{"path": each, "sha": wiki.files[each]} for each in shown], total_count=len(paths)
     )
 
 
-def _from(arguments: InRepository, wiki: Snapshot, **payload: Any) -> dict[str, Any]:
+def _from(arguments: InRepository, wiki: WikiSnapshot, **payload: Any) -> dict[str, Any]:
     return {"source_repository": arguments.repository, "wiki_repository": wiki.repository, **payload}
 
 

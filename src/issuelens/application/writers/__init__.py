@@ -3,7 +3,6 @@
 from typing import Any
 
 from issuelens.application.ports import Options, Ports
-from issuelens.application.workshop import workshop_of
 from issuelens.application.writers.base import Writer
 from issuelens.application.writers.code import CodeWriter
 from issuelens.application.writers.issue import IssueEffectWriter
@@ -31,9 +30,9 @@ async def open_writer(
         case OnIssue():
             return await IssueEffectWriter.open(ports.tracker, effect.issue, proposal, limits)
         case OnCode():
-            return CodeWriter(ports.tracker, workshop_of(ports), proposal, limits)
+            return CodeWriter(ports.tracker, ports.require_coding(), proposal, limits)
         case OnWorkflow():
-            return WorkflowWriter(workshop_of(ports))
+            return WorkflowWriter(ports.require_coding())
         case Notify():
             return MessageWriter(ports.notifier)
         case CallTool():

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from issuelens.application.writers.base import Written
-from issuelens.domain.changes import PullRequest
 from issuelens.domain.effects.code import (
     PENDING,
     PIPELINE_LABELS,
@@ -21,13 +20,14 @@ from issuelens.domain.effects.code import (
 )
 from issuelens.domain.errors import Conflict, Forbidden, Refused
 from issuelens.domain.fix.patch import path_objection
-from issuelens.domain.issues import Label
-from issuelens.domain.operator import Project
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import has_name, matches_any
+from issuelens.domain.sandbox.operator import Project
+from issuelens.domain.tracker.issues import Label
+from issuelens.domain.tracker.pull_requests import PullRequest
+from issuelens.ports.coding import CodingPorts
 from issuelens.ports.tracker import IssueReader
-from issuelens.ports.workshop import Workshop
 
 
 @dataclass
@@ -35,7 +35,7 @@ class CodeWriter:
     """Keeps nothing between effects, since each one changes what the next must see."""
 
     tracker: IssueReader
-    workshop: Workshop
+    workshop: CodingPorts
     proposal: Proposal
     limits: Limits
 

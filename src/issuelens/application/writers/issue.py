@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from issuelens.application.issue_state import read_issue, read_issue_state
+from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.writers.base import Written
 from issuelens.domain.effects.issue import (
     AddLabel,
@@ -20,11 +20,11 @@ from issuelens.domain.effects.issue import (
 )
 from issuelens.domain.errors import Conflict, Forbidden, Refused
 from issuelens.domain.issue_rules import IssueState, already_true, objection
-from issuelens.domain.issues import Comment, Timeline
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.stamps import stamped
+from issuelens.domain.tracker.issues import Comment, Timeline
 from issuelens.ports.tracker import Tracker
 
 

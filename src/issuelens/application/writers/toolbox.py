@@ -7,7 +7,7 @@ from issuelens.application.writers.base import Written
 from issuelens.domain.effects.toolbox import CallTool
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.prompts import trim
-from issuelens.domain.redaction import redact
+from issuelens.domain.text.redaction import redact
 from issuelens.ports.toolbox import Toolbox
 
 _MAX_RESULT_BYTES = 32 * 1024

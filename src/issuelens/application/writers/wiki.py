@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
-from issuelens.application.memory.destination import wiki_of, writable_wiki
-from issuelens.application.policy import load_policy
 from issuelens.application.ports import Options, Ports
+from issuelens.application.reading.policy import load_policy
+from issuelens.application.reading.wiki import wiki_of, writable_wiki
 from issuelens.application.writers.base import Written
 from issuelens.domain.effects.wiki import OnWiki, WriteWiki
 from issuelens.domain.errors import Conflict, Refused
 from issuelens.domain.wiki.pages import check_pages
 from issuelens.domain.wiki.safety import adds_live_markup
-from issuelens.domain.wiki.snapshots import Snapshot, WikiMoved
+from issuelens.domain.wiki.snapshots import WikiMoved, WikiSnapshot
 from issuelens.ports.wiki import Wiki
 
 _COMMITS_SEARCHED = 200
@@ -20,7 +20,7 @@ _COMMITS_SEARCHED = 200
 @dataclass
 class WikiEffectWriter:
     wiki: Wiki
-    snapshot: Snapshot
+    snapshot: WikiSnapshot
     trailer: str
     """Ends the commit's message, so that the commit can be found after a lost reply. A run makes at most one."""
 

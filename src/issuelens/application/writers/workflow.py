@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from issuelens.application.writers.base import Written
 from issuelens.domain.effects.workflow import CancelWorkflow, DispatchWorkflow, WorkerRun, WorkflowEffect
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
-from issuelens.ports.workshop import Workshop
+from issuelens.ports.coding import CodingPorts
 
 _LOOKS = 24
 
 
 @dataclass
 class WorkflowWriter:
-    workshop: Workshop
+    workshop: CodingPorts
 
     async def already_done(self, effect: WorkflowEffect) -> dict[str, str] | None:
         run = await self._run(effect)

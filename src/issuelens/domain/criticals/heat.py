@@ -6,9 +6,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.advice import Similar
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.issues import Comment, Issue, Reaction
+from issuelens.domain.history.advice import Similar
+from issuelens.domain.tracker.issues import Comment, Issue, Reaction
 
 MAX_HOURS = 10 * 365 * 24
 _HOURS_IN = {"h": 1, "d": 24, "w": 168}

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from issuelens.domain.criticals.heat import Criteria
 from issuelens.domain.criticals.verdict import Critical
-from issuelens.domain.issues import Issue
+from issuelens.domain.tracker.issues import Issue
 
 INCOMPLETE = "This scan is incomplete:"
 

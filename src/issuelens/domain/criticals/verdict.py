@@ -6,13 +6,13 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from issuelens.domain.criticals.heat import Activity, Criteria
-from issuelens.domain.issues import Issue
+from issuelens.domain.tracker.issues import Issue
 
 Priority = Literal["High", "Medium", "Low"]
 PRIORITIES = get_args(Priority)
 
 
-class Finding(Struct, frozen=True, forbid_unknown_fields=True):
+class CriticalFinding(Struct, frozen=True, forbid_unknown_fields=True):
     number: int
     kind: Annotated[Literal["blocking", "regression", "hot", "custom"], Meta(description="custom: by given criteria.")]
     priority: Priority
@@ -21,7 +21,7 @@ class Finding(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class BatchVerdict(Struct, frozen=True, forbid_unknown_fields=True):
-    critical: Annotated[tuple[Finding, ...], Meta(max_length=100)] = ()
+    critical: Annotated[tuple[CriticalFinding, ...], Meta(max_length=100)] = ()
     excluded: Annotated[tuple[int, ...], Meta(description="Hot issues that the request or policy rules out.")] = ()
 
 

@@ -9,16 +9,16 @@ import msgspec
 from msgspec import Struct
 
 from issuelens.domain.errors import ErrorType
-from issuelens.domain.issues import digest
+from issuelens.domain.text.digests import digest
 
 LimitableKind = Literal["label", "assign", "comment", "react", "wiki", "notify", "toolbox", "code", "workflow"]
 EffectKind = Literal[LimitableKind, "unlabel", "unassign", "retract", "revert_wiki", "create_label"]
-Outcome = Literal["completed", "not_applied", "unknown"]
+WriteOutcome = Literal["completed", "not_applied", "unknown"]
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
     effect_id: str
-    outcome: Outcome
+    outcome: WriteOutcome
     at: datetime
     changed: bool = False
     cause: Literal[ErrorType, "held", "rejected", "refused"] | None = None

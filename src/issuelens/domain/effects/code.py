@@ -6,10 +6,10 @@ from typing import Literal, Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect
-from issuelens.domain.fix.files import Commit
-from issuelens.domain.redaction import redact
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.sanitiser import fenced, sanitise
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.sanitiser import fenced, sanitise
+from issuelens.domain.tracker.files import Commit
 
 PipelineLabel = Literal["copilot-finds", "pending-verification", "sample-verification-added"]
 FOUND: PipelineLabel = "copilot-finds"

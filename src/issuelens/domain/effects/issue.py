@@ -7,10 +7,10 @@ from typing import Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect, Receipt
-from issuelens.domain.redaction import redact
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.sanitiser import sanitise
 from issuelens.domain.stamps import Stamp, text_digest
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.sanitiser import sanitise
 
 
 class OnIssue(BaseEffect, frozen=True):

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect
-from issuelens.domain.redaction import redact
+from issuelens.domain.text.redaction import redact
 
 Channel = Literal["email", "teams"]
 CHANNEL_SETTINGS: dict[Channel, str] = {"email": "MAILING_URL", "teams": "PERSONAL_NOTIFICATION_URL"}

@@ -6,10 +6,10 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from issuelens.domain.addresses import addresses_in
 from issuelens.domain.effects.base import BaseEffect
-from issuelens.domain.redaction import map_texts, redact
-from issuelens.domain.sanitiser import fenced
+from issuelens.domain.text.addresses import addresses_in
+from issuelens.domain.text.redaction import map_texts, redact
+from issuelens.domain.text.sanitiser import fenced
 
 EARLIER = "{{earlier}}"
 ANY_TOOL = "toolbox:*"

@@ -6,9 +6,9 @@ from typing import Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect, Receipt
-from issuelens.domain.redaction import redact
 from issuelens.domain.refs import same_name
-from issuelens.domain.sanitiser import fenced
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.sanitiser import fenced
 from issuelens.domain.wiki.pages import PageChange, unified_diff
 from issuelens.domain.wiki.safety import safe_page
 

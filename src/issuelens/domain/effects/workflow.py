@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect, Receipt
-from issuelens.domain.operator import Operator, Profile
-from issuelens.domain.redaction import redact
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.sandbox.operator import Operator, Profile
+from issuelens.domain.text.redaction import redact
 
 MAX_TASK_CHARACTERS = 4000
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from issuelens.domain.operator import CacheMemory
 from issuelens.domain.policy import is_relative_path
+from issuelens.domain.sandbox.operator import CacheMemory
 
 MAX_MEMORY_BYTES = 5 * 1024 * 1024
 # What Azure Pipelines and GitHub Actions would obey, were the text ever printed in a job's log.

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from pathspec import GitIgnoreSpec
 
-from issuelens.domain.fix.files import Change, File, Snapshot, checksum
-from issuelens.domain.lines import lines_of
-from issuelens.domain.operator import Project
 from issuelens.domain.policy import is_relative_path
-from issuelens.domain.redaction import redact
 from issuelens.domain.refs import IssueRef, issues_named_in
+from issuelens.domain.sandbox.operator import Project
+from issuelens.domain.text.lines import lines_of
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.tracker.files import Change, File, FileTree, checksum
 
 MAX_FILES = 50
 MAX_PATCH_BYTES = 1024 * 1024
@@ -38,7 +38,7 @@ def path_objection(paths: Sequence[str], project: Project) -> str | None:
     return None
 
 
-def patch_objection(changes: Sequence[Change], base: Snapshot, project: Project, secrets: Sequence[str]) -> str | None:
+def patch_objection(changes: Sequence[Change], base: FileTree, project: Project, secrets: Sequence[str]) -> str | None:
     if why := path_objection([each.path for each in changes], project):
         return why
     if len({each.path for each in changes}) < len(changes):
@@ -63,7 +63,7 @@ def closing_objection(description: str, issue: IssueRef) -> str | None:
     return f"its description would close {others[0]} too, so put no word like `fixes` before that" if others else None
 
 
-def unified_diff(changes: Iterable[Change], base: Snapshot) -> str:
+def unified_diff(changes: Iterable[Change], base: FileTree) -> str:
     lines: list[str] = []
     for change in changes:
         file = base.files.get(change.path)
@@ -75,7 +75,7 @@ def unified_diff(changes: Iterable[Change], base: Snapshot) -> str:
     return "\n".join(lines)
 
 
-def _change_objection(change: Change, base: Snapshot, secrets: Sequence[str]) -> str | None:
+def _change_objection(change: Change, base: FileTree, secrets: Sequence[str]) -> str | None:
     before = base.files.get(change.path)
     if checksum(before) != change.replaces or not (before or change.text is not None):
         return "has changed on the default branch since the patch was made"

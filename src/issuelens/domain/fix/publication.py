@@ -22,14 +22,14 @@ from issuelens.domain.effects.code import (
     fix_branch,
 )
 from issuelens.domain.effects.issue import PostComment
-from issuelens.domain.fix.files import Change, Commit, Snapshot, checksum
 from issuelens.domain.fix.patch import tests_among, unified_diff
 from issuelens.domain.fix.verification import Candidate, FixReport, Verification
-from issuelens.domain.issues import Repository
-from issuelens.domain.operator import Project
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.sanitiser import fenced, sanitise
+from issuelens.domain.sandbox.operator import Project
 from issuelens.domain.stamps import Stamp
+from issuelens.domain.text.sanitiser import fenced, sanitise
+from issuelens.domain.tracker.files import Change, Commit, FileTree, checksum
+from issuelens.domain.tracker.issues import Repository
 
 FIX_REPORT = "fix-report"
 _CI_IS_OFF = f"Its commit carries `{SKIP_CI}`. Read the change first; any further commit then starts CI."
@@ -51,7 +51,7 @@ def publication(
     repository: Repository,
     project: Project,
     correlation_id: str,
-    base: Snapshot,
+    base: FileTree,
     candidate: Candidate,
     verification: Verification,
     *,

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.fix.files import Change
-from issuelens.domain.sanitiser import fenced
+from issuelens.domain.text.sanitiser import fenced
+from issuelens.domain.tracker.files import Change
 
 NEVER_STARTED = (125, 126, 127)
 """Exit codes for a service that did not come up, and for a program that cannot be run or found."""

@@ -7,17 +7,17 @@ from msgspec import Struct
 
 from issuelens.domain.effects.issue import PostComment
 from issuelens.domain.issue_rules import IssueState
-from issuelens.domain.issues import digest
 from issuelens.domain.plan.verdict import TITLES, PlanReport, Publication
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.stamps import OurComment, Stamp
+from issuelens.domain.text.digests import digest
 
 STATUS = "plan-status"
 _TITLE = re.compile(rf"^## ({'|'.join(TITLES.values())})(?: \(revision \d+\))?\n", re.MULTILINE)
 _FOOTER = re.compile(r"\n\n---\nReadiness: .*")
 
 
-class Occasion(Struct, frozen=True):
+class PlanHistory(Struct, frozen=True):
     """One reason to plan: a command, or else what people and the requester have said so far."""
 
     state: IssueState
@@ -60,7 +60,7 @@ class Occasion(Struct, frozen=True):
 
 
 def plan_comments(
-    ref: IssueRef, occasion: Occasion, documents: Mapping[str, str], report: PlanReport, publication: Publication
+    ref: IssueRef, occasion: PlanHistory, documents: Mapping[str, str], report: PlanReport, publication: Publication
 ) -> list[PostComment]:
     """In order, each waiting for the one before it."""
     missing, earlier = occasion.missing(), occasion.comments

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from issuelens.domain.markdown import MARKDOWN
-from issuelens.domain.signatures import paths_named_in
+from issuelens.domain.text.markdown import MARKDOWN
+from issuelens.domain.text.signatures import paths_named_in
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")

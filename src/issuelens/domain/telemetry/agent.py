@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 from msgspec.structs import replace
 
 from issuelens.domain import runs
-from issuelens.domain.effects.base import EffectKind, Outcome, Receipt
+from issuelens.domain.effects.base import EffectKind, Receipt, WriteOutcome
 from issuelens.domain.errors import ErrorType
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import REPOSITORY
@@ -46,7 +46,7 @@ class Operation:
 
     kind: EffectKind | None = None
     target: RunTarget | None = None
-    outcome: Outcome | None = None
+    outcome: WriteOutcome | None = None
     cause: str | None = None
     changed: bool = False
     failed: bool = False

@@ -5,9 +5,9 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from issuelens.domain.effects.base import Outcome
+from issuelens.domain.effects.base import WriteOutcome
 from issuelens.domain.errors import ErrorType
-from issuelens.domain.jobs import JobState
+from issuelens.domain.events.queue import JobState
 from issuelens.domain.runs import RunStatus
 
 Protocol = Literal["invocations", "responses", "webhook", "web"]
@@ -133,7 +133,7 @@ class RunError(Record, frozen=True, kw_only=True):
     """A fixed sentence for the type. The error's own may quote anything."""
     agent_run_id: str | None = None
     tool: str | None = None
-    tool_outcome: Outcome | None = None
+    tool_outcome: WriteOutcome | None = None
     http_status: int | None = None
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.jobs import JobState
+from issuelens.domain.events.queue import JobState
 from issuelens.domain.runs import ROOT_ROLES, Event, Progressed, RunSummary, Usage
 from issuelens.domain.telemetry.agent import Agent, error_record
 from issuelens.domain.telemetry.records import (

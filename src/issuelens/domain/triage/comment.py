@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from issuelens.domain.duplicates import Match
 from issuelens.domain.effects.issue import EditComment, PostComment
+from issuelens.domain.history.duplicates import Match
 from issuelens.domain.issue_rules import IssueState
-from issuelens.domain.issues import digest
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.stamps import OurComment, Stamp
+from issuelens.domain.text.digests import digest
 from issuelens.domain.triage.verdict import TriageVerdict
 
 TRIAGE_RESULT = "triage-result"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from issuelens.domain.duplicates import means_duplicate
+from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.issue_rules import IssueState
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from issuelens.domain.duplicates import HIGH, Match, judge, means_duplicate
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.grants import Requester
+from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplicate
 from issuelens.domain.issue_rules import IssueState, already_true, objection
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in

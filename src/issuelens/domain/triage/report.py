@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from issuelens.domain.advice import Suggestion
-from issuelens.domain.duplicates import Match
-from issuelens.domain.issues import Issue
+from issuelens.domain.history.advice import Suggestion
+from issuelens.domain.history.duplicates import Match
+from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.verdict import TriageEvidence
 
 _RECOMMENDATIONS = {

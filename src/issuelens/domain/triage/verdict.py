@@ -5,12 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.advice import Advice, Similar
-from issuelens.domain.duplicates import Finding, find_without_model
+from issuelens.domain.history.advice import Advice, Similar
+from issuelens.domain.history.duplicates import MatchClaim, find_without_model
 from issuelens.domain.issue_rules import IssueState
-from issuelens.domain.owners import Owner
-from issuelens.domain.policy import Domain, Instructions
+from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import has_name
+from issuelens.domain.triage.owners import Owner
 
 
 class Choice(Struct, frozen=True):
@@ -21,7 +21,7 @@ class Choice(Struct, frozen=True):
 class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     labels: Annotated[tuple[Choice, ...], Meta(max_length=20)] = ()
     assignees: Annotated[tuple[Choice, ...], Meta(max_length=10, description="Best first.")] = ()
-    matches: Annotated[tuple[Finding, ...], Meta(max_length=10)] = ()
+    matches: Annotated[tuple[MatchClaim, ...], Meta(max_length=10)] = ()
     analysis: Annotated[str, Meta(max_length=4000, description="For the reporter: symptom and likely cause.")] = ""
     workaround: Annotated[str, Meta(max_length=4000, description="For the reporter: workaround or next step.")] = ""
     question: Annotated[str, Meta(max_length=2000, description="For the reporter: the facts that are missing.")] = ""
@@ -36,10 +36,10 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
     owners: tuple[Owner, ...] = ()
     """From the owner files."""
     away: tuple[str, ...] = ()
-    policy: dict[Domain, Instructions] = {}
-    stopped: dict[Domain, str] = {}
+    policy: dict[Capability, Instructions] = {}
+    stopped: dict[Capability, str] = {}
     """Domains whose policy is invalid, with the reason."""
-    prose: frozenset[Domain] = frozenset()
+    prose: frozenset[Capability] = frozenset()
     """Domains whose policy only a model can read."""
     not_searched: tuple[str, ...] = ()
 

@@ -9,9 +9,9 @@ from itertools import accumulate, pairwise
 from msgspec import Struct
 
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.lines import lines_of, with_line_ends_of
 from issuelens.domain.prompts import size
-from issuelens.domain.wiki.snapshots import Snapshot, WikiUnusable
+from issuelens.domain.text.lines import lines_of, with_line_ends_of
+from issuelens.domain.wiki.snapshots import WikiSnapshot, WikiUnusable
 
 MAX_PAGES = 20
 MAX_PAGE_BYTES = 64 * 1024
@@ -44,7 +44,7 @@ def check_path(path: str) -> None:
         raise InvalidInput(f"{path!r} is not safe as a file name; use letters, digits and hyphens, with / for folders.")
 
 
-def check_pages(pages: Mapping[str, str], snapshot: Snapshot) -> None:
+def check_pages(pages: Mapping[str, str], snapshot: WikiSnapshot) -> None:
     """Raises unless these pages, with this text, can be written in one commit."""
     if len(pages) > MAX_PAGES or sum(map(size, pages.values())) > MAX_TOTAL_BYTES:
         raise LimitExceeded(f"One write holds at most {MAX_PAGES} pages and 256 KiB; split it up.")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.lines import lines_of, with_line_ends_of
-from issuelens.domain.markdown import MARKDOWN, tokens_in
-from issuelens.domain.redaction import REDACTED, redact
-from issuelens.domain.sanitiser import sanitise
+from issuelens.domain.text.lines import lines_of, with_line_ends_of
+from issuelens.domain.text.markdown import MARKDOWN, tokens_in
+from issuelens.domain.text.redaction import REDACTED, redact
+from issuelens.domain.text.sanitiser import sanitise
 
 _TAG = r"<[A-Za-z/!?][^<>]*>?"
 _MARKUP = re.compile(

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from issuelens.domain.code_search import blob_sha
 from issuelens.domain.errors import Conflict, IssueLensError, NotFound
+from issuelens.domain.tracker.code_search import blob_sha
 
 
-class Snapshot(Struct, frozen=True):
+class WikiSnapshot(Struct, frozen=True):
     repository: str
     branch: str
     sha: str

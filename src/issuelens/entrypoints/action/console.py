@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from issuelens.domain.prompts import trim
-from issuelens.domain.redaction import redact
-from issuelens.domain.sanitiser import sanitise
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.sanitiser import sanitise
 from issuelens.entrypoints.action.inputs import OutputMode, SummaryMode
 
 _MAX_SHOWN_BYTES = 128 * 1024  # the runner drops a summary of over 1 MiB

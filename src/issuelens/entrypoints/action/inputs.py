@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.prompts import size
 from issuelens.domain.refs import REPOSITORY
-from issuelens.domain.wiki.pushes import Sha
+from issuelens.domain.team_memory.pushes import Sha
 from issuelens.entrypoints.wiring.addresses import checked_url
 
 T = TypeVar("T")

@@ -5,22 +5,22 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from issuelens.application.issue_loop import unanswered_commands
+from issuelens.application.chat.respond import Request, respond
+from issuelens.application.events.issue_loop import unanswered_commands
+from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
-from issuelens.application.requests import Request, respond
 from issuelens.application.run import Watcher
-from issuelens.application.sync import sync_repository
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.events import Trigger
+from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
 from issuelens.entrypoints.action import workflow as runner
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs
-from issuelens.entrypoints.action.outcome import Outcome
-from issuelens.entrypoints.action.work import Work
+from issuelens.entrypoints.action.outcome import ActionOutcome
+from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import load_settings
 
@@ -49,8 +49,13 @@ class RunnerLens(IssueLens):
 
 
 async def work_here(
-    work: Work, inputs: Inputs, workflow: runner.Workflow, environment: Mapping[str, str], home: Path, console: Console
-) -> Outcome:
+    work: ActionRequest,
+    inputs: Inputs,
+    workflow: runner.Workflow,
+    environment: Mapping[str, str],
+    home: Path,
+    console: Console,
+) -> ActionOutcome:
     own = {"ISSUELENS_HOME": str(home), "GH_TOKEN": inputs.github_token}
     served = {"ISSUELENS_REPOSITORIES": environment.get("ISSUELENS_REPOSITORIES") or workflow.repository}
     settings = load_settings(environment={**environment, **own, **served})
@@ -60,7 +65,7 @@ async def work_here(
         lens = RunnerLens(container, _dispatcher(inputs, workflow))
         if inputs.request_type == "sync":
             repository = await lens.ports.tracker.repository(workflow.repository)
-            return Outcome((await sync_repository(lens.ports, repository, progress=console.activity)).summary)
+            return ActionOutcome((await sync_repository(lens.ports, repository, progress=console.activity)).summary)
         if work.trigger:
             requests = [Request(event=each) for each in await _with_unanswered(lens, work.trigger)]
         else:
@@ -80,7 +85,7 @@ async def _with_unanswered(lens: IssueLens, trigger: Trigger) -> list[Trigger]:
     return commands if any(each.comment_id == trigger.comment_id for each in commands) else [*commands, trigger]
 
 
-async def _answer(lens: RunnerLens, requests: Sequence[Request], console: Console) -> Outcome:
+async def _answer(lens: RunnerLens, requests: Sequence[Request], console: Console) -> ActionOutcome:
     answers, errors = [], []
     for request in requests:
         try:
@@ -95,7 +100,7 @@ async def _answer(lens: RunnerLens, requests: Sequence[Request], console: Consol
         errors += [f"The {domain} policy is invalid; `issuelens config check` says why." for domain in stopped]
         answers.append(_without_run_ids(reply.text, [run.proposal for run in reply.runs]))
         console.agent_text(answers[-1])
-    return Outcome("\n\n---\n\n".join(answers), lens.held, errors)
+    return ActionOutcome("\n\n---\n\n".join(answers), lens.held, errors)
 
 
 def _without_run_ids(text: str, proposals: Sequence[Proposal]) -> str:

@@ -7,9 +7,9 @@ from msgspec import Meta, Struct
 
 from issuelens.domain.errors import InvalidResponse
 from issuelens.domain.refs import REPOSITORY, same_name
-from issuelens.domain.wiki.pushes import Sha
-from issuelens.domain.wiki.requests import MemoryRequest
-from issuelens.domain.wiki.results import COMPLETE, overall_status
+from issuelens.domain.team_memory.pushes import Sha
+from issuelens.domain.team_memory.requests import MemoryRequest
+from issuelens.domain.team_memory.results import COMPLETE, overall_status
 from issuelens.entrypoints.event_stream import strict_object
 
 _INCOMPLETE = ("needs-review", "failed")

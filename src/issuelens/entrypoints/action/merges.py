@@ -4,24 +4,24 @@ from typing import Any
 
 from issuelens.adapters.github.coordination import source_run
 from issuelens.adapters.github.tracker import GitHubTracker
-from issuelens.application.memory.discovery import discover_pull, discover_push
-from issuelens.domain.changes import PullRequest
+from issuelens.application.roles.team_memory.discovery import discover_pull, discover_push
 from issuelens.domain.errors import InvalidInput, Refused
-from issuelens.domain.labelled_input import WORKFLOW_LABEL
+from issuelens.domain.events.workflow_input import WORKFLOW_LABEL
 from issuelens.domain.refs import IssueRef, same_name
-from issuelens.domain.wiki import coordination
-from issuelens.domain.wiki.coordination import COORDINATOR_WORKFLOW, SOURCE_WORKFLOW
-from issuelens.domain.wiki.pushes import Merges, Push, PushedRepository
-from issuelens.domain.wiki.requests import request_from_metadata
+from issuelens.domain.team_memory import coordination
+from issuelens.domain.team_memory.coordination import COORDINATOR_WORKFLOW, SOURCE_WORKFLOW
+from issuelens.domain.team_memory.pushes import Merges, Push, PushedRepository
+from issuelens.domain.team_memory.requests import request_from_metadata
+from issuelens.domain.tracker.pull_requests import PullRequest
 from issuelens.entrypoints.action.inputs import Inputs
-from issuelens.entrypoints.action.work import SkipReason, Work, labelled
+from issuelens.entrypoints.action.work import ActionRequest, SkipReason, labelled
 from issuelens.entrypoints.action.workflow import Event, Workflow
 
 Metadata = dict[str, Any]
 _RUN_FIELDS = ("workflow_ref", "workflow_sha", "run_id", "run_attempt")
 
 
-async def memory_work(inputs: Inputs, workflow: Workflow) -> Work | SkipReason:
+async def memory_work(inputs: Inputs, workflow: Workflow) -> ActionRequest | SkipReason:
     event, coordinated = workflow.event(Event), Metadata()
     if _is_coordinated(inputs, workflow):
         merges, coordinated = await _coordinated(inputs, workflow)
@@ -36,7 +36,7 @@ async def memory_work(inputs: Inputs, workflow: Workflow) -> Work | SkipReason:
     metadata = _origin(workflow, event) | _described(merges) | coordinated
     prose = "Record in the team's wiki what these merges teach, and answer with the result as one JSON object."
     text = labelled(prose, WORKFLOW_LABEL, metadata)
-    return Work(metadata["source_identity"], text, memory=request_from_metadata(metadata))
+    return ActionRequest(metadata["source_identity"], text, memory=request_from_metadata(metadata))
 
 
 def _is_coordinated(inputs: Inputs, workflow: Workflow) -> bool:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import WriteComment
-from issuelens.domain.sanitiser import fenced
-from issuelens.domain.wiki.requests import MemoryRequest
+from issuelens.domain.team_memory.requests import MemoryRequest
+from issuelens.domain.text.sanitiser import fenced
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.memory_result import MemoryResult, checked_result
-from issuelens.entrypoints.action.work import Work
+from issuelens.entrypoints.action.work import ActionRequest
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ActionOutcome:
     """Only work that was done in the runner is known in more detail than its answer."""
 
     answer: str
@@ -22,7 +22,7 @@ class Outcome:
     errors: Sequence[str] = ()
 
 
-def publish(work: Work, outcome: Outcome, console: Console, folder: Path) -> int:
+def publish(work: ActionRequest, outcome: ActionOutcome, console: Console, folder: Path) -> int:
     if work.memory is None or work.memory.is_batch:
         (response := folder / "response.txt").write_text(outcome.answer, encoding="utf-8", errors="replace")
         console.output({"response-path": response})
@@ -44,7 +44,9 @@ def conclude(console: Console, status: str, subject: str, facts: str = "", detai
     console.summarise(f"## IssueLens: {status}\n\n`{subject}`\n\n{facts}".strip(), details)
 
 
-def _publish_memory(work: Work, request: MemoryRequest, result: MemoryResult, console: Console) -> Sequence[str]:
+def _publish_memory(
+    work: ActionRequest, request: MemoryRequest, result: MemoryResult, console: Console
+) -> Sequence[str]:
     console.output({"wiki-repository": result.wiki_repository, "wiki-sha": result.wiki_sha})
     statuses = {each.pull_number: each.status for each in result.results}
     facts = ["| Pull request | Merge commit | Status |", "|-|-|-|"]
@@ -61,7 +63,7 @@ def _publish_memory(work: Work, request: MemoryRequest, result: MemoryResult, co
     return [f"Team memory ended as {result.status}; look at the wiki, then run each remaining pull request by hand."]
 
 
-def _how_to_apply(work: Work, count: int) -> str:
+def _how_to_apply(work: ActionRequest, count: int) -> str:
     how = "runs this workflow by hand" + (" for the pull request" if work.memory else "")
     how += " for the issue, or comments `@issuelens triage` or `@issuelens plan`" if work.trigger else ""
     return f"### Held for review: {count}\n\nThese are worked out afresh and applied when a maintainer {how}."

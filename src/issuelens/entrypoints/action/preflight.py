@@ -3,20 +3,22 @@
 import asyncio
 
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.events import EVENT_ACTIONS, Trigger
-from issuelens.domain.labelled_input import EVENT_LABEL, TASK_LABEL
+from issuelens.domain.events.trigger import EVENT_ACTIONS, Trigger
+from issuelens.domain.events.workflow_input import EVENT_LABEL, TASK_LABEL
 from issuelens.entrypoints.action.inputs import Inputs
 from issuelens.entrypoints.action.merges import memory_work
-from issuelens.entrypoints.action.work import SkipReason, Work, labelled
+from issuelens.entrypoints.action.work import ActionRequest, SkipReason, labelled
 from issuelens.entrypoints.action.workflow import Event, Workflow
 
 
-def preflight(inputs: Inputs, workflow: Workflow) -> Work | SkipReason:
+def preflight(inputs: Inputs, workflow: Workflow) -> ActionRequest | SkipReason:
     match inputs.request_type:
         case "sync":
-            return Work(workflow.repository)
+            return ActionRequest(workflow.repository)
         case "task":
-            return Work(workflow.repository, labelled("A workflow asks for this task.", TASK_LABEL, inputs.input))
+            return ActionRequest(
+                workflow.repository, labelled("A workflow asks for this task.", TASK_LABEL, inputs.input)
+            )
         case "team-memory":
             return asyncio.run(memory_work(inputs, workflow))
         case "issue-loop":
@@ -25,7 +27,7 @@ def preflight(inputs: Inputs, workflow: Workflow) -> Work | SkipReason:
                 return reason
             trigger = _trigger(inputs, workflow, event)
             text = labelled("Look at this issue as it is now, and do what it calls for.", EVENT_LABEL, trigger)
-            return Work(str(trigger.issue), text, trigger)
+            return ActionRequest(str(trigger.issue), text, trigger)
 
 
 def _reason_to_skip(name: str, event: Event) -> SkipReason | None:

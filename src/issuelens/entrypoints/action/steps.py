@@ -12,11 +12,11 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.entrypoints.action.cache import cache_key, move_history
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs, QueueInputs, read_inputs
-from issuelens.entrypoints.action.outcome import Outcome, conclude, publish
+from issuelens.entrypoints.action.outcome import ActionOutcome, conclude, publish
 from issuelens.entrypoints.action.preflight import preflight
 from issuelens.entrypoints.action.queue import queue_coordinator
 from issuelens.entrypoints.action.remote import ask_agent
-from issuelens.entrypoints.action.work import Work
+from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.action.workflow import Workflow
 
 Environment = Mapping[str, str]
@@ -40,7 +40,7 @@ def main(step: str, environment: Environment) -> int:
 def _prepare(environment: Environment, console: Console) -> int:
     inputs, workflow = _inputs(environment, console), Workflow.of(environment)
     work = preflight(inputs, workflow)
-    if not isinstance(work, Work):
+    if not isinstance(work, ActionRequest):
         console.output({"skip-reason": work})
         conclude(console, "skipped", work)
         return 0
@@ -55,9 +55,9 @@ def _prepare(environment: Environment, console: Console) -> int:
 
 def _run(environment: Environment, console: Console) -> int:
     inputs, folder = _inputs(environment, console), Path(environment["ISSUELENS_ACTION_FOLDER"])
-    work = msgspec.json.decode((folder / "work.json").read_bytes(), type=Work)
+    work = msgspec.json.decode((folder / "work.json").read_bytes(), type=ActionRequest)
     if inputs.agent_url:
-        return publish(work, Outcome(ask_agent(work.text, inputs, environment, console)), console, folder)
+        return publish(work, ActionOutcome(ask_agent(work.text, inputs, environment, console)), console, folder)
     from issuelens.entrypoints.action.local import work_here
 
     home = folder / "home"

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from issuelens.domain.events import Trigger
-from issuelens.domain.wiki.requests import MemoryRequest
+from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.team_memory.requests import MemoryRequest
 
 SkipReason = Literal[
     "unsupported_event",
@@ -19,7 +19,7 @@ SkipReason = Literal[
 ]
 
 
-class Work(Struct, frozen=True):
+class ActionRequest(Struct, frozen=True):
     subject: str
     text: str = ""
     """The request, the same for an agent and for the runner."""

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from issuelens.application.backlog import DEFAULT_LIMIT, Step, triage_backlog
 from issuelens.application.lens import IssueLens
+from issuelens.application.roles.triage.backlog import DEFAULT_LIMIT, BacklogEntry, triage_backlog
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_progress, show_proposal
 from issuelens.entrypoints.cli.shared import at_the_terminal
 
@@ -36,7 +36,7 @@ async def backlog(
 ) -> int:
     position = count(1)
 
-    def show(step: Step) -> None:
+    def show(step: BacklogEntry) -> None:
         print(f"[{next(position)} of at most {limit}] {step.issue} {step.error}".rstrip(), file=sys.stderr)
         if step.proposal and not as_json:
             show_proposal(step.proposal, step.receipts)

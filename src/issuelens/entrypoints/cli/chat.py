@@ -12,7 +12,7 @@ import httpx
 from cyclopts import Parameter
 
 from issuelens.domain.errors import InvalidResponse, IssueLensError, Unreachable, UpstreamFailed
-from issuelens.domain.redaction import redact
+from issuelens.domain.text.redaction import redact
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common

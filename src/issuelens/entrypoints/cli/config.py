@@ -11,12 +11,12 @@ from issuelens.domain.policy import (
     CONFIG_NAME,
     MAX_CONFIG_BYTES,
     MAX_INSTRUCTION_BYTES,
+    Capability,
     Config,
-    Domain,
     config_among,
     parse_config,
 )
-from issuelens.domain.strict_yaml import decode_text
+from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.files import read_up_to
 
@@ -54,7 +54,7 @@ def _find() -> Path:
 def _instruction_problems(config: Config, file: Path) -> list[str]:
     folder = file.absolute().parent
     problems = []
-    for domain in get_args(Domain) if folder.name == CONFIG_FOLDER else ():
+    for domain in get_args(Capability) if folder.name == CONFIG_FOLDER else ():
         if instruction := getattr(config.instructions, domain):
             try:
                 content = read_up_to(folder.parent / instruction.path, MAX_INSTRUCTION_BYTES)

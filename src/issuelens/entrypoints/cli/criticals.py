@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from issuelens.application.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
 from issuelens.domain.criticals.heat import parse_hours
 from issuelens.domain.criticals.report import INCOMPLETE, CriticalsReport
 from issuelens.domain.effects.base import Receipt

@@ -8,15 +8,15 @@ import msgspec
 from cyclopts import Parameter, validators
 
 from issuelens.adapters.in_memory.sample import sample_tracker
+from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
-from issuelens.application.sync import sync_repository
-from issuelens.application.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.issues import Issue
-from issuelens.domain.percentages import chance
 from issuelens.domain.proposals import Proposal
+from issuelens.domain.text.percentages import chance
+from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.report import TriageReport
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json
 from issuelens.entrypoints.container import opened
@@ -34,7 +34,7 @@ async def demo(
     ] = 0,
 ) -> int:
     if web:
-        from issuelens.entrypoints.web.demo import serve_demo
+        from issuelens.entrypoints.cli.demo_web import serve_demo
 
         await serve_demo(port)
         return 0

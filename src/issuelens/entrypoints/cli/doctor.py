@@ -7,10 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from issuelens.domain.refs import parse_repository
-from issuelens.entrypoints.checkout import checkout_at
+from issuelens.entrypoints.cli.checkout import checkout_at
+from issuelens.entrypoints.cli.diagnosis import Diagnosis, Doctor
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, NoModel, argument
-from issuelens.entrypoints.doctor import Doctor, Finding
 from issuelens.entrypoints.settings import listed
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red"), "skipped": ("-", "dim")}
@@ -40,7 +40,7 @@ async def doctor(
     return int(bool(failed))
 
 
-def _show(findings: list[Finding]) -> None:
+def _show(findings: list[Diagnosis]) -> None:
     ordered = sorted(findings, key=lambda each: bool(each.repository))
     for repository, group in groupby(ordered, key=lambda each: each.repository):
         if repository:

@@ -5,18 +5,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from issuelens.application.fix import FixJob, ScanJob, carry_out, fix_grant, scan_grant
-from issuelens.application.workshop import workshop_of
+from issuelens.application.roles.fix import FixJob, ScanJob, carry_out, fix_grant, scan_grant
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.operator import Profile
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, parse_issue, parse_repository
+from issuelens.domain.sandbox.operator import Profile
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_progress, show_proposal
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
 from issuelens.entrypoints.container import opened
 
-Outcome = tuple[Proposal, Sequence[Receipt] | None]
+FixOutcome = tuple[Proposal, Sequence[Receipt] | None]
 
 
 async def fix(
@@ -33,11 +32,11 @@ async def fix(
 ) -> int:
     repository, issue = argument(_parse_target, target)
     requester = at_the_terminal(instructions)
-    scanned: Outcome | None = None
-    fixed: Outcome | None = None
+    scanned: FixOutcome | None = None
+    fixed: FixOutcome | None = None
     async with opened(common.container()) as lens:
         if clear_memory:
-            await workshop_of(lens.ports).memory.save(await lens.ports.tracker.repository(repository), {})
+            await lens.ports.require_coding().memory.save(await lens.ports.tracker.repository(repository), {})
         if issue is None:
             scan = ScanJob(repository, guidance=instructions)
             proposal = await lens.propose(scan, scan_grant(requester, repository), watch=show_progress)
@@ -65,7 +64,7 @@ def _parse_target(text: str) -> tuple[str, IssueRef | None]:
         return issue.repository, issue
 
 
-def _show(scanned: Outcome | None, fixed: Outcome | None, *, as_json: bool) -> None:
+def _show(scanned: FixOutcome | None, fixed: FixOutcome | None, *, as_json: bool) -> None:
     if as_json:
         fix_json = outcome_json(*fixed) if fixed else None
         show_json({"scan": outcome_json(*scanned), "fix": fix_json} if scanned else fix_json)

@@ -11,12 +11,12 @@ from cyclopts import Parameter, validators
 from msgspec.structs import replace
 
 from issuelens.adapters.archive import read_archive
-from issuelens.application.backtest import TOKENS_PER_ISSUE, run_backtest, sample_for_model, score_model
+from issuelens.application.history import sync_repository
+from issuelens.application.history.backtest import TOKENS_PER_ISSUE, run_backtest, sample_for_model, score_model
 from issuelens.application.lens import IssueLens
-from issuelens.application.sync import sync_repository
-from issuelens.domain.backtest import Backtest, Case, Measure, Prediction
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.mirror import MirrorStatus, imported_repository
+from issuelens.domain.history.backtest import Backtest, Case, Measure, Prediction
+from issuelens.domain.history.mirror import MirrorStatus, imported_repository
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
 from issuelens.entrypoints.backtest_html import HEADINGS, backtest_page, cells_of
@@ -115,7 +115,7 @@ async def evaluate(
 
 
 async def _ask_model(lens: IssueLens, cases: Sequence[Case], count: int) -> list[Measure]:
-    from issuelens.entrypoints.rehearsal import rehearse
+    from issuelens.entrypoints.cli.rehearsal import rehearse
 
     async def triage(case: Case) -> Proposal:
         _progress(f"Asking the model about #{case[1].number}.")

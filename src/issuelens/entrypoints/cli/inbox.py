@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter, validators
 
-from issuelens.application import review
+from issuelens.application import inbox as review
 from issuelens.application.lens import IssueLens
+from issuelens.domain.inbox.docket import Docket, editable
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
-from issuelens.domain.review import Docket, editable
-from issuelens.domain.strict_yaml import decode_text
+from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import (
     exit_code,

@@ -8,15 +8,15 @@ from typing import Annotated
 from cyclopts import Parameter
 from msgspec import Struct
 
-from issuelens.application.policy import Policy
+from issuelens.adapters.github.manifest import Manifest, manifest_for, permissions_for
+from issuelens.application.reading.policy import Policy
+from issuelens.application.setup.starter import starter_policy
 from issuelens.application.setup.survey import survey
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME
 from issuelens.domain.refs import REPOSITORY, parse_repository, same_name
-from issuelens.domain.setup.app import Manifest, manifest_for, permissions_for
-from issuelens.domain.setup.starter import starter_policy
-from issuelens.entrypoints.checkout import checkout_at, own_source
 from issuelens.entrypoints.cli import UsageError
+from issuelens.entrypoints.cli.checkout import checkout_at, own_source
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.files import read_up_to
@@ -30,7 +30,7 @@ _RUNS_THE_LOOP = re.compile(rb"""^\s*request-type:\s*["']?issue-loop""", re.MULT
 _MAX_WORKFLOW_BYTES = 512 * 1024
 
 
-class Outcome(Struct):
+class InitOutcome(Struct):
     repository: str
     written: list[str] = []
     kept: list[str] = []
@@ -60,7 +60,7 @@ async def init(
     async with container.cleanup():
         tracker = container.tracker()
         name = (await tracker.repository(name)).name
-        outcome = Outcome(name)
+        outcome = InitOutcome(name)
         if existing := _policy_in(here.root) or await Policy(tracker, name).first_of([_POLICY]):
             outcome.kept.append(existing)
         else:
@@ -106,7 +106,7 @@ def _workflow_in(root: Path) -> str | None:
     return None
 
 
-def _add_workflows(root: Path, source: str | None, outcome: Outcome) -> None:
+def _add_workflows(root: Path, source: str | None, outcome: InitOutcome) -> None:
     if not _create(root, _WORKFLOW, _from_template(_WORKFLOW, source), outcome):
         outcome.next_steps.append(f"{_WORKFLOW} does not run IssueLens; rename it, and run this again.")
         return
@@ -123,7 +123,7 @@ def _from_template(workflow: str, source: str | None) -> str:
     return template.replace(_PLACEHOLDER, source.replace("@", "/.github/actions/issuelens@")) if source else template
 
 
-def _offer_app(service: str, permissions: dict[str, str], github: str, outcome: Outcome) -> None:
+def _offer_app(service: str, permissions: dict[str, str], github: str, outcome: InitOutcome) -> None:
     owner = outcome.repository.partition("/")[0]
     manifest = outcome.manifest = manifest_for(owner, service, permissions)
     outcome.next_steps += [
@@ -134,7 +134,7 @@ def _offer_app(service: str, permissions: dict[str, str], github: str, outcome: 
     ]
 
 
-def _create(root: Path, name: str, text: str, outcome: Outcome) -> bool:
+def _create(root: Path, name: str, text: str, outcome: InitOutcome) -> bool:
     path = root / name
     if path.exists() or path.is_symlink():
         outcome.kept.append(name)
@@ -149,7 +149,7 @@ def _create(root: Path, name: str, text: str, outcome: Outcome) -> bool:
     return True
 
 
-def _show(outcome: Outcome) -> None:
+def _show(outcome: InitOutcome) -> None:
     for name in outcome.written:
         say(("+ ", "green"), name)
     for name in outcome.kept:

@@ -7,11 +7,11 @@ import msgspec
 from cyclopts import App, Parameter, validators
 
 from issuelens.domain.errors import Conflict
-from issuelens.domain.jobs import STALLED, JobState, QueuedJob
+from issuelens.domain.events.queue import STALLED, JobState, QueueItem
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common
-from issuelens.ports.jobs import Jobs
+from issuelens.ports.queue import Queue
 
 Ids = Annotated[str, Parameter(help="Ids that `issuelens jobs` shows.")]
 Every = Annotated[bool, Parameter(name="--all", negative="", help="Each parked and deferred job.")]
@@ -51,7 +51,7 @@ async def dismiss(*ids: Ids, every: Every = False, common: Common = DEFAULTS) ->
 
 
 async def _change(
-    ids: Sequence[str], every: bool, common: Common, change: Callable[[Jobs, str], Awaitable[QueuedJob]]
+    ids: Sequence[str], every: bool, common: Common, change: Callable[[Queue, str], Awaitable[QueueItem]]
 ) -> None:
     if bool(ids) == every:
         raise UsageError("Name the jobs, or give --all.")
@@ -74,12 +74,12 @@ async def _change(
         say("No job is parked or deferred.")
 
 
-def _show(job: QueuedJob) -> None:
+def _show(job: QueueItem) -> None:
     until = f" until {job.not_before.astimezone():%Y-%m-%d %H:%M}" if job.not_before else ""
     state = (f"{job.state}{until}", _STYLES.get(job.state, ""))
     say((job.id, "cyan"), f"  {job.kind} {job.subject}  ", state, "  ", (job.reason, "dim"))
 
 
-def _as_json(listed: Sequence[QueuedJob]) -> list[dict[str, Any]]:
+def _as_json(listed: Sequence[QueueItem]) -> list[dict[str, Any]]:
     internal = ("key", "series", "task")
     return [{name: value for name, value in msgspec.to_builtins(job).items() if name not in internal} for job in listed]

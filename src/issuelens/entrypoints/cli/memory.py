@@ -6,13 +6,13 @@ from cyclopts import Parameter
 from msgspec.structs import replace
 
 from issuelens.application.lens import IssueLens
-from issuelens.application.memory.job import MemoryJob, memory_grant
-from issuelens.application.memory.maintain import maintain
 from issuelens.application.previews import previewed
+from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
+from issuelens.application.roles.team_memory.maintain import maintain
 from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_issue, same_name
-from issuelens.domain.wiki.requests import MemoryRequest, MergedPull
+from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import outcome_json, show_json, show_outcome, show_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal

@@ -11,8 +11,8 @@ from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import NotFound
-from issuelens.domain.issues import Repository
-from issuelens.domain.mirror import imported_repository
+from issuelens.domain.history.mirror import imported_repository
+from issuelens.domain.tracker.issues import Repository
 from issuelens.entrypoints.container import Container
 from issuelens.ports.history import History
 

@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from issuelens.domain.advice import Suggestion
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign
-from issuelens.domain.percentages import chance
+from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.redaction import redact
 from issuelens.domain.runs import Event, Progressed, RunSummary, ToolStarted
+from issuelens.domain.text.percentages import chance
+from issuelens.domain.text.redaction import redact
 
 
 def say(*parts: str | tuple[str, str], indent: int = 0) -> None:

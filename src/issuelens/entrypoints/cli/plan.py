@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 from msgspec.structs import replace
 
-from issuelens.application.plan import PLAN_KINDS, PlanJob
 from issuelens.application.previews import previewed
+from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.grants import Grant
 from issuelens.domain.plan.answer import READINESS_HEADING

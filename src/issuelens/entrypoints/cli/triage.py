@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import previewed
-from issuelens.application.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Proposal

@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from issuelens.adapters.entra import SCOPE
+from issuelens.adapters.azure.entra import SCOPE
 from issuelens.domain.errors import InvalidResponse, Misconfigured, UpstreamFailed
 from issuelens.entrypoints.wiring.addresses import checked_url
 

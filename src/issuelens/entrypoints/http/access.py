@@ -11,8 +11,8 @@ from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
 from issuelens.domain.errors import InvalidInput, Misconfigured, Refused, Unauthenticated
+from issuelens.entrypoints.http import session
 from issuelens.entrypoints.settings import Settings
-from issuelens.entrypoints.web import session
 
 OPEN = {"access": "open"}
 """Needs no token."""

@@ -7,7 +7,7 @@ from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Sen
 from opentelemetry.trace import get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from issuelens.application.accounting import Accounting
+from issuelens.application.telemetry import Telemetry
 from issuelens.domain.telemetry.records import Protocol
 
 _PROTOCOLS: dict[str, Protocol] = {
@@ -22,14 +22,14 @@ class Accounted:
     """Middleware."""
 
     app: ASGIApp
-    accounting: Accounting
+    telemetry: Telemetry
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST":
             await self.app(scope, receive, send)
             return
         protocol = _PROTOCOLS.get(scope["path"].rstrip("/"), "web")
-        with self.accounting.account(protocol, _trace_id(scope)) as account:
+        with self.telemetry.account(protocol, _trace_id(scope)) as account:
             tally, left = account.tally, False
             tally.transport = "interrupted"
 

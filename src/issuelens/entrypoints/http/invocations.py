@@ -10,8 +10,8 @@ from litestar import post
 from litestar.response import Stream
 from msgspec import Meta, Struct
 
-from issuelens.application.accounting import admit
-from issuelens.application.requests import Reply, Request, Trigger, checked_text
+from issuelens.application.chat.respond import Reply, Request, Trigger, checked_text
+from issuelens.application.telemetry import admit
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import parse_repository
 from issuelens.entrypoints.http import foundry
@@ -19,7 +19,7 @@ from issuelens.entrypoints.http.attachments import Encoded, decoded, not_inline
 from issuelens.entrypoints.http.bodies import HttpRequest, taking
 from issuelens.entrypoints.http.service import Served, event_stream, trace_of
 from issuelens.entrypoints.http.session_events import SessionEvents
-from issuelens.entrypoints.http.work import Work
+from issuelens.entrypoints.http.work import RunningRequest
 
 
 class Blob(Struct, frozen=True, rename="camel"):
@@ -53,7 +53,7 @@ async def invoke(request: HttpRequest, service: Served) -> Stream:
     with service.workload.admission():
         async with service.bodies.read(request, Invocation) as body:
             task = _task(body, service.access.user(request))
-        work = Work[Reply]()
+        work = RunningRequest[Reply]()
         outcome = asyncio.create_task(work.attempt(partial(service.respond, task, work, trace_of(request))))
         service.workload.start(work, outcome)
         admit(outcome, invocation_id=invocation_id, session_id=session_id)

@@ -11,14 +11,14 @@ from litestar.response import Stream
 from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from issuelens.application.accounting import replying
-from issuelens.application.requests import Reply, Request, respond
+from issuelens.application.chat.respond import Reply, Request, respond
+from issuelens.application.telemetry import replying
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.runs import Event, RunSummary
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.http.access import Access, Connection
 from issuelens.entrypoints.http.bodies import Bodies
-from issuelens.entrypoints.http.work import Work, Workload
+from issuelens.entrypoints.http.work import RunningRequest, Workload
 from issuelens.ports.conversations import Conversations
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Service:
         self.conversations: Conversations = container.conversations()
         self.bodies = Bodies()
         self.workload = Workload[Reply](self.settings.issuelens_max_requests)
-        self.chats: dict[tuple[str, str], Work[Reply]] = {}
+        self.chats: dict[tuple[str, str], RunningRequest[Reply]] = {}
         """The chat turns that this process is running, by owner and id."""
 
     async def find_repositories(self) -> None:
@@ -50,7 +50,7 @@ class Service:
         else:
             self.lens.options = replace(self.lens.options, repositories=(f"{owner}/*",) if owner else ())
 
-    async def respond(self, request: Request, work: Work[Reply], trace: context.Context) -> Reply:
+    async def respond(self, request: Request, work: RunningRequest[Reply], trace: context.Context) -> Reply:
         await self.find_repositories()
         token = context.attach(trace)
         try:
@@ -59,7 +59,7 @@ class Service:
             context.detach(token)
 
     async def progress(
-        self, work: Work[Reply], view: Callable[[RunSummary, Event], Iterable[bytes]]
+        self, work: RunningRequest[Reply], view: Callable[[RunSummary, Event], Iterable[bytes]]
     ) -> AsyncIterator[bytes]:
         """The frames that show the work's events, with keep-alives between them, until it ends."""
         room = _DISPLAY_BYTES
@@ -79,7 +79,7 @@ def trace_of(connection: Connection) -> context.Context:
     return TraceContextTextMapPropagator().extract(connection.headers)
 
 
-def event_stream(frames: AsyncIterator[bytes], abandoned: Work[Reply] | None) -> Stream:
+def event_stream(frames: AsyncIterator[bytes], abandoned: RunningRequest[Reply] | None) -> Stream:
     """`abandoned` is the work to give up if the client leaves."""
     return Stream(
         frames,

@@ -4,7 +4,8 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from issuelens.application.requests import Reply
+from issuelens.application.chat.respond import Reply
+from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.runs import (
     ROOT_ROLES,
@@ -18,7 +19,6 @@ from issuelens.domain.runs import (
     Started,
     ToolFinished,
     ToolStarted,
-    now,
 )
 from issuelens.entrypoints.http.frames import frame, pieces
 

@@ -11,7 +11,7 @@ from litestar import Litestar, post
 
 from issuelens.adapters.github.webhooks import is_signed, read_delivery
 from issuelens.adapters.store.retention import drop_expired
-from issuelens.application.deliveries import Intake, Worker
+from issuelens.application.events.queue import Intake, Worker
 from issuelens.domain.errors import IssueLensError, LimitExceeded, Unauthenticated, Unreachable
 from issuelens.entrypoints.http.access import SIGNED
 from issuelens.entrypoints.http.bodies import HttpRequest
@@ -55,7 +55,7 @@ async def background_work(app: Litestar) -> AsyncIterator[None]:
             memory = listed(settings.issuelens_memory_repositories)
             intake = app.state.intake = Intake(service.lens, container.jobs(), container.watchlist(), memory)
             worker = Worker(intake, partial(_know_repositories, service))
-            handle = partial(container.accounting().attempt, worker.handle)
+            handle = partial(container.telemetry().attempt, worker.handle)
             await stack.enter_async_context(intake.jobs.working(handle, settings.issuelens_drain_seconds))
             chores.append(intake.look_for_missed)
         for chore in chores:

@@ -18,7 +18,7 @@ class Cancelled(IssueLensError):
         super().__init__("The request was cancelled; `issuelens runs` shows what it had written by then.")
 
 
-class Work(Generic[T]):
+class RunningRequest(Generic[T]):
     """Watches the runs of one request."""
 
     def __init__(self) -> None:
@@ -96,7 +96,7 @@ class Workload(Generic[T]):
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._arriving = 0
-        self._running: dict[asyncio.Future[object], Work[T]] = {}
+        self._running: dict[asyncio.Future[object], RunningRequest[T]] = {}
         self._draining = False
 
     @contextmanager
@@ -112,7 +112,7 @@ class Workload(Generic[T]):
         finally:
             self._arriving -= 1
 
-    def start(self, work: Work[T], whole: Awaitable[object]) -> None:
+    def start(self, work: RunningRequest[T], whole: Awaitable[object]) -> None:
         task = asyncio.ensure_future(whole)
         self._running[task] = work
         task.add_done_callback(lambda done: self._running.pop(done).close())

@@ -7,19 +7,20 @@ import msgspec
 from msgspec import Meta
 
 from issuelens.application.context import Context
-from issuelens.application.issue_state import read_issue
+from issuelens.application.history import consult_history
 from issuelens.application.lens import IssueLens
+from issuelens.application.reading.issue import read_issue
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Run
-from issuelens.application.sync import consult_history
 from issuelens.application.tools import CATALOGUE
 from issuelens.application.tools.catalogue import InRepository, ReadTool
-from issuelens.application.triage import TRIAGE_KINDS, TriageJob
+from issuelens.domain.clock import now
 from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.grants import Grant
-from issuelens.domain.issues import GHOST, Issue
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.runs import RunSummary, now
+from issuelens.domain.runs import RunSummary
+from issuelens.domain.tracker.issues import GHOST, Issue
 from issuelens.entrypoints.mcp.tool import CLIENT, IssueNumber, McpTool, OnIssue
 
 _UNFILED = 999_999_999

@@ -9,8 +9,8 @@ from msgspec import Meta
 from issuelens.application.context import Context
 from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
-from issuelens.application.memory.job import memory_grant
-from issuelens.application.memory.pages import Patch, WritePagesJob
+from issuelens.application.roles.team_memory.job import memory_grant
+from issuelens.application.roles.team_memory.pages import Patch, WritePagesJob
 from issuelens.application.tools.catalogue import InRepository
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, IssueEffect, PostComment, React

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.strict_yaml import decode_text
+from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.tracker import Tracker
@@ -77,7 +77,7 @@ def _key_reader(settings: Settings) -> Callable[[], Awaitable[bytes]]:
     async def from_key_vault() -> bytes:
         from azure.identity.aio import DefaultAzureCredential
 
-        from issuelens.adapters.key_vault import read_secret
+        from issuelens.adapters.azure.key_vault import read_secret
 
         return await read_secret(uri, DefaultAzureCredential)
 

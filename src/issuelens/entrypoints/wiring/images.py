@@ -12,6 +12,6 @@ def make_images(settings: Settings, client: "GitHubClient") -> Images | None:
     addresses = settings.github_api_url.rstrip("/"), settings.github_server_url.rstrip("/")
     if addresses != (Settings().github_api_url, Settings().github_server_url):
         return None
-    from issuelens.adapters.images import GitHubImages
+    from issuelens.adapters.github.images import GitHubImages
 
     return GitHubImages(lambda repository: client.token(repository, "issues"))

@@ -1,6 +1,6 @@
 from issuelens.adapters.store.allowances import SqlAllowances
 from issuelens.adapters.store.database import Database
-from issuelens.domain.caps import Cap, Caps
+from issuelens.domain.events.caps import Cap, Caps
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.caps import Allowances
 

@@ -14,7 +14,7 @@ def make_notifier(settings: Settings) -> Notifier | None:
     }
     if not urls:
         return None
-    from issuelens.adapters.logic_apps import LogicApps
+    from issuelens.adapters.azure.logic_apps import LogicApps
 
     return LogicApps(urls)
 
@@ -22,6 +22,6 @@ def make_notifier(settings: Settings) -> Notifier | None:
 def make_toolbox(settings: Settings, foundry_tokens: Tokens) -> Toolbox | None:
     if not settings.toolbox_endpoint:
         return None
-    from issuelens.adapters.toolbox import FoundryToolbox
+    from issuelens.adapters.azure.toolbox import FoundryToolbox
 
     return FoundryToolbox(checked_url("TOOLBOX_ENDPOINT", settings.toolbox_endpoint), foundry_tokens)

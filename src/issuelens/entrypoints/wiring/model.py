@@ -3,8 +3,8 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from issuelens.adapters.azure.entra import FoundryTokens
 from issuelens.adapters.copilot import CopilotModel, Provider
-from issuelens.adapters.entra import FoundryTokens
 from issuelens.domain.errors import Misconfigured
 from issuelens.entrypoints.settings import Settings
 from issuelens.entrypoints.wiring.addresses import checked_url

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
-from issuelens.application.accounting import Accounting
+from issuelens.application.telemetry import Telemetry
 from issuelens.domain.errors import Misconfigured
 from issuelens.entrypoints.logs import log_record
 from issuelens.entrypoints.settings import Settings, listed
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
 
 
-def make_accounting(settings: Settings, cleanup: AsyncExitStack) -> Accounting:
+def make_telemetry(settings: Settings, cleanup: AsyncExitStack) -> Telemetry:
     """A destination that is set wrongly costs its records and a warning, but never the service."""
     sinks = []
     for name in _destinations(settings):
@@ -28,7 +28,7 @@ def make_accounting(settings: Settings, cleanup: AsyncExitStack) -> Accounting:
             _log.warning("Telemetry is not sent. %s", problem)
         except ValueError:
             _log.warning("Telemetry is not sent. An OTEL_* variable has a value that is not valid; correct it.")
-    return Accounting(sinks, settings.issuelens_release)
+    return Telemetry(sinks, settings.issuelens_release)
 
 
 def _destinations(settings: Settings) -> list[str]:

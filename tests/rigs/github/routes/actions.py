@@ -4,7 +4,7 @@ import io
 import zipfile
 from dataclasses import dataclass
 
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
 from tests.rigs.github.render import links, node, stamp
 from tests.rigs.github.routing import REPO, Reply, route
 

@@ -1,7 +1,7 @@
 """What a coordinator reads. A test adds a source's run with `push_run`, and turns a workflow off in `state["off"]`."""
 
-from issuelens.domain.runs import now
-from issuelens.domain.wiki.coordination import SOURCE_WORKFLOW
+from issuelens.domain.clock import now
+from issuelens.domain.team_memory.coordination import SOURCE_WORKFLOW
 from tests.rigs.github.render import account, links, node, stamp
 from tests.rigs.github.routing import REPO, Rejected, route
 

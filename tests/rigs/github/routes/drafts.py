@@ -1,7 +1,7 @@
 """Opening a pull request, and creating a label."""
 
-from issuelens.adapters.in_memory.workshop import InMemoryDrafts
-from issuelens.domain.issues import Label
+from issuelens.adapters.in_memory.coding import InMemoryDrafts
+from issuelens.domain.tracker.issues import Label
 from tests.rigs.github.routing import REPO, Reply, route
 
 

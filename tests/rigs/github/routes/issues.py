@@ -2,8 +2,8 @@
 
 import heapq
 
-from issuelens.domain.issues import Comment, Reaction
 from issuelens.domain.refs import has_name
+from issuelens.domain.tracker.issues import Comment, Reaction
 from tests.rigs.github.render import account
 from tests.rigs.github.routing import REPO, Rejected, Reply, route
 

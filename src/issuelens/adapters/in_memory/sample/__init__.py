@@ -10,8 +10,8 @@ from issuelens.adapters.in_memory.repository import InMemoryRepository
 from issuelens.adapters.in_memory.sample.material import Area, Report, load_project
 from issuelens.adapters.in_memory.sample.reports import past_reports, project_files
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.domain.issues import Issue, Label
-from issuelens.domain.runs import now
+from issuelens.domain.clock import now
+from issuelens.domain.tracker.issues import Issue, Label
 
 _SEED = 1
 _REPORTERS = 150

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from issuelens.application.requests import Reply
+from issuelens.application.chat.respond import Reply
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.runs import Event, Progressed, RunSummary, Started, ToolStarted, Usage
 from issuelens.entrypoints.http.foundry import new_id

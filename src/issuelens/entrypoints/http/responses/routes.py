@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 from litestar import Response, Router, delete, get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
 
-from issuelens.application.accounting import admit
-from issuelens.application.requests import Memory, Request, checked_text
+from issuelens.application.chat.respond import Request, checked_text
+from issuelens.application.telemetry import admit
+from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.errors import Conflict, InvalidInput, IssueLensError
 from issuelens.entrypoints.http import foundry
 from issuelens.entrypoints.http.bodies import HttpRequest, taking
@@ -142,7 +143,7 @@ async def _new_turn(request: HttpRequest, service: Service, body: NewResponse) -
         conversation=conversation,
         document=begun(body, response_id, session_id),
         items=body.items(response_id),
-        memory=previous.memory if previous else Memory(),
+        memory=previous.memory if previous else ConversationState(),
     )
 
 

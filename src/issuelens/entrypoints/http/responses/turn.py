@@ -8,13 +8,13 @@ from dataclasses import replace
 import msgspec
 from opentelemetry.context import Context
 
-from issuelens.application.requests import Reply, Request
+from issuelens.application.chat.respond import Reply, Request
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, Unreachable
 from issuelens.entrypoints.http.errors import explained
 from issuelens.entrypoints.http.responses.output import Document, ended
 from issuelens.entrypoints.http.service import Service
-from issuelens.entrypoints.http.work import Cancelled, Work
+from issuelens.entrypoints.http.work import Cancelled, RunningRequest
 from issuelens.ports.conversations import ChatTurn
 
 _RENEWAL_SECONDS = 0.5  # also how soon a cancellation from another process is seen
@@ -23,7 +23,7 @@ _KEPT_BYTES = 10 * 1024 * 1024  # each later turn loads them, outside the budget
 
 class RunningTurn:
     def __init__(self, service: Service, turn: ChatTurn, request: Request, trace: Context) -> None:
-        self.work = Work[Reply]()
+        self.work = RunningRequest[Reply]()
         self._service = service
         self._turn = turn
         self._request = request

@@ -1,5 +1,0 @@
-"""Durable jobs. Our ledger says what each job is and how it stands; DBOS decides which node runs it, and when."""
-
-from issuelens.adapters.jobs.ledger import DurableJobs
-
-__all__ = ["DurableJobs"]

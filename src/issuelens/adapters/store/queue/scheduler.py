@@ -1,0 +1,179 @@
+"""DBOS: one workflow for each attempt at a job, one at a time for each key, on any node that is alive."""
+
+import asyncio
+import logging
+import math
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import Connection, select
+
+from issuelens.adapters.store.database import Database, StoreUnavailable
+from issuelens.adapters.store.queue.tables import nodes
+from issuelens.domain.clock import now
+from issuelens.domain.events.queue import QueueItem
+
+Attempt = Callable[[str, str], Coroutine[Any, Any, None]]
+_log = logging.getLogger(__name__)
+# Stored with each workflow: changing one of these strands the jobs in flight, and blocks their keys.
+_APPLICATION, _VERSION, _QUEUE, _WORKFLOW = "issuelens", "1", "jobs", "attempt"
+_POLL_SECONDS = 0.1
+_DELETED_AT_ONCE = 500
+_IDLE_TURN_SECONDS, _SECONDS_BETWEEN_LOOKS, _MOST_LOOKS = 0.0005, 0.01, 100
+
+
+class Scheduler:
+    def __init__(self, database: Database, concurrency: int, lease_seconds: float) -> None:
+        self._database = database
+        self._concurrency = concurrency
+        self._lease_seconds = lease_seconds
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=_APPLICATION,
+            lazy=True,
+        )
+        self._node = ""
+        self._is_consuming = False
+        self._running: set[asyncio.Task[Any]] = set()
+        self._starting = asyncio.Lock()
+        self._ended: list[str] = []
+        self._ended_earlier: list[str] = []
+
+    @staticmethod
+    def new_ticket() -> str:
+        """Starts with the time: where DBOS's own clock is coarse, it takes workflows in the order of their ids."""
+        return f"{time.time_ns()}-{secrets.token_hex(4)}"
+
+    def add(self, connection: Connection, job: QueueItem, ticket: str) -> None:
+        options = EnqueueOptions(
+            workflow_name=_WORKFLOW,
+            queue_name=_QUEUE,
+            app_version=_VERSION,
+            workflow_id=ticket,
+            queue_partition_key=job.key,
+        )
+        if job.not_before:
+            options["delay_seconds"] = max((job.not_before - now()).total_seconds(), 0)
+        self._client.enqueue_in_transaction(connection, options, job.id, ticket)
+
+    def wake(self) -> None:
+        """Spares an idle node the wait for its next poll. A busy one does better to claim jobs in batches."""
+        if self._is_consuming and not self._running:
+            DBOS.wake_queue(_QUEUE)
+
+    @asynccontextmanager
+    async def consuming(self, attempt: Attempt, drain_seconds: float) -> AsyncIterator[None]:
+        """DBOS is global, so once at a time in a process."""
+        self._node = secrets.token_hex(8)
+        await self._beat()
+        loop = asyncio.get_running_loop()
+
+        def workflow(job_id: str, ticket: str) -> None:
+            asyncio.run_coroutine_threadsafe(self._attempt(attempt, job_id, ticket), loop).result()
+
+        # Apart, because DBOS waits out a lost database, and the heartbeat must not wait with it.
+        chores = [asyncio.create_task(self._regularly(chore)) for chore in (self._beat, self._tidy)]
+        try:
+            await asyncio.to_thread(self._launch, workflow)
+            self._is_consuming = True
+            yield
+        finally:
+            self._is_consuming = False
+            # Before any attempt is cancelled, so that DBOS records no end for it, and another node takes it over.
+            patience = math.ceil(drain_seconds) if self._running else 0
+            await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=patience)
+            for task in (unfinished := [*chores, *self._running]):
+                task.cancel()
+            await asyncio.wait(unfinished)
+            with suppress(StoreUnavailable):  # its heartbeat runs out instead
+                await self._database.write(lambda db: db.execute(nodes.delete().where(nodes.c.id == self._node)))
+
+    def _launch(self, workflow: Callable[[str, str], None]) -> None:
+        config = DBOSConfig(
+            name=_APPLICATION,
+            application_version=_VERSION,
+            executor_id=self._node,
+            system_database_url=self._database.engine.url.render_as_string(),
+            system_database_engine=self._database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            use_listen_notify=False,
+            enable_otlp=False,
+            log_level="WARNING",
+        )
+        DBOS(config=config)
+        DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)(workflow)  # the ledger counts, and parks
+        DBOS.launch()
+        DBOS.register_queue(
+            _QUEUE, partition_concurrency=1, worker_concurrency=self._concurrency, polling_interval_sec=_POLL_SECONDS
+        )
+        self._take_over()
+
+    async def _attempt(self, attempt: Attempt, job_id: str, ticket: str) -> None:
+        task = asyncio.current_task()
+        assert task
+        self._running.add(task)
+        try:
+            if len(self._running) > 1:
+                await self._wait_for_a_lull()
+            await attempt(job_id, ticket)
+            self._ended.append(ticket)
+        finally:
+            self._running.remove(task)
+
+    async def _wait_for_a_lull(self) -> None:
+        """Once the event loop is busy, one more job finishes no sooner, and every acknowledgement waits behind it."""
+        async with self._starting:
+            for _ in range(_MOST_LOOKS):
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                began = time.perf_counter()
+                await asyncio.sleep(0)
+                if time.perf_counter() - began < _IDLE_TURN_SECONDS:
+                    return
+
+    async def _regularly(self, chore: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            await asyncio.sleep(self._lease_seconds / 3)
+            try:
+                await chore()
+            except StoreUnavailable as error:
+                _log.warning("The queue's upkeep waits. %s", error)
+            except Exception:
+                _log.exception("The queue's upkeep failed, and will be tried again.")
+
+    async def _tidy(self) -> None:
+        if self._is_consuming:
+            await asyncio.to_thread(self._take_over)
+            await asyncio.to_thread(self._delete_ended, self._ended_earlier)
+            self._ended_earlier, self._ended = self._ended, []
+
+    async def _beat(self) -> None:
+        alive = {"alive_until": now() + timedelta(seconds=self._lease_seconds)}
+        upsert = self._database.insert(nodes).on_conflict_do_update(index_elements=["id"], set_=alive)
+
+        def beat(connection: Connection) -> None:
+            connection.execute(upsert, {"id": self._node, **alive})
+            connection.execute(nodes.delete().where(nodes.c.alive_until < now() - timedelta(days=1)))
+
+        await self._database.write(beat)
+
+    def _take_over(self) -> None:
+        """Who is busy is read before who is alive, so that a node which has only just started is not taken for dead."""
+        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        alive = self._database.transact(
+            lambda db: set(db.scalars(select(nodes.c.id).where(nodes.c.alive_until > now())))
+        )
+        if dead := {each.executor_id for each in pending if each.executor_id} - alive - {self._node}:
+            _log.warning("Took over %d jobs of stopped nodes.", len(DBOS.recover_workflows(list(dead))))
+
+    def _delete_ended(self, ours: list[str]) -> None:
+        """The ledger is the record. `ours` also frees a key whose end DBOS could not write, as on a full disk."""
+        others = DBOS.list_workflows(status="SUCCESS", limit=_DELETED_AT_ONCE, load_input=False, load_output=False)
+        tickets = list({*ours, *(each.workflow_id for each in others)})
+        for start in range(0, len(tickets), _DELETED_AT_ONCE):
+            DBOS.delete_workflows(tickets[start : start + _DELETED_AT_ONCE])

@@ -1,5 +1,0 @@
-"""The answer role: any question that no other role takes. It only reads."""
-
-from issuelens.application.answer.job import AnswerJob
-
-__all__ = ["AnswerJob"]

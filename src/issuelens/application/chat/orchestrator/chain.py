@@ -1,0 +1,88 @@
+"""Runs the steps of one request in order, and stops at the first that fails."""
+
+from dataclasses import replace
+
+import msgspec
+
+from issuelens.application.chat.orchestrator.job import RouteJob
+from issuelens.application.chat.orchestrator.steps import StepRunner
+from issuelens.application.chat.replies import StepResult, reply_text, unread, without_steps
+from issuelens.application.chat.turn import Turn
+from issuelens.application.exchange import Reply
+from issuelens.application.roles.hands import hands_enabled
+from issuelens.domain.chat.commands import COMMANDS_HELP
+from issuelens.domain.chat.routing import JobName, Order, Routing, authorise, handles
+from issuelens.domain.errors import Refused
+from issuelens.domain.grants import Grant
+
+_ALWAYS: tuple[JobName, ...] = ("triage", "duplicates", "plan", "criticals", "backlog", "memory", "answer", "notify")
+_READ_ATTACHMENTS: set[JobName] = {"triage", "duplicates", "plan", "memory", "answer", "hands"}
+
+
+async def orchestrate(turn: Turn) -> Reply:
+    lens, memory = turn.lens, turn.request.memory
+    if lens.ports.model is None:
+        text = f"No model is set up, so I understand only commands, and only triage can run.\n\n{COMMANDS_HELP}"
+        return Reply(text, memory=memory.after(turn.words))
+    turn = turn.continued()
+    scope, offered = turn.scope, _offered(turn)
+    job = RouteJob(
+        guidance=turn.words,
+        scope=scope,
+        memory=memory,
+        offered=offered,
+        attachment_count=len(turn.request.attachments),
+        can_recall=bool(turn.recalled),
+    )
+    proposal = await lens.propose(job, Grant(turn.requester, ()), watch=turn.watch)
+    routing = msgspec.convert(proposal.report, Routing)
+    try:
+        orders = authorise(routing, scope, memory, offered)
+    except Refused as refusal:
+        text = without_steps(f"Nothing was done: {refusal}.", json_only=routing.json_only)
+        return Reply(text, memory=memory.after(turn.words))
+    if not orders:
+        question = routing.question.strip()
+        said = question or "\n\n".join(filter(None, [routing.reply, _unread(turn)]))
+        text = without_steps(said, json_only=routing.json_only)
+        return Reply(text, memory=memory.after(turn.words, question=question, quoted=turn.quoted))
+    return await _run(turn, orders, routing)
+
+
+def _unread(turn: Turn) -> str:
+    return unread(turn.request.attachments, "no step here takes attachments")
+
+
+def _offered(turn: Turn) -> list[JobName]:
+    offered, ports = list(_ALWAYS), turn.lens.ports
+    if turn.request.channel == "chat" and ports.toolbox:
+        offered.append("toolbox")
+    if turn.request.channel == "chat" and hands_enabled(ports):
+        offered.append("hands")
+    return offered
+
+
+async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
+    memory = turn.request.memory
+    results = dict(zip(handles(memory), memory.results, strict=True))
+    steps: list[StepResult] = []
+    fresh = []
+    for number, order in enumerate(orders, 1):
+        steps.append(step := await StepRunner(turn, order, results).perform())
+        results[f"S{number}"] = result = step.as_result()
+        fresh += [result] if step.runs else []
+        if step.error:
+            break
+    runs, error = [run for step in steps for run in step.runs], steps[-1].error
+    if error and not runs:
+        raise error
+    targets = [str(name) for order in orders for name in (*order.repositories, *order.issues)]
+    if not any(order.step.job in _READ_ATTACHMENTS for order in orders):
+        steps.append(StepResult("attachments", remark=_unread(turn)))
+    elif not error and orders[-1].step.job == "answer" and orders[-1].step.customised:
+        # The answer has put these into the caller's own shape, so only their writes remain to be told.
+        reshaped = orders[-1].step.uses
+        steps = [replace(step, reshaped=f"S{number}" in reshaped) for number, step in enumerate(steps, 1)]
+    if left_out := routing.left_out.strip():
+        steps.append(StepResult("the rest", remark=f"Not done, since IssueLens cannot: {left_out}"))
+    return Reply(reply_text(steps, json_only=routing.json_only), runs, memory.after(turn.words, fresh, targets), error)

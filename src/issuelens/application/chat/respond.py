@@ -1,0 +1,75 @@
+"""The one way in for every transport."""
+
+import asyncio
+from dataclasses import replace
+
+import msgspec
+
+from issuelens.application.chat.commands import run_command
+from issuelens.application.chat.orchestrator import orchestrate
+from issuelens.application.chat.replies import StepResult, reply_text
+from issuelens.application.chat.turn import Turn
+from issuelens.application.events.issue_loop import decide, finish
+from issuelens.application.exchange import Applied, Reply, Request
+from issuelens.application.lens import IssueLens
+from issuelens.application.roles.team_memory.maintain import answer_workflow
+from issuelens.application.run import Watcher
+from issuelens.domain.chat.commands import command_in
+from issuelens.domain.errors import InvalidInput, LimitExceeded, Refused
+from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.events.workflow_input import WorkflowMetadata, read_labelled
+from issuelens.domain.grants import Requester
+from issuelens.domain.prompts import size
+from issuelens.domain.team_memory.requests import request_from_metadata
+
+__all__ = ["MAX_TEXT_BYTES", "Applied", "Reply", "Request", "Trigger", "checked_text", "respond"]
+
+MAX_TEXT_BYTES = 256 * 1024
+
+
+async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = None) -> Reply:
+    """Raises `IssueLensError` when it failed with nothing done. A refusal is an ordinary reply."""
+    checked_text(request.text)
+    is_chat = request.channel == "chat"
+    # Markdown is parsed in a thread, since a text near the limit can take seconds.
+    content = request.text if is_chat else await asyncio.to_thread(read_labelled, request.text)
+    match request.event or content:
+        case Trigger() as trigger:
+            return replace(await _on_event(lens, trigger, watch), memory=request.memory)
+        case WorkflowMetadata(metadata):
+            return await _on_merge(lens, metadata, request.user, watch)
+        case text:
+            if not (text.strip() or request.attachments):
+                raise InvalidInput("The request is empty; say what you want done.")
+            turn = await asyncio.to_thread(Turn.of, lens, replace(request, text=text), watch)
+    try:
+        if is_chat and (command := command_in(turn.words)):
+            return await run_command(turn, command)
+    except Refused as refusal:
+        return Reply(_no_action(str(refusal)), memory=turn.request.memory.after(turn.words))
+    return await orchestrate(turn)
+
+
+def checked_text(text: str) -> str:
+    """A transport that streams asks first, so that it can still refuse the request."""
+    if len(text) > MAX_TEXT_BYTES or size(text) > MAX_TEXT_BYTES:
+        raise LimitExceeded(f"The text is longer than {MAX_TEXT_BYTES // 1024} KiB; send long material as attachments.")
+    return text
+
+
+async def _on_event(lens: IssueLens, trigger: Trigger, watch: Watcher | None) -> Reply:
+    decision = await decide(lens, trigger, watch=watch)
+    if decision.proposal is None:
+        return Reply(_no_action(decision.reason))
+    runs = await finish(lens, decision.proposal, watch=watch)
+    return Reply(reply_text([StepResult(decision.proposal.role, runs)]), runs)
+
+
+async def _on_merge(lens: IssueLens, metadata: dict[str, object], user: str, watch: Watcher | None) -> Reply:
+    requester = Requester("event", str(metadata.get("actor_login") or user)[:100])
+    result = await answer_workflow(lens, request_from_metadata(metadata), requester, watch=watch)
+    return Reply(msgspec.json.encode(result).decode())
+
+
+def _no_action(reason: str) -> str:
+    return f"No action: {reason.rstrip('.')}."

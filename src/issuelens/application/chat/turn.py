@@ -1,0 +1,68 @@
+"""One turn of a user: who asks, in which words, and with what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from issuelens.application.exchange import Request
+from issuelens.application.lens import IssueLens
+from issuelens.application.run import Watcher
+from issuelens.domain.attachments import Attachment
+from issuelens.domain.chat.conversation import MAX_TURNS, QUOTED_BYTES
+from issuelens.domain.chat.scope import Scope
+from issuelens.domain.grants import Requester
+from issuelens.domain.prompts import Section, render, trim
+from issuelens.domain.refs import issues_named_in
+from issuelens.domain.text.quoting import read_message
+from issuelens.domain.text.redaction import redact
+
+_EARLIER_REQUEST_LENGTH = 8000  # each is parsed again on every turn, so a longer one is passed over
+
+
+@dataclass(frozen=True)
+class Turn:
+    lens: IssueLens
+    request: Request
+    words: str
+    quoted: str
+    watch: Watcher | None
+
+    @classmethod
+    def of(cls, lens: IssueLens, request: Request, watch: Watcher | None) -> Self:
+        memory, secrets = request.memory, lens.options.secrets
+        earlier = [text for role, text in request.history if role == "user" and len(text) <= _EARLIER_REQUEST_LENGTH]
+        for text in () if memory.turns else earlier[-MAX_TURNS:]:
+            words = redact(read_message(text).words, secrets)
+            memory = memory.after(words, targets=[str(issue) for issue in issues_named_in(words)])
+        message, request = read_message(request.text), replace(request, memory=memory)
+        return cls(lens, request, redact(message.words, secrets), redact(message.quoted, secrets), watch)
+
+    def continued(self) -> Self:
+        """A turn that answers our question completes the request before it."""
+        memory = self.request.memory
+        if not memory.question:
+            return self
+        quoted = f"{memory.quoted}\n{self.quoted}".strip()
+        return replace(self, words="\n".join([*memory.turns[-1:], self.words]), quoted=quoted)
+
+    @property
+    def recalled(self) -> Sequence[Attachment]:
+        """Earlier turns' files and messages. Nobody knows which repositories they came from."""
+        history = "\n\n".join(f"{role}: {text}" for role, text in self.request.history)
+        messages = [Attachment("earlier messages", "text/plain", history.encode())] if history else []
+        return [*self.request.earlier_attachments, *messages]
+
+    @property
+    def requester(self) -> Requester:
+        return Requester("user", self.request.user, self.words)
+
+    @property
+    def guidance(self) -> str:
+        """For a role, which unlike the orchestrator sees what was pasted, marked as untrusted."""
+        pasted = Section("What they quoted or pasted", trim(self.quoted, QUOTED_BYTES))
+        standing = redact(trim(self.request.instructions, QUOTED_BYTES), self.lens.options.secrets)
+        return "\n\n".join(filter(None, [self.words, standing, self.quoted and render([pasted])]))
+
+    @property
+    def scope(self) -> Scope:
+        return Scope.of(self.words, self.request.memory, self.lens.options.repositories, self.lens.options.recipients)

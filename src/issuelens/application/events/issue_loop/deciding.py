@@ -1,0 +1,143 @@
+"""From an event to a proposal, or to the reason for doing nothing."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from datetime import timedelta
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from issuelens.application.commands import propose_command, require_available
+from issuelens.application.concurrency import all_of
+from issuelens.application.events.issue_loop.judging import JudgeEventJob
+from issuelens.application.lens import IssueLens
+from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
+from issuelens.application.roles.acknowledge import AcknowledgeJob
+from issuelens.application.run import Watcher
+from issuelens.domain.chat.commands import MENTION, CommandName
+from issuelens.domain.clock import now
+from issuelens.domain.errors import Misconfigured, Refused, Unauthenticated
+from issuelens.domain.events.rules import EventWork, LoopVerdict, people_to_confirm, route
+from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.proposals import Proposal
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.runs import RunStatus, proposal_in
+from issuelens.domain.text.redaction import redact
+
+COMMANDS_EXPIRE_AFTER = timedelta(days=3)
+"""As long as GitHub redelivers. An older command that nobody answered is not dug up."""
+_RUNS_SEARCHED = 30
+
+
+class Decision(Struct, frozen=True):
+    proposal: Proposal | None = None
+    reason: str = ""
+    """Why there is no proposal."""
+
+
+async def decide(lens: IssueLens, trigger: Trigger, *, watch: Watcher | None = None) -> Decision:
+    """Writes nothing but the eyes. A repeated event gets the first one's unfinished proposal, with no model call."""
+    try:
+        if reason := trigger.reason_to_ignore:
+            raise Refused(reason)
+        snapshot = await _read(lens, trigger.issue)
+        repository, state = snapshot.repository, snapshot.state
+        # In a thread: a comment that is crafted to be slow to parse must not stall other requests.
+        work = await asyncio.to_thread(route, trigger, repository, state, await _writers(lens, [trigger], state))
+        # A second delivery waits here, and then finds the first one's run.
+        occasion = work.requester.occasion
+        async with lens.ports.turns.lease(f"{state.issue.ref.key} {occasion}") if occasion else nullcontext():
+            return Decision(await _propose(lens, trigger, snapshot, work, watch))
+    except Refused as refusal:
+        return Decision(reason=str(refusal))
+
+
+async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]:
+    """An event for each recent, valid command whose answer is not all there, oldest first."""
+    try:
+        snapshot = await _read(lens, issue)
+    except Refused:
+        return []
+    repository, state = snapshot.repository, snapshot.state
+    triggers = [
+        Trigger.for_comment(issue, comment)
+        for comment in state.timeline.comments
+        if MENTION in comment.body and now() - comment.created_at < COMMANDS_EXPIRE_AFTER
+    ]
+    writers = await _writers(lens, triggers, state)
+    unanswered = []
+    for trigger in triggers:
+        is_maintainer = set(people_to_confirm(trigger, state)) <= set(writers)  # others' comments go unparsed
+        with suppress(Refused, Misconfigured):
+            if is_maintainer and (name := route(trigger, repository, state, writers).name):
+                require_available(lens, name, issue)
+                unanswered.append(trigger)
+    return unanswered
+
+
+async def _read(lens: IssueLens, issue: IssueRef) -> IssueSnapshot:
+    _require_served(lens, issue.repository)
+    snapshot = await read_snapshot(lens.ports.tracker, issue)
+    _require_served(lens, snapshot.repository.name)  # which differs after a rename
+    if snapshot.state.identity is None:
+        raise Unauthenticated("Answering an event needs credentials; set GH_TOKEN or configure the GitHub App.")
+    return snapshot
+
+
+def _require_served(lens: IssueLens, repository: str) -> None:
+    if not lens.options.may_write_to(repository):
+        raise Refused(f"{repository} is not in ISSUELENS_REPOSITORIES")
+
+
+async def _writers(lens: IssueLens, triggers: Sequence[Trigger], state: IssueState) -> list[str]:
+    logins = list({login for trigger in triggers for login in people_to_confirm(trigger, state)})
+    confirmed = await all_of(lens.ports.tracker.can_write(state.issue.repository, login) for login in logins)
+    return [login for login, can_write in zip(logins, confirmed, strict=True) if can_write]
+
+
+async def _propose(
+    lens: IssueLens, trigger: Trigger, snapshot: IssueSnapshot, work: EventWork, watch: Watcher | None
+) -> Proposal:
+    state, issue = snapshot.state, snapshot.state.issue.ref
+    requester = replace(work.requester, words=redact(work.requester.words, lens.options.secrets))
+    judgement = None
+    match await _earlier_run(lens, issue, requester):
+        case (earlier, _) if earlier.role == JudgeEventJob.role:
+            judgement = earlier
+        case (_, "completed"):
+            raise Refused("this event has been handled")
+        case (earlier, _) if not earlier.is_stale_for(issue.key, state.issue):
+            return earlier
+    if allowances := lens.ports.allowances:
+        # A maintainer's command or manual run counts for the repository alone.
+        author = "" if requester.origin == "command" or trigger.is_manual else requester.login
+        await allowances.admit(f"{issue.key} {requester.occasion or now()}", issue.repository, author)
+    name = work.name
+    if name is None:
+        job, grant = JudgeEventJob(issue, trigger, state), Grant.on_issue(requester, issue, ())
+        name = _chosen_in(judgement or await lens.propose(job, grant, watch=watch))
+    fresh = snapshot if work.name else None  # the issue may have changed while the model judged
+    return await propose_command(lens, name, issue, requester, comment_id=work.comment_id, snapshot=fresh, watch=watch)
+
+
+def _chosen_in(judgement: Proposal) -> CommandName:
+    verdict = msgspec.convert(judgement.report, LoopVerdict)
+    if verdict.action == "none":
+        raise Refused(verdict.reason or "there is nothing new")
+    return verdict.action
+
+
+async def _earlier_run(lens: IssueLens, issue: IssueRef, requester: Requester) -> tuple[Proposal, RunStatus] | None:
+    """The latest that came to a proposal on this same occasion."""
+    if not requester.occasion:
+        return None
+    for run in await lens.ports.runs.recent(subject=str(issue), limit=_RUNS_SEARCHED):
+        if run.origin == requester.origin and run.role != AcknowledgeJob.role:
+            proposal = proposal_in(await lens.ports.runs.events(run.id))
+            if proposal and proposal.grant.requester.occasion == requester.occasion:
+                return proposal, run.status
+    return None

@@ -1,0 +1,49 @@
+"""Where events come in."""
+
+from dataclasses import dataclass, field
+from typing import get_args
+
+from issuelens.application.lens import IssueLens
+from issuelens.domain.clock import now
+from issuelens.domain.events.queue import QueueItem
+from issuelens.domain.events.tasks import Delivery, Feed, Watch, catch_up_job
+from issuelens.domain.refs import matches_any
+from issuelens.ports.queue import Queue, Watchlist
+
+
+@dataclass
+class Intake:
+    lens: IssueLens
+    jobs: Queue
+    watchlist: Watchlist
+    memory_repositories: tuple[str, ...] = ()
+    """Patterns of the repositories whose merges go into team memory."""
+    _watched: set[Watch] = field(default_factory=set)
+
+    def wants(self, watch: Watch) -> bool:
+        opted_in = watch.feed == "issues" or matches_any(self.memory_repositories, watch.repository)
+        return opted_in and matches_any(self.lens.options.repositories, watch.repository)
+
+    async def accept(self, delivery: Delivery) -> QueueItem | None:
+        """The job, once it is stored. None if there is nothing to do."""
+        for name in delivery.departed:
+            for feed in get_args(Feed):
+                await self.unwatch(Watch.of(name, feed))
+        wanted = set(filter(self.wants, delivery.watches))
+        for watch in wanted - self._watched:
+            await self.watchlist.add(watch)
+            self._watched.add(watch)
+        if not (wanted and delivery.job):
+            return None
+        await self.jobs.submit([delivery.job])
+        return delivery.job
+
+    async def unwatch(self, watch: Watch) -> None:
+        await self.watchlist.remove(watch)
+        self._watched.discard(watch)
+
+    async def look_for_missed(self) -> None:
+        """Only where events have come from before, so a first start touches no backlog."""
+        self._watched = set(await self.watchlist.seen_until())
+        for watch in list(self._watched):
+            await self.jobs.submit([catch_up_job(watch, now())])

@@ -1,0 +1,1 @@
+"""Turns what was read into the sections that a model is shown."""

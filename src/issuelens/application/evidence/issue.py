@@ -1,0 +1,80 @@
+"""Evidence about an issue that several roles show to the model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from issuelens.application.concurrency import all_of
+from issuelens.application.context import Context
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.policy import Instructions
+from issuelens.domain.prompts import Section, trim
+from issuelens.domain.text.signatures import paths_named_in
+from issuelens.domain.tracker.issues import Issue
+
+_MAX_FILES = 3
+_LINES_AROUND = 30
+_RECENT_COMMENTS = 20
+
+
+def describe(issue: Issue, home: str) -> str:
+    closed = f"closed ({issue.state_reason or 'completed'})" if issue.state == "closed" else "open"
+    facts = [closed, f"opened {issue.created_at:%Y-%m-%d} by {issue.author.login}"]
+    facts += [f"labels: {', '.join(issue.labels)}"] * bool(issue.labels)
+    facts += [f"assignees: {', '.join(issue.assignees)}"] * bool(issue.assignees)
+    return f"{issue.ref.seen_from(home)} {issue.title} [{'; '.join(facts)}]"
+
+
+def issue_sections(state: IssueState) -> list[Section]:
+    issue = state.issue
+    ours = {each.comment.id: each.text for each in state.ours()}
+    # Newest first, so that trimming drops the oldest.
+    comments = (
+        f"[{'you' if each.id in ours else f'{each.author.login}, {each.association}'}, {each.created_at:%Y-%m-%d}]\n"
+        + trim(ours.get(each.id, each.body), 3000)
+        for each in reversed(state.timeline.comments[-_RECENT_COMMENTS:])
+    )
+    report = f"{describe(issue, issue.repository)}\n{issue.body.strip() or '(no description)'}"
+    return [
+        Section(f"Issue {issue.ref}", report, weight=6),
+        Section("Comments, newest first", "\n\n".join(comments), weight=3),
+    ]
+
+
+def policy_sections(policies: Iterable[Instructions]) -> list[Section]:
+    return [Section(f"Repository policy: {each.domain}", each.content, True, 4) for each in policies]
+
+
+async def files_named_in(context: Context, issue: Issue) -> dict[str, int | None]:
+    """The repository's files that the issue mentions, each with its line if one is given."""
+    named = paths_named_in(issue.text)
+    if not named:
+        return {}
+    paths: Sequence[str] = await context.optional("The file list", context.tracker.paths(issue.repository), ())
+    return resolve_paths(named, paths)
+
+
+async def source_sections(context: Context, repository: str, files: Mapping[str, int | None]) -> list[Section]:
+    async def excerpt(path: str, line: int | None) -> Section:
+        content = await context.optional(path, context.tracker.file(repository, path), b"")
+        first = max((line or 0) - _LINES_AROUND, 1)
+        lines = [] if b"\0" in content else content.decode(errors="replace").splitlines()
+        shown = enumerate(lines[first - 1 : first + 2 * _LINES_AROUND], first)
+        text = "\n".join(f"{number} {each}" for number, each in shown)
+        return Section("Source", text and f"{path} ({len(lines)} lines)\n{text}", weight=2)
+
+    return await all_of(excerpt(path, line) for path, line in list(files.items())[:_MAX_FILES])
+
+
+def resolve_paths(named: Mapping[str, int | None], paths: Sequence[str]) -> dict[str, int | None]:
+    """A stack trace has more folders than the repository, and prose has fewer. An ambiguous name is dropped."""
+    by_name: dict[str, list[str]] = {name.rpartition("/")[2]: [] for name in named}
+    for path in paths:
+        if (same_file_name := by_name.get(path.rpartition("/")[2])) is not None:
+            same_file_name.append(path)
+    found: dict[str, int | None] = {}
+    for name, line in named.items():
+        candidates = by_name[name.rpartition("/")[2]]
+        within = [path for path in candidates if f"/{name}".endswith(f"/{path}")]
+        fitting = [max(within, key=len)] if within else [path for path in candidates if path.endswith(f"/{name}")]
+        if len(fitting) == 1:
+            found[fitting[0]] = found.get(fitting[0]) or line
+    return found

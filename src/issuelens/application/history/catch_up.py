@@ -1,0 +1,95 @@
+"""What a triage does for its history. It never waits for a whole sync."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
+
+from issuelens.application.context import Context
+from issuelens.application.history.reader import Budget, Reader
+from issuelens.application.history.sync import is_gone
+from issuelens.domain.history.advice import Advice
+from issuelens.domain.history.mirror import IMPORTED, MirrorStatus
+from issuelens.domain.refs import same_name
+from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.ports.history import History
+
+MAX_PAGES = 10
+_SEARCH_WORDS = 3
+
+
+@dataclass
+class _Queue:
+    """Whoever waits while a catch-up runs is served by the next one, which sees all that had happened before."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    started: int = 0
+    finished: int = 0
+
+
+_queues: WeakKeyDictionary[History, dict[tuple[str, int], _Queue]] = WeakKeyDictionary()
+
+
+async def consult_history(context: Context, repository: Repository, issue: Issue) -> Advice:
+    """Catches up briefly, then asks."""
+    history = context.ports.history
+    status = await catch_up(context, repository)
+    if not (status.imported or status.sync.has_every_issue):
+        words = sorted(dict.fromkeys(re.findall(r"\w+", issue.title)), key=len, reverse=True)[:_SEARCH_WORDS]
+        if words:
+            search = context.tracker.search_issues(repository.name, " ".join(words))
+            await history.remember(repository, await context.optional("GitHub's search", search, ()))
+    advice = await history.advise(repository, issue)
+    # Listings do not show deletions, and a strong match may be named in public.
+    closest = next((each.issue for each in advice.similar if each.strong), None)
+    if (
+        closest
+        and not status.imported
+        and await context.optional(str(closest.ref), is_gone(context.ports, closest), False)
+    ):
+        await history.forget(repository, [closest.number])
+        return await consult_history(context, repository, issue)
+    if advice.searched < status.issues:
+        context.note(f"The index of {repository.name} is being rebuilt; {advice.searched:,} issues were searched.")
+    if status.sync.may_hold_our_writes and same_name(issue.repository, repository.name):
+        context.note("Until a sync tells our earlier labels and assignees from people's, history only suggests.")
+        labels, owners = ([replace(each, calibrated=False) for each in kind] for kind in (advice.labels, advice.owners))
+        return replace(advice, labels=tuple(labels), owners=tuple(owners))
+    return advice
+
+
+async def catch_up(context: Context, repository: Repository) -> MirrorStatus:
+    """At most ten pages and a quarter of the remaining quota, newest first. Says so if that left something out."""
+    history = context.ports.history
+    if repository.host != IMPORTED:
+        queue = _queues.setdefault(history, {}).setdefault((repository.host, repository.id), _Queue())
+        arrived = queue.started
+        async with queue.lock:
+            if queue.finished <= arrived:
+                queue.started += 1
+                read = _read_news(context, repository)
+                if await context.optional(f"The latest issues of {repository.name}", read, False):
+                    queue.finished = queue.started
+    status = await history.status(repository)
+    if not (status.imported or status.sync.complete):
+        context.note(status.summary)
+    return status
+
+
+async def _read_news(context: Context, repository: Repository) -> bool:
+    before = (await context.ports.history.status(repository)).sync
+    budget = Budget(MAX_PAGES, lambda quota: (quota.remaining + 1) // 4 - 1)
+    reader = Reader(context.ports, repository, before, budget, progress=lambda _: None)
+    first = before.synced_at is None
+    await reader.read_newest("issues", leaving=2)
+    if first or (reader.saw_outcomes and reader.state.issues.newest != before.issues.newest):
+        await reader.read_newest("events", leaving=int(reader.state.has_every_issue))
+    if first and reader.state.events.gaps:
+        identity = await context.tracker.identity()
+        await reader.save(wrote_before=identity is not None and identity.login.lower() in reader.bots)
+    closings = reader.saw_closings and reader.state.issues.newest != before.issues.newest
+    if reader.state.has_every_issue and (first or (closings and before.comments_complete)):
+        await reader.read_comments()
+    return True

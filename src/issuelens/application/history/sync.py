@@ -1,0 +1,69 @@
+"""The whole sync. It leaves half the hourly quota to everything else, and goes on from there next time."""
+
+import math
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from issuelens.application.history.reader import Budget, Reader
+from issuelens.application.ports import Ports
+from issuelens.application.reading.issue import read_issue
+from issuelens.domain.clock import now
+from issuelens.domain.errors import NotFound
+from issuelens.domain.history.mirror import Feed, MirrorStatus, SyncState
+from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.ports.history import Progress
+
+_SWEEP_EVERY = timedelta(days=7)
+_ALWAYS_SWEEP_UP_TO = 500
+_PAGE = 100
+
+
+async def sync_repository(
+    ports: Ports,
+    repository: Repository,
+    *,
+    progress: Progress = lambda _: None,
+    max_pages: int | None = None,
+    afresh: bool = False,
+) -> MirrorStatus:
+    """`afresh` reads everything again, and so finds every deleted or transferred issue at once."""
+    status = await ports.history.status(repository)
+    state = replace(SyncState(), wrote_before=status.sync.wrote_before) if afresh else status.sync
+    budget = Budget(max_pages or math.inf, lambda quota: quota.remaining - quota.limit / 2)
+    if _sweep_is_due(status) and 2 * status.issues / _PAGE < budget.pages:
+        state = replace(state, issues=Feed())
+    from_the_top = state.issues.newest is None
+    held = await ports.history.issues(repository) if from_the_top else []
+    reader = Reader(ports, repository, state, budget, progress)
+    await reader.read_newest("issues")
+    await reader.fill_gaps("issues")
+    if reader.state.has_every_issue and (from_the_top or state.swept_at is None):
+        # A page can shift while it is being read, so absence from the listing is only a suspicion.
+        missing = [issue for issue in held if issue.number not in reader.issues_read]
+        checked = missing[: int(max(min(budget.pages, len(missing)), 0))]
+        await ports.history.forget(repository, [each.number for each in checked if await is_gone(ports, each)])
+        budget.pages -= len(checked)
+        await reader.save(swept_at=now())
+    await reader.read_newest("events")
+    await reader.fill_gaps("events")
+    await reader.read_comments()
+    progress(f"Indexing {repository.name}.")
+    await ports.history.learn(repository)
+    return await ports.history.status(repository)
+
+
+async def is_gone(ports: Ports, issue: Issue) -> bool:
+    """Deleted, or transferred to another repository."""
+    try:
+        await read_issue(ports.tracker, issue.ref)
+    except NotFound:
+        return True
+    return False
+
+
+def _sweep_is_due(status: MirrorStatus) -> bool:
+    """Only reading the whole listing again shows what has left it."""
+    swept_at = status.sync.swept_at
+    overdue = swept_at is not None and now() - swept_at > _SWEEP_EVERY
+    return status.sync.complete and (overdue or status.issues <= _ALWAYS_SWEEP_UP_TO)

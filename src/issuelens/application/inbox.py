@@ -1,0 +1,200 @@
+"""A maintainer's decisions on held proposals. `decide` and `edit` record one, and `carry_out` writes."""
+
+import dataclasses
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from copy import copy
+
+from msgspec.structs import replace
+
+from issuelens.application.commands import marker
+from issuelens.application.concurrency import all_of
+from issuelens.application.job import Job
+from issuelens.application.lens import IssueLens
+from issuelens.application.reading.issue import read_issue, read_issue_state
+from issuelens.application.reading.policy import load_policy
+from issuelens.application.roles import fix
+from issuelens.application.roles.team_memory.job import MemoryJob
+from issuelens.application.roles.triage import TriageJob
+from issuelens.application.run import Run, Watcher
+from issuelens.domain.clock import now
+from issuelens.domain.effects import Effect
+from issuelens.domain.effects.base import Receipt
+from issuelens.domain.effects.issue import AddLabel, Assign, EditComment, OnIssue, PostComment, WriteComment
+from issuelens.domain.effects.wiki import WriteWiki
+from issuelens.domain.effects.workflow import DispatchWorkflow
+from issuelens.domain.errors import Conflict, InvalidInput, IssueLensError, NotFound, Refused
+from issuelens.domain.inbox.docket import Docket, edited
+from issuelens.domain.inbox.scorecard import picks_rejected
+from issuelens.domain.issue_rules import objection
+from issuelens.domain.proposals import Proposal, Review
+from issuelens.domain.refs import parse_issue
+from issuelens.domain.runs import Event, Proposed, Reviewed, RunSummary, Settled
+from issuelens.domain.wiki.pages import check_pages
+from issuelens.ports.store import RunLog
+
+
+async def docket_of(log: RunLog, run_id: str) -> Docket:
+    run = await log.summary(run_id)
+    if docket := Docket.of(run, await log.events(run.id)):
+        return docket
+    raise NotFound(f"Run {run.id} never came to a proposal; `issuelens runs {run.id}` shows why.")
+
+
+async def dockets_of(log: RunLog, runs: Sequence[RunSummary]) -> list[Docket]:
+    logs = await all_of(log.events(run.id) for run in runs)
+    return [docket for run, events in zip(runs, logs, strict=True) if (docket := Docket.of(run, events))]
+
+
+async def decide(
+    lens: IssueLens, run_id: str, by: str, *, approve: Iterable[str] = (), reject: Iterable[str] = ()
+) -> Docket:
+    """Effects are named by id, so nobody approves a text other than the one they saw. Safe to repeat."""
+    async with _deciding(lens, run_id) as docket:
+        approved, rejected = (tuple(docket.effect(each).id for each in ids) for ids in (approve, reject))
+        return await _record(lens, docket, docket.news_in(Review(by, approved, rejected)))
+
+
+async def edit(lens: IssueLens, run_id: str, by: str, effect_id: str, texts: Mapping[str, str]) -> Docket:
+    """Rejects the effect and approves the maintainer's version in its place. `texts` are named as by `editable`."""
+    async with _deciding(lens, run_id) as docket:
+        old = docket.effect(effect_id)
+        new = await _vetted(lens, docket.proposal, edited(old, texts).sanitised(lens.options.secrets))
+        if new.id == old.id:
+            return await _record(lens, docket, docket.news_in(Review(by, (old.id,))))
+        review = docket.news_in(Review(by, (new.id,), (old.id,)))
+        if not review.rejected:
+            if review.approved:
+                raise Conflict(f"“{old.summary}” has already been edited or rejected; look at the proposal again.")
+            return docket
+        revised = docket.revised(old, docket.versions.get(new.id, new))
+        return await _record(lens, replace(docket, versions=docket.versions | {new.id: new}), review, Proposed(revised))
+
+
+async def carry_out(lens: IssueLens, run_id: str, watch: Watcher | None = None) -> list[Receipt]:
+    """Writes what is approved. Once all is decided, so is whatever earlier runs on the subject proposed too."""
+    docket, receipts = await _apply(lens, run_id, watch)
+    run = docket.run
+    if run.subject and not docket.undecided:
+        for other in await dockets_of(
+            lens.ports.runs, await lens.ports.runs.recent(subject=run.subject, status="held")
+        ):
+            if other.run.role == run.role and other.run.started_at < run.started_at:
+                rejected = [each for each in other.undecided if docket.standing(each) == "rejected"]
+                with suppress(IssueLensError):  # then it goes on waiting
+                    await decide(lens, other.run.id, f"run {run.id}", reject=rejected)
+                    await _apply(lens, other.run.id, watch)  # the executor drops what is stale or already so
+    return receipts
+
+
+async def collect(
+    lens: IssueLens, docket: Docket, watch: Watcher | None = None
+) -> tuple[Proposal, list[Receipt]] | None:
+    """If the decision started a worker, waits for it and holds its result. `docket` is from before `carry_out`."""
+    for effect in docket.proposal.effects:
+        if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) == "approved":
+            grant, worker = docket.proposal.grant, effect.delegation
+            job = fix.FixJob(
+                worker.issue, guidance=effect.task, profile=worker.profile, command=marker(grant.requester)
+            )
+            return await fix.carry_out(holding(lens), job, grant, watch=watch, stored=docket.proposal)
+    return None
+
+
+def require_reach(lens: IssueLens, proposal: Proposal) -> None:
+    """The executor would refuse every effect, the undecided too, and the proposal would be gone."""
+    for destination in filter(None, (each.destination for each in proposal.effects)):
+        if not lens.options.may_write_to(destination):
+            raise Refused(
+                f"This service may not write to {destination}; add it to `ISSUELENS_REPOSITORIES` and restart, "
+                "or decide with `issuelens inbox`."
+            )
+
+
+async def staleness(lens: IssueLens, proposal: Proposal) -> str:
+    """Why an approval would now fail, or nothing. The executor looks again before it writes."""
+    for ref in {each.issue for each in proposal.effects if isinstance(each, OnIssue)}:
+        if (expected := proposal.fingerprints.get(ref.key)) is not None:
+            issue = await read_issue(lens.ports.tracker, ref)
+            if issue.fingerprint != expected:
+                return f"{ref} {'was closed' if issue.state == 'closed' else 'has changed'} since this was proposed."
+    for effect in proposal.effects:
+        if isinstance(effect, WriteWiki) and (wiki := lens.ports.wiki):
+            return "" if (await wiki.snapshot(effect.wiki)).sha == effect.base else "The wiki has changed since."
+    return ""
+
+
+def job_behind(proposal: Proposal) -> Job | None:
+    """If the proposal says enough for it to be done again."""
+    if proposal.role != TriageJob.role:
+        return MemoryJob.repeating(proposal) if proposal.role == MemoryJob.role else None
+    command = next((each.stamp.command for each in proposal.effects if isinstance(each, WriteComment)), "")
+    return TriageJob(parse_issue(proposal.subject), guidance=proposal.grant.requester.words, command=command)
+
+
+async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
+    """Replaces a stale proposal with a new one under the same grant. That is no correction of the old one."""
+    docket = await docket_of(lens.ports.runs, run_id)
+    old, job = docket.proposal, job_behind(docket.proposal)
+    if not (job and docket.was_held and await staleness(lens, old)):
+        raise InvalidInput(f"Run {old.run_id} is not a stale triage or wiki update from the inbox; start a new run.")
+    require_reach(lens, old)
+    new = await lens.propose(job, old.grant)
+    await holding(lens).apply(old)  # the executor finds it stale, which takes it out of the inbox
+    await holding(lens).apply(new)
+    return new
+
+
+def holding(lens: IssueLens) -> IssueLens:
+    """This process may not be the one that has review turned on."""
+    holding = copy(lens)
+    holding.options = dataclasses.replace(lens.options, review=True)
+    return holding
+
+
+async def _apply(lens: IssueLens, run_id: str, watch: Watcher | None) -> tuple[Docket, list[Receipt]]:
+    receipts = await holding(lens).apply(await lens.stored_proposal(run_id), watch=watch)
+    docket = await docket_of(lens.ports.runs, run_id)
+    if docket.still_waits and docket.run.status != "held":  # an outage must not empty the inbox
+        await Run(docket.run, lens.ports.runs, ()).save(Settled("held"))
+    return docket, receipts
+
+
+@asynccontextmanager
+async def _deciding(lens: IssueLens, run_id: str) -> AsyncIterator[Docket]:
+    """Two people who decide at once take turns, and the second sees the first one's decision."""
+    run = await lens.ports.runs.summary(run_id)
+    async with lens.ports.turns.lease(f"review {run.id}"):
+        docket = await docket_of(lens.ports.runs, run.id)
+        if not docket.was_held:
+            raise InvalidInput(f"Run {run.id} was never held for review; `issuelens inbox` lists those that are.")
+        require_reach(lens, docket.proposal)
+        yield docket
+
+
+async def _record(lens: IssueLens, docket: Docket, review: Review, *revision: Event) -> Docket:
+    if not (review.approved or review.rejected):
+        return docket
+    if scorecard := lens.ports.scorecard:
+        rejected, approved = ([docket.versions[each] for each in ids] for ids in (review.rejected, review.approved))
+        await scorecard.record(picks_rejected(rejected, approved, now()))
+    await Run(docket.run, lens.ports.runs, ()).save(*revision, Reviewed(review))
+    return await docket_of(lens.ports.runs, docket.run.id)
+
+
+async def _vetted(lens: IssueLens, proposal: Proposal, effect: Effect) -> Effect:
+    """The executor would refuse a slip of the keyboard too, but only once the original was gone."""
+    tracker, why = lens.ports.tracker, proposal.grant.objection(effect)
+    if isinstance(effect, AddLabel | Assign | PostComment | EditComment):
+        policy = await load_policy(tracker, proposal.repository or effect.issue.repository)
+        state = await read_issue_state(tracker, effect.issue, policy.limits)
+        if isinstance(effect, AddLabel):
+            effect = replace(effect, label=state.label_named(effect.label) or effect.label)
+        why = why or objection(effect, state, proposal.grant.requester)
+    if isinstance(effect, Assign) and not (why or await tracker.is_assignable(effect.destination, effect.login)):
+        why = "they cannot be assigned in this repository"
+    if isinstance(effect, WriteWiki) and (wiki := lens.ports.wiki):
+        check_pages({each.path: each.after or "" for each in effect.changes}, await wiki.snapshot(effect.wiki))
+    if why:
+        raise InvalidInput(f"“{effect.summary[:80]}” is not possible, as {why}; change your edit.")
+    return effect

@@ -1,5 +1,0 @@
-"""Email and Teams."""
-
-from issuelens.application.notify.job import NotifyJob
-
-__all__ = ["NotifyJob"]

@@ -1,0 +1,90 @@
+"""What a question about a repository, an issue or a pull request most often needs."""
+
+from dataclasses import dataclass, field
+
+from issuelens.application.concurrency import together
+from issuelens.application.context import Context
+from issuelens.application.evidence.issue import describe, issue_sections
+from issuelens.application.reading.issue import read_issue_state
+from issuelens.application.roles.answer.diff_pages import describe_file, diff_pages
+from issuelens.domain.errors import Conflict
+from issuelens.domain.policy import Limits
+from issuelens.domain.prompts import Section, trim
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.tracker.pull_requests import ChangedFile, PullRequest
+
+_FILES_PER_PAGE = 100
+_MAX_FILES = 3000  # GitHub lists no more
+_EXCERPT_BYTES = 160
+
+
+@dataclass(frozen=True)
+class Found:
+    sections: list[Section]
+    issue: Issue | None = None
+    diff: list[Section] = field(default_factory=list)
+    """One section for each page."""
+
+
+async def about_repository(context: Context, name: str) -> Found:
+    repository = await context.open(name)
+    async with together() as group:
+        listing = group.create_task(context.tracker.list_issues(repository.name, state="open"))
+        root = group.create_task(context.optional("The file list", context.tracker.folder(repository.name, ""), ()))
+    page = listing.result()
+    facts = f"{repository.description}\nBranch {repository.default_branch} holds: {', '.join(root.result())}"
+    extent = "the most recently updated; there are more" if page.next else f"all {len(page.items)}"
+    listed = "\n".join(_in_brief(issue) for issue in page.items) or "(none)"
+    return Found(
+        [
+            Section(f"Repository {repository.name}", facts.strip()),
+            Section(f"Open issues and pull requests of {repository.name} ({extent})", listed, weight=6),
+        ]
+    )
+
+
+async def about_issue(context: Context, ref: IssueRef, page_bytes: int) -> Found:
+    await context.open(ref.repository)
+    state = await read_issue_state(context.tracker, ref, Limits())
+    if not state.issue.is_pull_request:
+        return Found(issue_sections(state), state.issue)
+    pull, files = await _pinned_files(context, ref)
+    if len(files) == _MAX_FILES:
+        context.note(f"GitHub lists only the first {_MAX_FILES:,} files of {ref}.")
+    if missing := sum(file.patch is None and file.status != "renamed" for file in files):
+        context.note(f"GitHub gives no patch for {missing} of the files in {ref}, which are binary or too large.")
+    merged = f"merged as {pull.merge_commit_sha}" if pull.merged_at else "not merged"
+    commits = f"A pull request of {len(files)} files, {merged}. Base {pull.base_sha}, head {pull.head_sha}."
+    sections = [
+        *issue_sections(state),
+        Section(f"Commits of {ref}", commits, True),
+        Section(f"Files of {ref}", "\n".join(map(describe_file, files)), weight=2),
+    ]
+    pages = diff_pages(files, page_bytes)
+    diff = [
+        Section(f"Diff of {ref} at {pull.head_sha}, page {number} of {len(pages)}", page, weight=12)
+        for number, page in enumerate(pages, 1)
+    ]
+    return Found(sections, state.issue, diff)
+
+
+async def _pinned_files(context: Context, ref: IssueRef) -> tuple[PullRequest, list[ChangedFile]]:
+    """GitHub's file list follows the branch, so it counts only if both ends stood still while it was paged."""
+    after = await context.tracker.pull_request(ref)
+    for _ in range(2):
+        before, files = after, list[ChangedFile]()
+        for number in range(1, _MAX_FILES // _FILES_PER_PAGE + 1):
+            files += (page := await context.tracker.pull_request_files(ref, per_page=_FILES_PER_PAGE, page=number))
+            if len(page) < _FILES_PER_PAGE:
+                break
+        after = await context.tracker.pull_request(ref)
+        if (before.base_sha, before.head_sha) == (after.base_sha, after.head_sha):
+            return after, files
+    raise Conflict(f"{ref} kept changing while it was read; ask again once the pushes have stopped.")
+
+
+def _in_brief(issue: Issue) -> str:
+    kind = "Pull request " if issue.is_pull_request else ""
+    excerpt = trim(" ".join(issue.body[: 4 * _EXCERPT_BYTES].split()), _EXCERPT_BYTES)
+    return f"{kind}{describe(issue, issue.repository)} {issue.comment_count} comments, {issue.thumbs_up} 👍. {excerpt}"

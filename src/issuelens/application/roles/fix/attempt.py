@@ -1,0 +1,99 @@
+"""One issue that the coding loop works on."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from itertools import count
+from shlex import join
+
+from issuelens.application.context import Context
+from issuelens.application.job import IssueJob
+from issuelens.domain.effects.code import fix_branch
+from issuelens.domain.errors import Misconfigured, Refused
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.plan.verdict import ACTION_PLAN, DESIGN
+from issuelens.domain.runs import Event
+from issuelens.domain.sandbox.operator import Project
+from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.files import FileTree
+from issuelens.domain.tracker.issues import Repository
+from issuelens.domain.tracker.pull_requests import PullRequest
+from issuelens.ports.coding import CodingPorts, Workspace
+
+_RUNS_RECALLED = 10
+_SETUP_CHARACTERS = 1000
+
+
+@dataclass(frozen=True)
+class FixAttempt:
+    context: Context
+    job: IssueJob
+    repository: Repository
+    project: Project
+    state: IssueState
+    correlation_id: str
+
+    @property
+    def workshop(self) -> CodingPorts:
+        return self.context.ports.require_coding()
+
+    @property
+    def branch(self) -> str:
+        return fix_branch(self.correlation_id)
+
+    @property
+    def request(self) -> str:
+        """Changes with what is asked: the issue, its plan or the maintainer's words."""
+        return digest(self.correlation_id, self.state.issue.fingerprint, self.plan, self.job.guidance)
+
+    @property
+    def plan(self) -> str:
+        latest = (each for kind in (ACTION_PLAN, DESIGN) for each in self.state.ours(kind)[-1:])
+        return "\n\n".join(each.text for each in latest if not each.stamp.undone)
+
+    async def snapshot(self) -> FileTree:
+        self.context.progress(f"Fetching {self.repository.name}.")
+        return await self.workshop.git.snapshot(self.repository.name, self.repository.default_branch)
+
+    @asynccontextmanager
+    async def prepared(self, base: FileTree) -> AsyncIterator[Workspace]:
+        """The base commit with its dependencies. It is only ever copied, so each copy is pristine."""
+        seconds = self.workshop.operator.sandbox.command_seconds
+        async with self.workshop.sandbox.workspace() as workspace:
+            await workspace.fill(base.files)
+            for argv in self.project.setup:
+                self.context.progress(f"Setting up: {join(argv)}")
+                done = await workspace.set_up(argv, seconds=seconds, hosts=self.project.setup_hosts)
+                if not done.passed:
+                    said = self.context.redacted(done.output).strip()[-_SETUP_CHARACTERS:]
+                    raise Misconfigured(f"`{join(argv)}` failed ({done.ending}); mend the operator's `setup`.\n{said}")
+            yield workspace
+
+
+def project_of(context: Context, repository: str) -> Project:
+    project = context.ports.require_coding().operator.project(repository)
+    if project is None:
+        raise Refused(f"The coding loop is off for {repository}; the operator adds it under `repositories`.")
+    return project
+
+
+def correlation_id(repository: Repository, number: int, attempt: int = 0) -> str:
+    """The same on every machine and after a lost database, so that a retry finds what it made before."""
+    return digest(repository.host, str(repository.id), str(number), str(attempt))
+
+
+async def current_attempt(workshop: CodingPorts, repository: Repository, number: int) -> tuple[str, PullRequest | None]:
+    """The first correlation id whose pull request has not been closed, and that pull request if it exists."""
+    for attempt in count():
+        found = correlation_id(repository, number, attempt)
+        pull = await workshop.drafts.pull_from(repository.name, fix_branch(found))
+        if pull is None or pull.state == "open":
+            break
+    return found, pull
+
+
+async def earlier_runs(context: Context, subject: str) -> list[list[Event]]:
+    """The logs of the latest fix runs on an issue, newest first."""
+    log = context.ports.runs
+    runs = [each for each in await log.recent(subject=subject, limit=100) if each.role == "fix"]
+    return [await log.events(each.id) for each in runs[:_RUNS_RECALLED] if each.id != context.run.summary.id]

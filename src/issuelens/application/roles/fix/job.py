@@ -1,0 +1,162 @@
+"""From an issue to a verified draft pull request."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from issuelens.application.context import Context
+from issuelens.application.job import Draft, IssueJob
+from issuelens.application.lens import IssueLens
+from issuelens.application.ports import Ports
+from issuelens.application.reading.issue import read_issue_state, require_issue
+from issuelens.application.reading.policy import load_policy
+from issuelens.application.roles.fix.attempt import FixAttempt, current_attempt, earlier_runs, project_of
+from issuelens.application.roles.fix.delegation import delegation_of, result_of, wait_for
+from issuelens.application.roles.fix.fixer import Fixer
+from issuelens.application.roles.fix.outcomes import concluded, taken_up, unverified
+from issuelens.application.roles.fix.verify import verify
+from issuelens.application.run import Watcher
+from issuelens.application.undo import undo
+from issuelens.domain.effects.base import EffectKind, Receipt
+from issuelens.domain.effects.code import code_target
+from issuelens.domain.effects.workflow import Delegation, DispatchWorkflow, WorkerRun, workflow_target
+from issuelens.domain.errors import Conflict, InvalidInput, Misconfigured, Refused, TimedOut
+from issuelens.domain.fix.publication import candidate_in
+from issuelens.domain.fix.verification import FixReport
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.proposals import Proposal
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.runs import Event, Prepared, proposal_in
+from issuelens.domain.sandbox.operator import Actions, Profile
+from issuelens.domain.text.digests import digest
+
+_KINDS: tuple[EffectKind, ...] = ("code", "comment", "label", "unlabel", "create_label", "workflow")
+_MAX_ANSWER_CHARACTERS = 20_000
+
+
+def fix_enabled(ports: Ports, repository: str) -> bool:
+    return ports.workshop is not None and ports.workshop.operator.project(repository) is not None
+
+
+def fix_grant(requester: Requester, issue: IssueRef) -> Grant:
+    return Grant(requester, (issue.repository,), _KINDS, (issue.key, code_target(issue), workflow_target(issue)))
+
+
+@dataclass(frozen=True)
+class FixJob(IssueJob):
+    role = "fix"
+    effort = 10
+    profile: Profile = field(default="editor", kw_only=True)
+    here: bool = field(default=False, kw_only=True)
+    """Whether to do it on this machine, though the operator has named a worker."""
+    again: bool = field(default=False, kw_only=True)
+    """Whether to start afresh, rather than take up an earlier run's work."""
+    dispatched: bool = field(default=False, kw_only=True)
+    """Whether its worker has just been started, so that a failure is this job's answer."""
+
+    async def draft(self, context: Context) -> Draft:
+        project = project_of(context, self.issue.repository)
+        repository = await context.open(self.issue.repository)
+        limits = (await load_policy(context.tracker, repository.name)).limits
+        state = await read_issue_state(context.tracker, self.issue, limits)
+        context.set_title(state.issue.title)
+        require_issue(state.issue, repository, to_write=self.profile == "editor")
+        closed = "it is closed" if state.issue.state == "closed" else None
+        disabled = "policy turns off `code` writes" if "code" in limits.disable else None
+        if self.profile == "editor" and (reason := closed or disabled or limits.reason_to_skip(state.issue)):
+            return Draft(answer=f"{self.issue} was not fixed: {reason}.", report=FixReport("skipped"))
+        correlation_id, pull = await current_attempt(context.ports.require_coding(), repository, self.issue.number)
+        case = FixAttempt(context, self, repository, project, state, correlation_id)
+        logs = await earlier_runs(context, self.subject)
+        if self.profile == "editor" and (head := await case.workshop.git.head(repository.name, case.branch)):
+            return await taken_up(case, head, pull, logs)
+        if project.actions and not self.here and self.profile in project.actions.profiles:
+            return await self._delegate(case, project.actions)
+        return await self._work(case, [] if self.again else logs)
+
+    async def _work(self, case: FixAttempt, logs: Sequence[Sequence[Event]]) -> Draft:
+        context, workshop = case.context, case.workshop
+        context.ports.model_for("The fix role")
+        if self.profile == "editor" and not workshop.operator.tools.edit:
+            raise Refused("The operator has set `edit: false`, so nothing can be fixed; use --profile researcher.")
+        if problem := await workshop.sandbox.problem():
+            raise Misconfigured(problem)
+        base = await case.snapshot()
+        basis = digest(case.request, base.commit, self.profile, repr(case.project))
+        latest = next((log for log in logs if any(isinstance(e, Prepared) and e.basis == basis for e in log)), ())
+        earlier = proposal_in(latest)
+        report = msgspec.convert(earlier.report, FixReport) if earlier else None
+        if earlier and report and (candidate := candidate_in(report, earlier.effects)):
+            # What a preview showed is what --apply writes, and the model is not paid twice.
+            await context.run.save(Prepared(basis))
+            return concluded(case, base, msgspec.structs.replace(report, candidate=candidate), earlier.answer)
+        async with case.prepared(base) as prepared, prepared.copy() as workspace:
+            await context.run.save(Prepared(basis))
+            fixer, stopped = Fixer(case, base, prepared, workspace), () if earlier else latest
+            if self.profile == "researcher":
+                return Draft(answer=await fixer.research(stopped), report=FixReport("researched"))
+            return concluded(case, base, *await fixer.fix(stopped))
+
+    async def _delegate(self, case: FixAttempt, actions: Actions) -> Draft:
+        delegation = delegation_of(case, actions, self.profile)
+        if self.profile == "editor" and (problem := await case.workshop.sandbox.problem()):
+            raise Misconfigured(problem)  # now, rather than after the worker has been paid for
+        run = await case.workshop.workflows.latest(delegation)
+        if run is None and self.dispatched:
+            raise Conflict(f"{self.issue} has changed since its worker started; run it again.")
+        if run and (self.dispatched or not run.is_over):
+            return await self._collect(case, delegation, await wait_for(case, delegation, run))
+        if run and run.state == "completed" and not self.again:
+            # Its artifact may have expired, or the default branch moved on, and `go` has no --again.
+            earlier = await self._collect(case, delegation, run)
+            if not (isinstance(earlier.report, FixReport) and earlier.report.outcome == "unverified"):
+                return earlier
+        dispatch = DispatchWorkflow(delegation, run.id if run else 0, self.guidance)
+        return Draft(answer="The job goes to GitHub Actions.", effects=[dispatch], report=FixReport("delegated"))
+
+    async def _collect(self, case: FixAttempt, delegation: Delegation, run: WorkerRun) -> Draft:
+        if (result := await result_of(case, delegation, run)) is None:
+            ending = "left no result" if run.state == "completed" else f"ended as {run.state}"
+            return unverified(case, FixReport("unverified", url=run.url), f"The worker {ending}: {run.url}")
+        answer = result.answer[:_MAX_ANSWER_CHARACTERS]
+        if self.profile == "researcher":
+            return Draft(answer=answer, report=FixReport("researched", url=run.url))
+        if (candidate := candidate_in(result.report, result.effects)) is None:
+            return unverified(case, FixReport("unverified", url=run.url), answer)
+        base = await case.snapshot()
+        async with case.prepared(base) as prepared:
+            try:
+                verification = await verify(case, base, prepared, candidate)
+            except InvalidInput as error:
+                return unverified(case, FixReport("unverified", url=run.url), str(error))
+        why = verification.objection
+        report = FixReport("unverified" if why else "verified", case.branch, candidate, verification, run.url)
+        return concluded(case, base, report, f"Verification failed: {why}." if why else candidate.summary)
+
+
+async def carry_out(
+    lens: IssueLens,
+    job: FixJob,
+    grant: Grant,
+    *,
+    watch: Watcher | None = None,
+    stored: Proposal | None = None,
+    cancel_if_stopped: bool = False,
+) -> tuple[Proposal, list[Receipt]]:
+    """Propose and apply; twice when the first round starts a worker.
+
+    `stored` stands in for the first proposal. A service that stops leaves its worker running, to find it again.
+    """
+    proposal = stored or await lens.propose(job, grant, watch=watch)
+    receipts = await lens.apply(proposal, watch=watch)
+    if proposal.report["outcome"] != "delegated" or [each.outcome for each in receipts] != ["completed"]:
+        return proposal, receipts
+    try:
+        collected = await lens.propose(replace(job, dispatched=True), grant, watch=watch)
+    except (TimedOut, Conflict, asyncio.CancelledError) as stop:
+        if cancel_if_stopped or not isinstance(stop, asyncio.CancelledError):
+            await asyncio.shield(undo(lens, proposal.run_id, grant.requester, watch=watch))
+        raise
+    return collected, await lens.apply(collected, watch=watch)

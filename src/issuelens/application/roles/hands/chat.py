@@ -1,0 +1,57 @@
+"""Hands in a conversation: an empty workspace, and no way to GitHub."""
+
+from dataclasses import dataclass, replace
+
+from msgspec import Struct
+
+from issuelens.application.asking import ask
+from issuelens.application.concurrency import all_of
+from issuelens.application.context import Context
+from issuelens.application.job import Draft, Job
+from issuelens.application.ports import Ports
+from issuelens.application.roles.hands.hosted import NetworkTools
+from issuelens.application.roles.hands.sandboxed import WorkspaceTools
+from issuelens.application.roles.hands.toolkit import Toolkit
+from issuelens.domain.errors import Refused
+from issuelens.domain.prompts import Section
+from issuelens.domain.text.digests import digest
+
+_TURNS_KEPT = 20
+
+
+class Answer(Struct, frozen=True):
+    answer: str
+
+
+def hands_enabled(ports: Ports) -> bool:
+    return ports.workshop is not None and ports.workshop.operator.hands_in_chat
+
+
+@dataclass(frozen=True)
+class HandsJob(Job):
+    role = "hands"
+    effort = 2
+    conversation: str
+
+    @property
+    def subject(self) -> str:
+        return f"#{digest(self.conversation)}"
+
+    async def draft(self, context: Context) -> Draft:
+        if not hands_enabled(context.ports):
+            raise Refused("Hands are off in chat; the operator turns them on with `hands-in-chat`.")
+        workshop, log = context.ports.require_coding(), context.ports.runs
+        operator = workshop.operator
+        turns = await log.recent(subject=self.subject, limit=_TURNS_KEPT)
+        past = [event for events in await all_of(log.events(each.id) for each in reversed(turns)) for event in events]
+        async with workshop.sandbox.workspace() as workspace:
+            hands = [
+                *WorkspaceTools(workspace, operator, operator.tools.edit).hands(),
+                *NetworkTools(workshop, False).hands(),
+            ]
+            toolkit = Toolkit(context, hands, operator.sandbox.output_kb * 1024, past)
+            notes = [Section("Your notes, newest first", toolkit.notes)]
+            # Earlier answers may hold a repository's content, which a fetch could carry away.
+            alone = replace(self, earlier=())
+            verdict = await ask(context, alone, Answer, notes, prompts=["hands"], tools=toolkit.tools())
+        return Draft(answer=verdict.answer)

@@ -1,0 +1,176 @@
+"""From an issue to an action plan and a design specification, or to their next revision."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from issuelens.application.asking import ask
+from issuelens.application.concurrency import together
+from issuelens.application.context import Context
+from issuelens.application.evidence.images import with_issue_images
+from issuelens.application.evidence.wiki import wiki_sections
+from issuelens.application.job import Draft, IssueJob
+from issuelens.application.reading.issue import require_issue
+from issuelens.application.reading.policy import Policy
+from issuelens.application.roles.plan.readiness import checked_readiness
+from issuelens.application.roles.plan.source import Source, gather_source
+from issuelens.application.roles.triage.evidence import gather_evidence
+from issuelens.application.roles.triage.job import choose_assignees
+from issuelens.application.roles.triage.prompt import evidence_sections
+from issuelens.application.tools import INVESTIGATION, read_tools
+from issuelens.domain.effects import Effect
+from issuelens.domain.effects.base import EffectKind
+from issuelens.domain.plan.answer import plan_answer
+from issuelens.domain.plan.publication import PlanHistory, plan_comments
+from issuelens.domain.plan.source import absent_paths
+from issuelens.domain.plan.verdict import TITLES, PlanReport, PlanVerdict
+from issuelens.domain.policy import GOVERNING_DOMAINS, Capability, Instructions
+from issuelens.domain.prompts import Section
+from issuelens.domain.text.strict_yaml import InvalidFile
+from issuelens.domain.tracker.issues import Repository, Timeline
+from issuelens.domain.triage.decision import choose_labels
+from issuelens.domain.triage.verdict import TriageEvidence
+
+PLAN_KINDS: tuple[EffectKind, ...] = ("comment",)
+_PROMPTS = ("plan", "skills/evidence")
+_EVIDENCE_BYTES = 80_000
+
+
+@dataclass(frozen=True)
+class PlanJob(IssueJob):
+    role = "plan"
+    effort = 3
+
+    async def draft(self, context: Context) -> Draft:
+        try:
+            snapshot = await self.open(context)
+            planning = await snapshot.policy.instructions("planning")
+        except InvalidFile as error:
+            report = PlanReport("blocked", "blocked")
+            return Draft(answer=plan_answer({}, report, remark=f"The policy is invalid. {error}"), report=report)
+        repository, policy, state = snapshot.repository, snapshot.policy, snapshot.state
+        kinds = [kind for kind in context.grant.kinds if kind not in policy.limits.disable]
+        context.set_title(state.issue.title)
+        require_issue(state.issue, repository, to_write=bool(kinds))
+        if kinds and (reason := policy.limits.reason_to_skip(state.issue)):
+            return Draft(answer=f"{self.issue} was not planned: {reason}.")
+        occasion = PlanHistory(state, self.command, self.guidance)
+        if occasion.missing() == [] and (self.command or not GOVERNING_DOMAINS.keys() & kinds):
+            return _already_planned(occasion)
+        context.ports.model_for("Planning")
+        return await self._plan(context, repository, policy, planning, occasion, kinds)
+
+    async def _plan(
+        self,
+        context: Context,
+        repository: Repository,
+        policy: Policy,
+        planning: Instructions,
+        occasion: PlanHistory,
+        kinds: Collection[EffectKind],
+    ) -> Draft:
+        state, current = occasion.state, occasion.current_plan()
+        discussion = "\n".join([self.guidance, *(each.body for each in reversed(state.timeline.comments[-20:]))])
+        domains: list[Capability] = [
+            "planning",
+            *(GOVERNING_DOMAINS[kind] for kind in kinds if kind in GOVERNING_DOMAINS),
+        ]
+        async with together() as group:
+            wiki = group.create_task(wiki_sections(context, repository, state.issue.text, policy))
+            with_images = group.create_task(with_issue_images(context, self, state.issue))
+            source = await gather_source(context, state.issue, discussion)
+            evidence = await gather_evidence(context, repository, state, policy, domains, source.named)
+        kinds = [kind for kind in kinds if GOVERNING_DOMAINS.get(kind) not in evidence.stopped]
+        missing = occasion.missing()
+        required = [kind for kind in TITLES if kind not in current] if missing is None else missing
+        verdict = await ask(
+            context,
+            with_images.result(),
+            PlanVerdict,
+            [*_sections(occasion, evidence, required, kinds, source.commit), *source.sections, *wiki.result()],
+            prompts=_PROMPTS,
+            tools=read_tools(context, INVESTIGATION),
+            check=_checker(required, source, to_post="comment" in kinds),
+            evidence_bytes=_EVIDENCE_BYTES,
+        )
+
+        documents = {
+            kind: text
+            for kind, text in verdict.documents.items()
+            if (kind in missing if missing is not None else self.command or text != current.get(kind))
+        }
+        plan = current | documents
+        instructions = f"{context.grant.requester.words}\n{planning.content}".strip()
+        report = replace(
+            await checked_readiness(context, verdict, occasion, instructions, revised=plan != current),
+            commit=source.commit,
+            new_paths=tuple(absent_paths("\n\n".join(plan.values()), source.paths)),
+        )
+        effects: list[Effect] = []
+        if "comment" in kinds:
+            publication = verdict.publication if instructions and missing is None else "separate"
+            effects += plan_comments(self.issue, occasion, documents, report, publication)
+        if "label" in kinds:
+            labels, refusals = choose_labels(self.issue, verdict.labels, state, context.grant.requester)
+            context.decline(refusals)
+            effects += labels
+        if "assign" in kinds:
+            effects += await choose_assignees(context, self.issue, verdict.assignees, evidence)
+        return Draft(
+            answer=(instructions and verdict.answer) or plan_answer(plan, report, verdict.risks or "None were given."),
+            effects=effects,
+            report=report,
+            fingerprints={self.issue.key: state.issue.fingerprint},
+        )
+
+
+def _already_planned(occasion: PlanHistory) -> Draft:
+    if not occasion.comments:
+        return Draft(answer="A maintainer withdrew the plan, and nothing has changed since; say what should differ.")
+    readiness = occasion.comments[-1].stamp.readiness or "draft"
+    report = PlanReport(readiness, readiness)
+    remark = "This plan is already on the issue; say what should change to have it revised."
+    return Draft(answer=plan_answer(occasion.current_plan(), report, remark=remark), report=report)
+
+
+def _sections(
+    occasion: PlanHistory, evidence: TriageEvidence, required: Sequence[str], kinds: Collection[EffectKind], commit: str
+) -> list[Section]:
+    """The current plan is shown whole, so the comments that hold it are only marked in the discussion."""
+    state, posted = occasion.state, {each.comment.id: each.stamp.kind for each in occasion.comments}
+    comments = tuple(
+        replace(each, body=f"(You posted the {TITLES[posted[each.id]]}.)") if posted.get(each.id) in TITLES else each
+        for each in state.timeline.comments
+    )
+    evidence = replace(evidence, state=replace(state, timeline=Timeline(comments, state.timeline.events)))
+    wanted = [f"the {TITLES[kind]}" for kind in required] or ["a revision of what the feedback bears on"]
+    wanted += [name for kind, name in (("label", "labels"), ("assign", "assignees")) if kind in kinds]
+    where = f"The repository is {state.issue.repository}; read files at ref {commit}."
+    return [
+        Section("Wanted", f"{', '.join(wanted)}. {where}", True, 2),
+        *evidence_sections(evidence, kinds),
+        *(Section(f"Current {TITLES[kind]}", text, weight=8) for kind, text in occasion.current_plan().items()),
+    ]
+
+
+def _checker(
+    required: Sequence[str], source: Source, *, to_post: bool
+) -> Callable[[PlanVerdict], Awaitable[str | None]]:
+    queried = False
+
+    async def check(verdict: PlanVerdict) -> str | None:
+        """An unexplained path is queried once. After that it is marked as new, like the others."""
+        nonlocal queried
+        lacking = [TITLES[kind] for kind in required if kind not in verdict.documents]
+        answer_suffices = verdict.answer and not (to_post and verdict.publication != "none")
+        if lacking and verdict.readiness != "blocked" and not answer_suffices:
+            return f"The {' and the '.join(lacking)} must be written."
+        absent = absent_paths("\n\n".join(verdict.documents.values()), source.paths)
+        unexplained = [path for path in absent if not any(new.endswith(path) for new in verdict.new_paths)]
+        if unexplained and not queried:
+            queried = True
+            return f"The repository has no {', '.join(unexplained[:20])}; cite real files, or list them in new_paths."
+        return None
+
+    return check

@@ -1,0 +1,51 @@
+"""Checks the readiness that the model claims."""
+
+import re
+
+from issuelens.application.context import Context
+from issuelens.domain.plan.approval import approves
+from issuelens.domain.plan.publication import STATUS, PlanHistory
+from issuelens.domain.plan.verdict import PlanReport, PlanVerdict
+from issuelens.domain.proposals import Refusal
+from issuelens.domain.text.quoting import read_message
+from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS
+
+
+async def checked_readiness(
+    context: Context, verdict: PlanVerdict, occasion: PlanHistory, instructions: str, *, revised: bool
+) -> PlanReport:
+    """`instructions` are the requester's words and the policy, which alone may rename a status."""
+    name = verdict.status.strip()
+    claims_approval = re.search(r"\bapproved\b", name, re.IGNORECASE) and verdict.readiness != "approved"
+    status = name if name and name.casefold() in instructions.casefold() and not claims_approval else verdict.readiness
+    if verdict.readiness != "approved":
+        return PlanReport(verdict.readiness, status)
+    if revised or not occasion.comments:
+        why = "no maintainer has seen this version of the plan"
+    elif approver := await _approver(context, occasion, verdict.approval):
+        return PlanReport("approved", status, approver)
+    elif occasion.comments[-1].stamp.readiness == "approved":
+        return PlanReport("approved", status)
+    else:
+        why = "no maintainer has plainly said so since the plan was posted"
+    context.decline([Refusal("readiness approved", why)])
+    return PlanReport("needs-review", "needs-review")
+
+
+async def _approver(context: Context, occasion: PlanHistory, quotation: str) -> str:
+    state, requester = occasion.state, context.grant.requester
+    if approves(requester.words, quotation):
+        return requester.login or "the requester"
+    ours = {each.comment.id for each in state.ours()}
+    documents = {each.comment.id for each in occasion.comments if each.stamp.kind != STATUS}
+    for comment in reversed(state.timeline.comments):
+        if comment.id in documents:
+            break
+        if comment.id in ours or comment.author.is_bot:
+            continue
+        login, vouched_for = comment.author.login, comment.association in MAINTAINER_ASSOCIATIONS
+        # The author first, since anyone can write comments that are slow to parse.
+        is_maintainer = vouched_for or await context.tracker.can_write(state.issue.repository, login)
+        if is_maintainer and approves(read_message(comment.body).words, quotation):
+            return login
+    return ""

@@ -1,0 +1,76 @@
+"""Proposes and applies until the wiki is current, or until it is clear why it cannot be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from issuelens.application.lens import IssueLens
+from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
+from issuelens.application.run import Watcher
+from issuelens.domain.effects.base import Receipt
+from issuelens.domain.errors import IssueLensError, Refused
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.proposals import Proposal
+from issuelens.domain.team_memory.requests import MemoryRequest
+from issuelens.domain.team_memory.results import MemoryReport, Status, settled, workflow_result
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.wiki.snapshots import DestinationChanged
+
+MAX_ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class Maintained:
+    request: MemoryRequest
+    proposal: Proposal
+    """The last attempt's."""
+    receipts: Sequence[Receipt]
+
+    @property
+    def report(self) -> MemoryReport:
+        return settled(msgspec.convert(self.proposal.report, MemoryReport), next(iter(self.receipts), None))
+
+    @property
+    def result(self) -> dict[str, Any]:
+        return workflow_result(self.request, self.report)
+
+    @property
+    def answer(self) -> str:
+        report = self.report
+        published = any(each.status == "updated" for each in report.findings)
+        ending = [f"\nThe wiki of {report.wiki_repository} is now at {report.wiki_sha}."] * published
+        return "\n".join([*(f"- {each}" for each in report.findings), *ending])
+
+
+async def maintain(
+    lens: IssueLens, job: MemoryJob, grant: Grant, watch: Watcher | None = None, stored: Proposal | None = None
+) -> Maintained:
+    """`stored` is a proposal for this job from before a crash, which may or may not have been applied."""
+    proposal = stored
+    # The wiki's own compare-and-swap keeps every update. Taking turns only saves the losers' model calls.
+    async with lens.ports.turns.lease(f"{job.request.repository}:memory".lower()):
+        for _ in range(MAX_ATTEMPTS):
+            proposal = proposal or await lens.propose(job, grant, watch=watch)
+            outcome = Maintained(job.request, proposal, await lens.apply(proposal, watch=watch))
+            causes = {receipt.cause for receipt in outcome.receipts}
+            if "conflict" in causes:
+                proposal = None  # edits are made afresh from the new pages, never replayed over them
+            elif "outcome_unknown" not in causes:  # applying that again looks before it writes
+                break
+    return outcome
+
+
+async def answer_workflow(
+    lens: IssueLens, request: MemoryRequest, requester: Requester, watch: Watcher | None = None
+) -> dict[str, Any]:
+    try:
+        return (await maintain(lens, MemoryJob(request), memory_grant(requester, request.repository), watch)).result
+    except IssueLensError as error:
+        return failure_result(lens, request, error)
+
+
+def failure_result(lens: IssueLens, request: MemoryRequest, error: IssueLensError) -> dict[str, Any]:
+    status: Status = "needs-review" if isinstance(error, Refused | DestinationChanged) else "failed"
+    return workflow_result(request, MemoryReport.of_failure(request, status, redact(str(error), lens.options.secrets)))

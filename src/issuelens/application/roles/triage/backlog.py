@@ -1,0 +1,188 @@
+"""Triages a repository's untriaged issues, one run each. The run log is what lets it resume."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
+from itertools import starmap
+
+from msgspec import Struct
+
+from issuelens.application.concurrency import all_of
+from issuelens.application.history import sync_repository
+from issuelens.application.lens import IssueLens
+from issuelens.application.previews import earlier_run
+from issuelens.application.reading.paging import pages
+from issuelens.application.reading.policy import load_policy
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.run import Watcher
+from issuelens.domain.effects.base import EffectKind, Receipt
+from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, IssueLensError, LimitExceeded, NotFound
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.history.mirror import IMPORTED
+from issuelens.domain.proposals import Proposal
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.runs import Event, RunSummary
+from issuelens.domain.tracker.issues import Issue, Repository, Timeline
+from issuelens.domain.triage.backlog import is_triaged
+from issuelens.ports.history import Progress
+from issuelens.ports.tracker import TrackerReader
+
+DEFAULT_LIMIT = 50
+_READ_AT_ONCE = 8
+_TRIAGED_AT_ONCE = 4
+_SYNC_PAGES = 200
+_ABOUT_ONE_ISSUE = (Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound)
+_FAILURES_IN_A_ROW = 3
+_Waiting = tuple[IssueRef, Grant, Proposal | None]
+"""With the preview that an earlier run left, if any."""
+
+
+class BacklogEntry(Struct, frozen=True):
+    issue: IssueRef
+    proposal: Proposal | None = None
+    receipts: list[Receipt] | None = None
+    """None in a preview."""
+    error: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error) or any(each.failed for each in self.receipts or ())
+
+
+class BacklogResult(Struct):
+    steps: list[BacklogEntry] = []
+    tokens: int = 0
+    stopped: str = ""
+    """Why it ended before the backlog did."""
+    interrupted: bool = False
+    """Whether that was a failure, rather than a limit."""
+
+    @property
+    def summary(self) -> str:
+        failed = sum(step.failed for step in self.steps)
+        if not (self.steps or self.stopped):
+            return "No open issue waits for triage."
+        facts = [f"{len(self.steps) - failed:,} triaged", *[f"{failed:,} failed"] * bool(failed)]
+        facts += [f"{self.tokens:,} tokens"] * bool(self.tokens)
+        return f"{', '.join(facts)}. {self.stopped}".strip()
+
+
+async def triage_backlog(
+    lens: IssueLens,
+    repository: str,
+    requester: Requester,
+    *,
+    kinds: Sequence[EffectKind] = TRIAGE_KINDS,
+    apply: bool = False,
+    limit: int = DEFAULT_LIMIT,
+    token_budget: int | None = None,
+    related: Sequence[str] = (),
+    again: bool = False,
+    watch: Watcher | None = None,
+    on_step: Callable[[BacklogEntry], None] | None = None,
+    progress: Progress = lambda _: None,
+) -> BacklogResult:
+    """Most recently updated first. `again` ignores earlier runs, which are otherwise skipped or their preview used."""
+    result = BacklogResult()
+    spent: dict[str, RunSummary] = {}
+
+    def meter(run: RunSummary, event: Event) -> None:
+        spent[run.id] = run
+        if watch:
+            watch(run, event)
+
+    if (home := await lens.ports.tracker.repository(repository)).archived:
+        raise InvalidInput(f"{home.name} is archived; unarchive it first.")
+    if home.host != IMPORTED and not (await lens.ports.history.status(home)).sync.complete:
+        # With a partial history each triage needs GitHub's search, which allows only thirty a minute.
+        await sync_repository(lens.ports, home, progress=progress, max_pages=_SYNC_PAGES)
+
+    async def next_batch() -> list[_Waiting]:
+        """A budget is checked before each issue, and the first shows whether the model works, so those go alone."""
+        batch: list[_Waiting] = []
+        size = _TRIAGED_AT_ONCE if token_budget is None and any(not step.failed for step in result.steps[-1:]) else 1
+        while len(batch) < size and (issue := await anext(issues, None)):
+            grant = Grant.on_issue(requester, ref := IssueRef(repository, issue.number), kinds, related)
+            earlier, finished = (None, False) if again else await _earlier(lens, ref, issue, grant)
+            if finished:
+                continue
+            if len(result.steps) + len(batch) >= limit:
+                result.stopped = f"More issues wait beyond the limit of {limit:,}."
+            elif not earlier and token_budget is not None:
+                result.stopped = _over_budget(list(spent.values()), token_budget)
+            if result.stopped:
+                break
+            batch.append((ref, grant, earlier))
+        return batch
+
+    async def propose(ref: IssueRef, grant: Grant, earlier: Proposal | None) -> Proposal | IssueLensError:
+        try:
+            return earlier or await lens.propose(TriageJob(ref, guidance=requester.words), grant, watch=meter)
+        except IssueLensError as error:
+            return error
+
+    async def settle(ref: IssueRef, proposal: Proposal | IssueLensError) -> BacklogEntry:
+        try:
+            if isinstance(proposal, IssueLensError):
+                raise proposal
+            return BacklogEntry(ref, proposal, await lens.apply(proposal, watch=watch) if apply else None)
+        except _ABOUT_ONE_ISSUE as error:
+            return BacklogEntry(ref, error=str(error))
+
+    issues = _untriaged(lens.ports.tracker, home)
+    try:
+        while not result.stopped and (batch := await next_batch()):
+            for (ref, *_), proposal in zip(batch, await all_of(starmap(propose, batch)), strict=True):
+                result.steps.append(step := await settle(ref, proposal))
+                if on_step:
+                    on_step(step)
+                if sum(each.failed for each in result.steps[-_FAILURES_IN_A_ROW:]) == _FAILURES_IN_A_ROW:
+                    result.stopped, result.interrupted = "It stopped after three failures in a row.", True
+                    break
+    except IssueLensError as error:
+        if not result.steps:
+            raise
+        result.stopped, result.interrupted = str(error), True
+    result.tokens = sum(run.tokens for run in spent.values())
+    return result
+
+
+async def _untriaged(tracker: TrackerReader, home: Repository) -> AsyncIterator[Issue]:
+    """Reads only as far as it is asked to. Triage moves an issue to the front, so no later one is missed."""
+    limits, identity = (await load_policy(tracker, home.name)).limits, await tracker.identity()
+
+    async def waits(issue: Issue) -> bool:
+        is_untouched = not (issue.labels or issue.assignees or issue.comment_count)
+        return not is_triaged(issue, Timeline() if is_untouched else await tracker.timeline(issue.ref), identity)
+
+    seen: set[int] = set()
+    async for page in pages(partial(tracker.list_issues, home.name, state="open")):
+        issues = [
+            each
+            for each in page.items
+            if not (each.number in seen or each.is_pull_request or each.locked or limits.reason_to_skip(each))
+        ]
+        seen.update(each.number for each in issues)
+        for start in range(0, len(issues), _READ_AT_ONCE):
+            some = issues[start : start + _READ_AT_ONCE]
+            for issue, is_waiting in zip(some, await all_of(map(waits, some)), strict=True):
+                if is_waiting:
+                    yield issue
+
+
+async def _earlier(lens: IssueLens, ref: IssueRef, issue: Issue, grant: Grant) -> tuple[Proposal | None, bool]:
+    """A proposal that the same request made for the issue as it stands, and whether nothing is left to do about it."""
+    if earlier := await earlier_run(lens, TriageJob(ref), grant):
+        run, proposal = earlier
+        if proposal.fingerprints.get(ref.key) == issue.fingerprint and issue.updated_at <= run.updated_at:
+            return proposal, run.status != "proposed"
+    return None, False
+
+
+def _over_budget(runs: Sequence[RunSummary], budget: int) -> str:
+    """Stops before the issue that would pass it, judging by the dearest so far."""
+    tokens = [run.tokens for run in runs]
+    if any(run.model_calls and not run.tokens for run in runs):
+        return "The model reports no token counts, so the budget cannot be kept; limit the number of issues instead."
+    if sum(tokens) + max(tokens, default=0) > budget:
+        return f"Another issue could pass the budget of {budget:,} tokens."
+    return ""

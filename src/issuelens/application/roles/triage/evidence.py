@@ -1,0 +1,167 @@
+"""Gathers, concurrently, all that triage is decided on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from issuelens.application.concurrency import all_of, together
+from issuelens.application.context import Context
+from issuelens.application.history import consult_history
+from issuelens.application.reading.issue import read_issue
+from issuelens.application.reading.policy import Policy
+from issuelens.domain.clock import now
+from issuelens.domain.errors import IssueLensError, NotFound, Refused
+from issuelens.domain.history.advice import Advice, Similar
+from issuelens.domain.inbox.scorecard import Pick
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.policy import Capability, Instructions
+from issuelens.domain.refs import IssueRef, has_name, issues_named_in, repositories_named_in
+from issuelens.domain.text.signatures import paths_named_in
+from issuelens.domain.text.strict_yaml import InvalidFile
+from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.domain.triage.corrections import rejected_originals
+from issuelens.domain.triage.owners import CODEOWNERS_PATHS, Owner, code_owners_of, parse_area_owners
+from issuelens.domain.triage.verdict import TriageEvidence
+
+_MAX_REFERENCED = 3
+_MAX_RELATED_REPOSITORIES = 5
+_MAX_CODEOWNERS_BYTES = 3 * 1024 * 1024  # GitHub's own limit
+
+
+async def gather_evidence(
+    context: Context,
+    repository: Repository,
+    state: IssueState,
+    policy: Policy,
+    domains: Sequence[Capability],
+    files: Mapping[str, int | None],
+) -> TriageEvidence:
+    issue = state.issue
+    async with together() as group:
+        advice = group.create_task(context.optional("History", consult_history(context, repository, issue), Advice()))
+        rejected = group.create_task(_rejected_originals(context, state))
+        instructions, stopped = await _instructions(context, policy, domains)
+        listed = group.create_task(_code_owners(context, policy, list(files) if "assignment" in instructions else []))
+        related, not_searched = await _related_repositories(context, repository, instructions)
+        elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
+    similar = [*advice.result().similar, *(each for found in elsewhere.result() for each in found)]
+    similar = await _with_originals(context, issue, similar)
+    referenced = await _referenced(context, issue, similar, [repository, *related])
+    candidates = [*referenced, *sorted(similar, key=lambda each: -each.score)]
+    assignment = instructions.get("assignment", Instructions("assignment"))
+    areas = parse_area_owners(assignment.content)
+    paths = list(files or paths_named_in(issue.text))[:20]
+    prose = {domain for domain, each in instructions.items() if each.content.strip()}
+    if assignment.source == "legacy" and areas.areas:
+        prose.discard("assignment")  # an owner file is a table, which code can read
+    return TriageEvidence(
+        state=state,
+        advice=advice.result(),
+        candidates=tuple(each for each in candidates if each.issue.ref.key not in rejected.result()),
+        owners=(*areas.owners_of(" ".join([issue.text, *issue.labels]), paths), *listed.result()),
+        away=tuple(areas.away),
+        policy=instructions,
+        stopped=stopped,
+        prose=frozenset(prose),
+        not_searched=tuple(not_searched),
+    )
+
+
+async def _instructions(
+    context: Context, policy: Policy, domains: Sequence[Capability]
+) -> tuple[dict[Capability, Instructions], dict[Capability, str]]:
+    stopped: dict[Capability, str] = {}
+
+    async def read(domain: Capability) -> Instructions | None:
+        try:
+            return await policy.instructions(domain)
+        except InvalidFile as error:
+            stopped[domain] = str(error)
+            context.note(f"The {domain} policy is invalid, so that part was left out. {error}")
+            return None
+
+    return {each.domain: each for each in await all_of(map(read, domains)) if each}, stopped
+
+
+async def _code_owners(context: Context, policy: Policy, paths: Sequence[str]) -> list[Owner]:
+    if not (paths and (path := await policy.first_of(CODEOWNERS_PATHS))):
+        return []
+    return code_owners_of(await context.optional(path, policy.text(path, _MAX_CODEOWNERS_BYTES), ""), paths[:10])
+
+
+async def _related_repositories(
+    context: Context, home: Repository, instructions: Mapping[Capability, Instructions]
+) -> tuple[list[Repository], list[str]]:
+    prose = instructions.get("duplicate_detection", Instructions("duplicate_detection")).content
+    names = list(dict.fromkeys([*context.grant.readable, *repositories_named_in(prose)]))
+    related: dict[int, Repository] = {}
+    not_searched: list[str] = []
+    for name in names:
+        if len(related) > _MAX_RELATED_REPOSITORIES or len(not_searched) > _MAX_RELATED_REPOSITORIES:
+            not_searched.append(name)
+            continue
+        # What a private repository holds could not be published here, so only a report may draw on it.
+        granted = has_name(context.grant.readable, name) and (not context.grant.kinds or name == names[0])
+        try:
+            repository = await (context.open(name) if granted else context.open_public(name))
+            related[repository.id] = repository
+        except IssueLensError:
+            not_searched.append(name)
+    if not_searched:
+        context.note(f"These were not searched, being missing, not public or too many: {', '.join(not_searched)}.")
+    return [each for each in related.values() if each.id != home.id], not_searched
+
+
+async def _similar_in(context: Context, repository: Repository, issue: Issue) -> Sequence[Similar]:
+    advice = await context.optional(repository.name, consult_history(context, repository, issue), Advice())
+    return advice.similar[:3]
+
+
+async def _with_originals(context: Context, issue: Issue, similar: Sequence[Similar]) -> list[Similar]:
+    """A close match that was itself ruled a duplicate gives its place to the original."""
+    seen = {issue.ref.key, *(each.issue.ref.key for each in similar)}
+
+    async def original_of(match: Similar) -> Similar:
+        ref = IssueRef(match.issue.repository, match.duplicate_of or match.issue.number)
+        with suppress(NotFound, Refused):
+            if match.strong and ref.key not in seen:
+                seen.add(ref.key)
+                if not (original := await read_issue(context.tracker, ref)).is_pull_request:
+                    reason = f"the original of #{match.issue.number}, which matches closely"
+                    return Similar(original, match.score, (reason, *match.reasons), strong=True)
+        return match
+
+    return await all_of(map(original_of, similar))
+
+
+async def _referenced(
+    context: Context, issue: Issue, known: Iterable[Similar], repositories: Sequence[Repository]
+) -> list[Similar]:
+    async def read(ref: IssueRef) -> Similar | None:
+        with suppress(NotFound, Refused):
+            if not (other := await read_issue(context.tracker, ref)).is_pull_request:
+                return Similar(other, 0.0, ("the report refers to it",))
+        return None
+
+    seen = {issue.ref.key, *(each.issue.ref.key for each in known)}
+    names = [repository.name for repository in repositories]
+    # Debuggers number their frames `#1`, `#2`; prose does not start lines that way.
+    prose = "\n".join(line for line in issue.text.splitlines() if not line.lstrip().startswith("#"))
+    refs = [
+        ref
+        for ref in issues_named_in(prose, issue.repository)
+        if ref.key not in seen and has_name(names, ref.repository)
+    ]
+    return [each for each in await all_of(map(read, refs[:_MAX_REFERENCED])) if each]
+
+
+async def _rejected_originals(context: Context, state: IssueState) -> set[str]:
+    ref, tracker = state.issue.ref, context.tracker
+    disliked = set()
+    for comment in (each.comment for each in state.ours() if each.stamp.originals and each.comment.thumbs_down):
+        critics = [each.user.login for each in await tracker.reactions(ref, comment.id) if each.content == "-1"]
+        if any(await all_of(tracker.can_write(ref.repository, login) for login in critics[:20])):
+            disliked.add(comment.id)
+    rejected = rejected_originals(state, disliked)
+    if scorecard := context.ports.scorecard:  # GitHub tells of a 👎 only when asked, so a sync never sees one
+        await scorecard.record([Pick(ref, "duplicate", original, "reversed", now()) for original in rejected])
+    return rejected

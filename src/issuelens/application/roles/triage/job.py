@@ -1,0 +1,154 @@
+"""From an issue to labels, an assignee and a comment."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from issuelens.application.asking import ask
+from issuelens.application.concurrency import together
+from issuelens.application.context import Context
+from issuelens.application.evidence.images import with_issue_images
+from issuelens.application.evidence.issue import files_named_in, source_sections
+from issuelens.application.evidence.wiki import wiki_sections
+from issuelens.application.job import Draft, IssueJob, Job
+from issuelens.application.reading.issue import require_issue
+from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.application.roles.triage.evidence import gather_evidence
+from issuelens.application.roles.triage.prompt import triage_sections
+from issuelens.application.tools import INVESTIGATION, read_tools
+from issuelens.domain.effects import Effect
+from issuelens.domain.effects.base import EffectKind
+from issuelens.domain.effects.issue import Assign
+from issuelens.domain.history.duplicates import Match
+from issuelens.domain.policy import GOVERNING_DOMAINS, Capability
+from issuelens.domain.prompts import Section
+from issuelens.domain.proposals import Refusal
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.text.intent import policy_sets_duplicate_rubric, sets_duplicate_rubric
+from issuelens.domain.triage.comment import triage_comment
+from issuelens.domain.triage.decision import choose_labels, choose_matches, rank_assignees
+from issuelens.domain.triage.report import describe_matches, triage_report
+from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict, verdict_from_history
+
+TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "assign", "comment")
+_PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
+_Briefing = tuple[Job, list[Section]]
+
+
+@dataclass(frozen=True)
+class TriageJob(IssueJob):
+    role = "triage"
+
+    async def draft(self, context: Context) -> Draft:
+        snapshot = await self.open(context)
+        repository, policy = snapshot.repository, snapshot.policy
+        rejected = await context.ports.scorecard.rejected(self.issue) if context.ports.scorecard else frozenset()
+        state = replace(snapshot.state, rejected=rejected)
+        kinds = [kind for kind in context.grant.kinds if kind in TRIAGE_KINDS and kind not in policy.limits.disable]
+        context.set_title(state.issue.title)
+        require_issue(state.issue, repository, to_write=bool(kinds))
+        if kinds and (reason := policy.limits.reason_to_skip(state.issue)):
+            return Draft(answer=f"{self.issue} was not triaged: {reason}.")
+
+        domains: list[Capability] = [
+            "duplicate_detection",
+            *(GOVERNING_DOMAINS[kind] for kind in kinds if kind in GOVERNING_DOMAINS),
+        ]
+        needs_files = "assign" in kinds or context.ports.model is not None
+        files = await files_named_in(context, state.issue) if needs_files else {}
+        async with together() as group:
+            briefing = group.create_task(self._briefing(context, snapshot, files))
+            evidence = await gather_evidence(context, repository, state, policy, domains, files)
+        kinds = [kind for kind in kinds if GOVERNING_DOMAINS.get(kind) not in evidence.stopped]
+        verdict = await self._verdict(context, evidence, kinds, briefing.result())
+        matches = self._matches(context, verdict, evidence)
+        searched = "duplicate_detection" not in evidence.stopped
+        found = describe_matches(matches, repository.name) if searched else "Duplicates were not looked for."
+        return Draft(
+            answer="\n\n".join(filter(None, [verdict.answer, found])),
+            effects=await self._effects(context, verdict, matches, evidence, kinds),
+            report=triage_report(evidence, matches),
+            fingerprints={self.issue.key: state.issue.fingerprint},
+        )
+
+    async def _briefing(
+        self, context: Context, snapshot: IssueSnapshot, files: Mapping[str, int | None]
+    ) -> _Briefing | None:
+        """What only a model can use: this job with the issue's images, then source and wiki pages."""
+        if context.ports.model is None:
+            return None
+        repository, issue = snapshot.repository, snapshot.state.issue
+        async with together() as group:
+            source = group.create_task(source_sections(context, repository.name, files))
+            memory = group.create_task(wiki_sections(context, repository, issue.text, snapshot.policy))
+            illustrated = await with_issue_images(context, self, issue)
+        return illustrated, [*source.result(), *memory.result()]
+
+    async def _verdict(
+        self, context: Context, evidence: TriageEvidence, kinds: Collection[EffectKind], briefing: _Briefing | None
+    ) -> TriageVerdict:
+        if briefing is None:
+            for domain in sorted(evidence.prose):
+                context.note(f"No model could read the {domain} policy, so that part is only suggested.")
+            return verdict_from_history(evidence)
+        job, background = briefing
+        sections, tools = [*triage_sections(evidence, kinds), *background], read_tools(context, INVESTIGATION)
+        return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools)
+
+    def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
+        if "duplicate_detection" in evidence.stopped:
+            return []
+        policy = evidence.policy["duplicate_detection"].content
+        customised = policy_sets_duplicate_rubric(policy) or sets_duplicate_rubric(context.grant.requester.words)
+        matches, refusals = choose_matches(verdict, evidence, own_rubric=customised and context.ports.model is not None)
+        context.decline(refusals)
+        return matches
+
+    async def _effects(
+        self,
+        context: Context,
+        verdict: TriageVerdict,
+        matches: Sequence[Match],
+        evidence: TriageEvidence,
+        kinds: Collection[EffectKind],
+    ) -> list[Effect]:
+        effects: list[Effect] = []
+        if context.ports.model is None and "duplicate_detection" in evidence.prose:
+            matches = []
+        if "label" in kinds:
+            labels, refusals = choose_labels(
+                self.issue, verdict.labels, evidence.state, context.grant.requester, matches
+            )
+            context.decline(refusals)
+            effects += labels
+        if "assign" in kinds:
+            effects += await choose_assignees(context, self.issue, verdict.assignees, evidence)
+        if "comment" in kinds and (
+            comment := triage_comment(self.issue, verdict, matches, evidence.state, self.command)
+        ):
+            effects.append(comment)
+        else:
+            context.decline(
+                Refusal(each.summary, "no new comment names the original") for each in effects if each.after
+            )
+            effects = [effect for effect in effects if effect.after is None]
+        return sorted(effects, key=lambda effect: effect.after is not None)
+
+
+async def choose_assignees(
+    context: Context, ref: IssueRef, choices: Sequence[Choice], evidence: TriageEvidence
+) -> list[Assign]:
+    """Those whom the maintainer named, or else the best one who still has access."""
+    requester = context.grant.requester
+    ranked, refusals = rank_assignees(ref, choices, evidence, requester)
+    context.decline(refusals)
+    chosen: list[Assign] = []
+    for effect in sorted(ranked, key=lambda each: not requester.asked_to_assign(each.login)):
+        if chosen and not requester.asked_to_assign(effect.login):
+            break
+        if await context.tracker.is_assignable(ref.repository, effect.login):
+            chosen.append(effect)
+        else:
+            context.decline([Refusal(effect.summary, "they cannot be assigned in this repository")])
+    return chosen

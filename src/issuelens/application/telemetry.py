@@ -1,0 +1,132 @@
+"""Gathers the runs of one request into one account. It follows the request's tasks, so no role knows of it."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from issuelens.application.exchange import Reply
+from issuelens.domain.clock import now
+from issuelens.domain.events.queue import QueueItem
+from issuelens.domain.runs import Event, RunSummary
+from issuelens.domain.telemetry.records import Common, Protocol, Record, RequestRejected, RunStarted
+from issuelens.domain.telemetry.view import Tally
+from issuelens.ports.telemetry import Sink
+
+_log = logging.getLogger(__name__)
+_current: ContextVar["RequestTelemetry | None"] = ContextVar("account", default=None)
+
+
+class RequestTelemetry:
+    """Silent unless it is started or rejected. It ends when its connection and its work both have."""
+
+    def __init__(self, common: Common, sinks: Sequence[Sink]) -> None:
+        self.common = common
+        self.tally = Tally(now())
+        self.started = False
+        self._sinks = sinks
+        self._open_parts = 1
+
+    def start(self, **ids: str | None) -> None:
+        if not self.started:
+            self.started = True
+            self.common = replace(self.common, **ids)
+            self._send([RunStarted()])
+
+    def reject(self, http_status: int) -> None:
+        self.tally.transport = self.tally.execution = "rejected"
+        self._send([RequestRejected(http_status=http_status)])
+
+    def wait_for(self, work: asyncio.Future[Any]) -> None:
+        self._open_parts += 1
+        work.add_done_callback(lambda _: self.end_part())
+
+    def end_part(self) -> None:
+        self._open_parts -= 1
+        if not self._open_parts and (self.started or self.tally.execution == "rejected"):
+            self._send(self.tally.records(now()))
+
+    def _send(self, records: Iterable[Record]) -> None:
+        with _harmless():
+            for record in records:
+                for sink in self._sinks:
+                    with _harmless():
+                        sink(self.common, record)
+
+
+@dataclass(frozen=True)
+class Telemetry:
+    sinks: Sequence[Sink] = ()
+    release: str = "unknown"
+
+    @contextmanager
+    def account(self, protocol: Protocol, trace_id: str = "") -> Iterator[RequestTelemetry]:
+        trace_id = trace_id or secrets.token_hex(16)
+        common = Common(run_id=secrets.token_hex(8), run_trace_id=trace_id, protocol=protocol, release=self.release)
+        token = _current.set(account := RequestTelemetry(common, self.sinks))
+        try:
+            yield account
+        finally:
+            _current.reset(token)
+            account.end_part()
+
+    async def attempt(self, handle: Callable[[QueueItem], Awaitable[QueueItem]], job: QueueItem) -> QueueItem:
+        """Accounts for one attempt at a job."""
+        if not self.sinks:
+            return await handle(job)
+        with self.account("webhook") as account:
+            account.start(job_id=job.id, job_kind=job.kind)
+            account.tally.transport, account.tally.execution = "completed", "cancelled"
+            job = await handle(job)
+            account.tally.job_state = job.state
+            account.tally.execution = "completed" if job.state == "done" else "failed"
+            return job
+
+
+def watch(run: RunSummary, event: Event) -> None:
+    if account := _current.get():
+        with _harmless():
+            account.start()
+            account.tally.see(run, event)
+
+
+def admit(work: asyncio.Future[Any], **ids: str | None) -> None:
+    """The request is taken. `work` may outlive its connection, and counts as cancelled until `replying` says more."""
+    if account := _current.get():
+        account.start(**ids)
+        account.tally.execution = "cancelled"
+        account.wait_for(work)
+
+
+async def replying(work: Awaitable[Reply]) -> Reply:
+    """Notes how the request's work ends."""
+    if (account := _current.get()) is None:
+        return await work
+    try:
+        reply = await work
+    except Exception as error:
+        account.tally.fail(error)
+        raise
+    account.tally.execution, account.tally.replied = "completed", now()
+    if reply.error:
+        account.tally.fail(reply.error)
+    return reply
+
+
+def current_run_id() -> str | None:
+    account = _current.get()
+    return account.common.run_id if account else None
+
+
+@contextmanager
+def _harmless() -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        _log.exception("Some telemetry was lost; the work itself goes on.")

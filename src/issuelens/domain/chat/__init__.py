@@ -1,0 +1,1 @@
+"""Commands, conversations, and what a request in words may touch."""

@@ -1,0 +1,140 @@
+"""The orchestrator's verdict, and the check that turns it into orders which the user really gave."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from issuelens.domain.chat.conversation import ConversationState
+from issuelens.domain.chat.scope import Scope
+from issuelens.domain.criticals.heat import MAX_HOURS
+from issuelens.domain.errors import InvalidInput, Refused
+from issuelens.domain.refs import IssueRef, issues_named_in, parse_issue, parse_repository
+
+JobName = Literal[
+    "triage", "duplicates", "plan", "criticals", "backlog", "memory", "answer", "notify", "toolbox", "hands"
+]
+Write = Literal["label", "assign", "comment", "wiki"]
+MAX_STEPS = 8
+MAX_ISSUES = 25
+"""In one step."""
+
+_ON_ISSUES: tuple[Write, ...] = ("label", "assign", "comment")
+_WRITES: Mapping[JobName, tuple[Write, ...]] = {
+    "triage": _ON_ISSUES,
+    "plan": _ON_ISSUES,
+    "backlog": _ON_ISSUES,
+    "criticals": ("label",),
+    "memory": ("wiki",),
+}
+_HANDLE = re.compile(r"[RS]\d+")
+_NO_REACTION = re.compile(
+    r"\b(?:no|not|never|without|skip|don['’]t)\b[^.\n]{0,60}(?:\breactions?\b|\beyes\b|👀)|(?:not|n['’]t) react\b",
+    re.IGNORECASE,
+)
+
+
+class Step(Struct, frozen=True):
+    job: JobName
+    targets: Annotated[
+        tuple[str, ...], Meta(max_length=MAX_ISSUES, description="Each owner/repo, owner/repo#N, or a scan's handle.")
+    ] = ()
+    writes: tuple[Write, ...] = ()
+    uses: Annotated[tuple[str, ...], Meta(description="Handles of the results that it needs.")] = ()
+    related: Annotated[tuple[str, ...], Meta(max_length=5, description="Other repositories to read.")] = ()
+    recalls: Annotated[bool, Meta(description="It needs the files or messages of earlier turns.")] = False
+    customised: Annotated[bool, Meta(description="The user gave criteria or a layout of their own.")] = False
+    hours: Annotated[int, Meta(gt=0, le=MAX_HOURS, description="criticals: the time window.")] | None = None
+    channel: Literal["email", "teams"] | None = None
+    recipients: tuple[str, ...] = ()
+    message: Annotated[str, Meta(description="notify: text that the user dictated.")] = ""
+
+    @property
+    def publishes_text(self) -> bool:
+        return "comment" in self.writes or "wiki" in self.writes
+
+
+class Routing(Struct, frozen=True):
+    steps: Annotated[tuple[Step, ...], Meta(max_length=MAX_STEPS)] = ()
+    json_only: Annotated[bool, Meta(description="The user wants nothing but JSON back.")] = False
+    left_out: Annotated[str, Meta(description="Beside steps: what they also asked for that no job does.")] = ""
+    reply: str = ""
+    question: str = ""
+
+
+class Order(Struct, frozen=True):
+    """A step whose every name has been checked."""
+
+    step: Step
+    repositories: tuple[str, ...] = ()
+    issues: tuple[IssueRef, ...] = ()
+    scans: tuple[str, ...] = ()
+    """Handles of the scans whose findings are targets too."""
+    related: tuple[str, ...] = ()
+
+
+def handles(memory: ConversationState) -> dict[str, str]:
+    """The job behind each earlier result. This turn's steps are `S1`, `S2` and so on."""
+    return {f"R{number}": result.job for number, result in enumerate(memory.results, 1)}
+
+
+def authorise(routing: Routing, scope: Scope, memory: ConversationState, offered: Collection[JobName]) -> list[Order]:
+    """Raises `InvalidInput` for a slip that the model can mend, and `Refused` for what nobody named."""
+    if not (routing.steps or routing.reply.strip() or routing.question.strip()):
+        raise InvalidInput("Give steps, a reply or a question.")
+    known, orders = handles(memory), []
+    for number, step in enumerate(routing.steps, 1):
+        if step.job not in offered:
+            raise Refused(f"the {step.job} job is not available here")
+        orders.append(order := _order(step, known))
+        _require_named(order, scope)
+        known[f"S{number}"] = step.job
+    return orders
+
+
+def forbids_reaction(words: str) -> bool:
+    return bool(_NO_REACTION.search(words))
+
+
+def _order(step: Step, known: Mapping[str, str]) -> Order:
+    if extra := set(step.writes) - set(_WRITES.get(step.job, ())):
+        raise InvalidInput(f"The {step.job} job cannot write {', '.join(sorted(extra))}; that takes another step.")
+    if unknown := set(step.uses) - set(known):
+        raise InvalidInput(f"No earlier result or step has the handle {min(unknown)[:20]}.")
+    scans = [each for each in step.targets if _HANDLE.fullmatch(each)]
+    if any(known.get(each) != "criticals" for each in scans):
+        raise InvalidInput("Only an earlier criticals scan can be a target; put other handles in `uses`.")
+    names = [each for each in step.targets if each not in scans]
+    issues = tuple(parse_issue(each) for each in names if issues_named_in(each))
+    repositories = tuple(parse_repository(each) for each in names if not issues_named_in(each))
+    order = Order(step, repositories, issues, tuple(scans), tuple(map(parse_repository, step.related)))
+    if expected := _wrong_targets(order):
+        raise InvalidInput(f"The {step.job} job takes {expected}.")
+    return order
+
+
+def _wrong_targets(order: Order) -> str | None:
+    match order.step.job:
+        case "triage" | "duplicates" | "plan" if order.repositories or not order.step.targets:
+            return "issues as its targets"
+        case "criticals" | "backlog" if not len(order.step.targets) == len(order.repositories) == 1:
+            return "one repository as its target"
+        case "memory" if order.scans or len({each.lower() for each in _homes(order)}) != 1:
+            return "one repository, or pull requests of one repository, as its targets"
+        case _:
+            return None
+
+
+def _require_named(order: Order, scope: Scope) -> None:
+    for issue in order.issues:
+        scope.require_issue(issue)
+    for name in order.repositories:
+        scope.require_repository(name, whole=order.step.job in ("criticals", "backlog"))
+    for name in order.related:
+        scope.require_repository(name, whole=False)
+    scope.require_addresses(order.step.recipients)
+
+
+def _homes(order: Order) -> list[str]:
+    return [*order.repositories, *(issue.repository for issue in order.issues)]

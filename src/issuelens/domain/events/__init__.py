@@ -1,0 +1,1 @@
+"""Which events deserve work, and how that work waits its turn."""

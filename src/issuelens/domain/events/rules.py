@@ -1,0 +1,116 @@
+"""What an event on an issue calls for. Code settles every plain case, and a model is left the rest."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+
+from issuelens.domain.chat.commands import Command, CommandName, parse_command
+from issuelens.domain.errors import Refused
+from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.grants import Requester
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.plan.verdict import TITLES
+from issuelens.domain.refs import has_name, same_name
+from issuelens.domain.stamps import as_ours
+from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS, Comment, Repository
+from issuelens.domain.triage.backlog import is_triaged
+from issuelens.domain.triage.comment import TRIAGE_RESULT
+
+_PLAN = frozenset(TITLES)
+_TRIAGE = frozenset({TRIAGE_RESULT})
+_ANSWERED_BY = {"triage": _TRIAGE, "retriage": _TRIAGE, "plan": _PLAN, "replan": _PLAN}
+
+
+class EventWork(Struct, frozen=True):
+    name: CommandName | None
+    """None when it takes judgement."""
+    requester: Requester
+    comment_id: int | None = None
+
+
+class LoopVerdict(Struct, frozen=True):
+    action: Literal["triage", "plan", "replan", "none"]
+    reason: str
+
+
+def route(trigger: Trigger, repository: Repository, state: IssueState, writers: Collection[str]) -> EventWork:
+    """Raises `Refused` with the reason for no action. `writers` are those of `people_to_confirm` who can write."""
+    issue = state.issue
+    if issue.is_pull_request:
+        raise Refused("it is a pull request")
+    if repository.archived or issue.locked:
+        raise Refused("the repository is archived" if repository.archived else "the issue is locked")
+    if skipped := state.limits.reason_to_skip(issue):
+        raise Refused(skipped)
+    if trigger.is_manual:
+        return EventWork(None, Requester("event", trigger.actor_login))
+    if trigger.is_comment:
+        return _route_comment(trigger, state, writers)
+    if issue.state == "closed":
+        raise Refused("the issue is closed")
+    if trigger.event_action == "opened":
+        if is_triaged(issue, state.timeline, state.identity):
+            raise Refused("the issue has been triaged")
+        return EventWork("triage", Requester("event", trigger.actor_login, occasion="opened"))
+    if not (reopenings := state.timeline.events_of("reopened")):
+        raise Refused("the issue was never reopened")
+    return EventWork(None, Requester("event", trigger.actor_login, occasion=f"reopened:{reopenings[-1].id}"))
+
+
+def people_to_confirm(trigger: Trigger, state: IssueState) -> list[str]:
+    """Private members of an organization arrive as CONTRIBUTOR, so the permission endpoint has the last word."""
+    comment = _comment_of(trigger, state)
+    return [comment.author.login] if comment and not _vouched_for(trigger, comment) else []
+
+
+def has_plan(state: IssueState) -> bool:
+    return any(each.stamp.kind in _PLAN for each in state.ours())
+
+
+def _route_comment(trigger: Trigger, state: IssueState, writers: Collection[str]) -> EventWork:
+    comment = _comment_of(trigger, state)
+    if comment is None:
+        raise Refused("the comment is not on this issue any more")
+    login = comment.author.login
+    if comment.author.is_bot or as_ours(comment, state.identity):
+        raise Refused("a bot wrote the comment")
+    if not (same_name(trigger.actor_login, login) and same_name(trigger.comment_author_login or login, login)):
+        raise Refused("the event's actor did not write the comment")
+    is_maintainer = _vouched_for(trigger, comment) or has_name(writers, login)
+    if not (is_maintainer or same_name(login, state.issue.author.login)):
+        raise Refused("the comment is from neither the reporter nor a maintainer")
+    if command := parse_command(comment.body):
+        if not is_maintainer:
+            raise Refused("only a maintainer can give a command")
+        if trigger.is_edit or comment.updated_at > comment.created_at:
+            raise Refused("an edited comment carries no command; write a new one")
+        return _commanded(command, comment, state)
+    if state.issue.state == "closed":
+        raise Refused("the issue is closed")
+    if state.what_people_said() in {each.stamp.basis for each in state.ours()}:
+        raise Refused("nobody has said anything since our last answer")
+    return EventWork(
+        None, Requester("event", login, occasion=f"comment:{comment.id}:{digest(comment.body)}"), comment.id
+    )
+
+
+def _commanded(command: Command, comment: Comment, state: IssueState) -> EventWork:
+    ref = state.issue.ref
+    if (command.target(ref.repository) or ref).key != ref.key:
+        raise Refused("a command in a comment is for that issue alone; name another only in chat")
+    # By the comment's id alone, which survives a renamed repository.
+    posted = {each.stamp.kind for each in state.ours() if each.stamp.command.endswith(f":{comment.id}:{command.name}")}
+    if posted and posted >= _ANSWERED_BY.get(command.name, posted):
+        raise Refused("the command has been answered")
+    marker = f"{ref}:{comment.id}:{command.name}"
+    return EventWork(command.name, Requester("command", comment.author.login, command.guidance, marker), comment.id)
+
+
+def _comment_of(trigger: Trigger, state: IssueState) -> Comment | None:
+    return next((each for each in state.timeline.comments if each.id == trigger.comment_id), None)
+
+
+def _vouched_for(trigger: Trigger, comment: Comment) -> bool:
+    return {trigger.comment_author_association, comment.association} <= MAINTAINER_ASSOCIATIONS

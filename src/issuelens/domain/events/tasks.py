@@ -1,0 +1,137 @@
+"""What an event leaves to be done. Tasks are stored, so a new field needs a default, and no name may change."""
+
+from typing import Literal, Self
+
+import msgspec
+from msgspec import Struct
+
+from issuelens.domain.chat.commands import MENTION
+from issuelens.domain.effects.wiki import wiki_target
+from issuelens.domain.events.queue import QueueItem
+from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.team_memory.pushes import Push
+from issuelens.domain.team_memory.requests import MergedPull
+from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.issues import Comment, Issue
+
+Feed = Literal["issues", "pushes"]
+
+
+class Watch(Struct, frozen=True):
+    """A repository that is known to send us one kind of events, so that missing them is a loss."""
+
+    repository: str
+    feed: Feed
+
+    @classmethod
+    def of(cls, repository: str, feed: Feed) -> Self:
+        return cls(repository.lower(), feed)
+
+
+class _Task(Struct, frozen=True, tag_field="kind"):
+    def job(self, *occasion: object, key: str, subject: object, series: str = "") -> QueueItem:
+        kind = str(self.__struct_config__.tag)
+        job_id = digest(kind, str(subject).lower(), *map(str, occasion))
+        task = msgspec.json.encode(self).decode()
+        return QueueItem(id=job_id, key=key, series=series, kind=kind, subject=str(subject), task=task)
+
+
+class AnswerEvent(_Task, frozen=True, tag="event"):
+    trigger: Trigger
+
+
+class RememberIssue(_Task, frozen=True, tag="history"):
+    issue: Issue
+
+
+class ForgetIssue(_Task, frozen=True, tag="forget"):
+    issue: IssueRef
+
+
+class ReadPush(_Task, frozen=True, tag="push"):
+    push: Push
+    actor: str
+
+
+class RecordMerge(_Task, frozen=True, tag="memory"):
+    repository: str
+    pull: MergedPull
+    actor: str
+
+
+class CatchUp(_Task, frozen=True, tag="catch-up"):
+    watch: Watch
+
+
+Task = AnswerEvent | RememberIssue | ForgetIssue | ReadPush | RecordMerge | CatchUp
+
+
+class Delivery(Struct, frozen=True):
+    watches: tuple[Watch, ...] = ()
+    job: QueueItem | None = None
+    """For the repository of its only watch."""
+    departed: tuple[str, ...] = ()
+    """Repositories that will send no more events."""
+
+
+def opening_job(issue: Issue) -> QueueItem:
+    """Charged to the author, also when it was a maintainer who moved the issue here."""
+    return _event_job(_on_issue(issue, "opened", issue.author.login), "opened", int(issue.created_at.timestamp()))
+
+
+def reopening_job(issue: Issue, actor: str, occasion: object) -> QueueItem:
+    return _event_job(_on_issue(issue, "reopened", actor), "reopened", occasion, series="reopened")
+
+
+def comment_job(issue: IssueRef, comment: Comment, editor: str | None = None) -> QueueItem | None:
+    """One look at the issue covers all that a person has said by then. What may be a command stands alone."""
+    trigger = Trigger.for_comment(issue, comment)
+    if trigger.reason_to_ignore:
+        return None
+    series = "" if MENTION in comment.body else f"said by {comment.author.login.lower()}"
+    if editor is None:
+        return _event_job(trigger, comment.id, series=series)
+    if editor != comment.author.login:
+        return None
+    edit = msgspec.structs.replace(trigger, event_action="edited", comment_added=False, comment_edited=True)
+    return _event_job(edit, comment.id, comment.updated_at, comment.body, series=series)
+
+
+def change_job(issue: Issue) -> QueueItem:
+    return RememberIssue(issue).job(issue, key=issue.ref.key, subject=issue.ref, series="history")
+
+
+def removal_job(issue: Issue) -> QueueItem:
+    """In the series of changes, so that none of those brings it back."""
+    return ForgetIssue(issue.ref).job(issue.created_at, key=issue.ref.key, subject=issue.ref, series="history")
+
+
+def push_job(push: Push, actor: str) -> QueueItem:
+    name = push.repository.full_name
+    return ReadPush(push, actor).job(push.before, push.after, key=f"{name.lower()}:pushes", subject=name)
+
+
+def merge_job(merge: RecordMerge, wiki: str) -> QueueItem:
+    subject = IssueRef(merge.repository, merge.pull.pull_number)
+    return merge.job(merge.pull.merge_commit_sha, key=wiki_target(wiki), subject=subject)
+
+
+def catch_up_job(watch: Watch, occasion: object) -> QueueItem:
+    key = f"{watch.repository}:missed"
+    return CatchUp(watch).job(watch.feed, occasion, key=key, subject=watch.repository, series=watch.feed)
+
+
+def _on_issue(issue: Issue, action: str, actor: str) -> Trigger:
+    return Trigger(
+        event_name="issues",
+        event_action=action,
+        repository=issue.repository,
+        issue_number=issue.number,
+        actor_login=actor,
+        issue_author_association=issue.association,
+    )
+
+
+def _event_job(trigger: Trigger, *occasion: object, series: str = "") -> QueueItem:
+    return AnswerEvent(trigger).job(*occasion, key=trigger.issue.key, subject=trigger.issue, series=series)

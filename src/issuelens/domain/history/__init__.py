@@ -1,0 +1,1 @@
+"""A tracker's past: its mirror, the advice drawn from it, and how that advice is scored."""

@@ -1,0 +1,193 @@
+"""The local copy of a repository's issues: how far it reaches, and what in it is a person's judgement."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from issuelens.domain.refs import issues_named_in, same_name
+from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS, Comment, Issue, IssueEvent, Repository
+
+IMPORTED = "import"
+"""The host of repositories that came from a file, which keeps them apart from those on GitHub."""
+LABELS_SETTLE = timedelta(days=7)
+MarkKind = Literal["label", "assignee", "original", "duplicate"]
+
+_EVENTS: dict[str, tuple[MarkKind, bool]] = {
+    "labeled": ("label", True),
+    "unlabeled": ("label", False),
+    "assigned": ("assignee", True),
+    "unassigned": ("assignee", False),
+    "marked_as_duplicate": ("duplicate", True),
+    "unmarked_as_duplicate": ("duplicate", False),
+    "reopened": ("duplicate", False),
+}
+_CLAIM = re.compile(r"\b(?:dup(?:e|licate)?s?(?: +(?:of|to|with))?|in favou?r of)[ :]+(\S+)", re.I)
+_DOUBT = re.compile(r"\b(?:not|maybe|perhaps|possibl[ey]|might|may)\b|n['’]t\b|\?(?!\S)|^\s*>", re.I)
+
+
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """Someone set, or removed, a label, an assignee, the name of an original, or GitHub's duplicate mark."""
+
+    number: int
+    kind: MarkKind
+    subject: str
+    at: datetime
+    actor: str = ""
+    standing: Literal["maintainer", "anyone", "automation"] = "maintainer"
+    removed: bool = False
+
+
+class Precedent(Struct, frozen=True):
+    """An issue with what people decided about it. Nothing else is learned from."""
+
+    issue: Issue
+    labels: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    originals: tuple[int, ...] = ()
+    unjudged: tuple[str, ...] = ()
+    """Labels that automation set, which count neither for nor against."""
+
+    @property
+    def as_filed(self) -> Issue:
+        return replace(self.as_of(datetime.min.replace(tzinfo=UTC)).issue, updated_at=self.issue.created_at)
+
+    def as_of(self, moment: datetime) -> "Precedent":
+        """Only the final state is on record, so an outcome counts from when it had very likely been reached."""
+        issue = self.issue
+        closed = issue.closed_at is not None and issue.closed_at < moment
+        labelled = issue.created_at + LABELS_SETTLE <= moment
+        then = replace(issue, labels=issue.labels * labelled, comment_count=0, thumbs_up=0)
+        if not closed:
+            then = replace(then, state="open", state_reason=None, closed_at=None, assignees=())
+        return Precedent(
+            then, self.labels * labelled, self.assignees * closed, self.originals * closed, self.unjudged * labelled
+        )
+
+
+class Gap(Struct, frozen=True):
+    """A stretch of a listing that is still to be read."""
+
+    cursor: str
+    down_to: datetime | None
+
+
+class Feed(Struct, frozen=True):
+    """A newest-first listing has been read up to `newest`, but for its gaps."""
+
+    newest: datetime | None = None
+    gaps: tuple[Gap, ...] = ()
+
+
+class SyncState(Struct, frozen=True):
+    issues: Feed = Feed()
+    events: Feed = Feed()
+    comments_to: datetime | None = None
+    comments_complete: bool = False
+    synced_at: datetime | None = None
+    swept_at: datetime | None = None
+    """When the whole listing was last compared with the mirror, which is how deletions show."""
+    wrote_before: bool = False
+    """Whether we had been writing here when the mirror began, as after a lost database."""
+
+    @property
+    def may_hold_our_writes(self) -> bool:
+        return self.wrote_before and bool(self.events.gaps)
+
+    @property
+    def has_every_issue(self) -> bool:
+        return self.synced_at is not None and not self.issues.gaps
+
+    @property
+    def complete(self) -> bool:
+        return self.has_every_issue and not self.events.gaps and self.comments_complete
+
+
+class MirrorStatus(Struct, frozen=True):
+    repository: Repository
+    issues: int = 0
+    sync: SyncState = SyncState()
+
+    @property
+    def imported(self) -> bool:
+        return self.repository.host == IMPORTED
+
+    @property
+    def summary(self) -> str:
+        name, count = self.repository.name, f"{self.issues:,} issue{'s' * (self.issues != 1)}"
+        if self.imported:
+            return f"The import of {name} holds {count}."
+        if self.sync.complete:
+            return f"The history of {name} is complete, with {count}."
+        covers = f"the {count} updated last"
+        if self.sync.has_every_issue:
+            covers = f"all {count}, but not yet all their comments and events"
+        return f"The history of {name} covers {covers}; `issuelens sync {name}` reads the rest."
+
+
+def imported_repository(name: str) -> Repository:
+    return Repository(IMPORTED, int(digest(name.lower())[:12], 16), name)
+
+
+def marks_in_events(events: Iterable[IssueEvent]) -> Iterator[Mark]:
+    for event in events:
+        if event.kind in _EVENTS:
+            kind, added = _EVENTS[event.kind]
+            mark = Mark(event.issue_number, kind, event.subject, event.at, event.actor.login, removed=not added)
+            yield replace(mark, standing="automation") if event.actor.is_bot else mark
+
+
+def marks_in_comments(comments: Iterable[Comment], repository: str) -> Iterator[Mark]:
+    """Plain statements such as "Duplicate of #12". Not questions, denials, quotations, or what automation says."""
+    for comment in comments:
+        if comment.author.is_bot or "<!-- issuelens:" in comment.body:
+            continue
+        sentences = (each for line in comment.body.splitlines() for each in _sentences(line))
+        claims = (claim for each in sentences if not _DOUBT.search(each) for claim in _CLAIM.findall(each))
+        for ref in issues_named_in(" ".join(claims), repository):
+            if same_name(ref.repository, repository) and ref.number != comment.issue_number:
+                mark = Mark(comment.issue_number, "original", str(ref.number), comment.created_at, comment.author.login)
+                yield mark if comment.association in MAINTAINER_ASSOCIATIONS else replace(mark, standing="anyone")
+
+
+def latest(marks: Iterable[Mark]) -> tuple[Mark, ...]:
+    """The last word on each subject, in whatever order the marks arrived. A passer-by's never beats a maintainer's."""
+    ordered = sorted(marks, key=lambda mark: (mark.standing != "anyone", mark.at))
+    return tuple({(mark.kind, mark.subject.casefold()): mark for mark in ordered}.values())
+
+
+def precedent_of(issue: Issue, marks: tuple[Mark, ...]) -> Precedent:
+    if not marks:
+        return Precedent(issue, issue.labels, issue.assignees)
+    automated = {(each.kind, each.subject.casefold()) for each in marks if each.standing == "automation"}
+    unjudged = tuple(name for name in issue.labels if ("label", name.casefold()) in automated)
+    return Precedent(
+        issue,
+        tuple(name for name in issue.labels if name not in unjudged),
+        tuple(login for login in issue.assignees if ("assignee", login.casefold()) not in automated),
+        _originals(issue, marks),
+        unjudged,
+    )
+
+
+def _sentences(line: str) -> list[str]:
+    return [line] if line.lstrip().startswith(">") else re.split(r"(?<=[.!?;])\s+", line)
+
+
+def _originals(issue: Issue, marks: tuple[Mark, ...]) -> tuple[int, ...]:
+    """A claim counts once the issue is closed: from a maintainer or the reporter, or when GitHub's state agrees."""
+    if issue.state == "open":
+        return ()
+    ruling = next((mark for mark in marks if mark.kind == "duplicate"), None)
+    confirmed = issue.state_reason == "duplicate" or (ruling is not None and not ruling.removed)
+    claims = (mark for mark in marks if mark.kind == "original")
+    return tuple(
+        int(mark.subject)
+        for mark in claims
+        if confirmed or mark.standing == "maintainer" or same_name(mark.actor, issue.author.login)
+        if confirmed or ruling is None or ruling.at < mark.at
+    )

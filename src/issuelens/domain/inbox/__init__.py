@@ -1,0 +1,1 @@
+"""Proposals that wait for a maintainer, and the record of what people made of them."""

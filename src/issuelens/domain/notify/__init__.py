@@ -1,0 +1,1 @@
+"""Who may be sent a message, and what it looks like."""

@@ -1,0 +1,96 @@
+"""What a notification says. A layout arranges it, but can neither add an issue nor drop one."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from issuelens.domain.attachments import EarlierAnswer
+from issuelens.domain.criticals.report import CriticalIssue, CriticalsReport
+from issuelens.domain.criticals.verdict import PRIORITIES
+from issuelens.domain.text.sanitiser import sanitise
+
+_MAX_TITLE_CHARS = 150
+_MARKUP = re.compile(r"[\\`*_\[\]|~]|^[#+=-]|(?<=^\d)[.)]")
+_PLAIN_URL = re.compile(r"https?://[\w.:/-]+", re.ASCII)
+_WORKFLOW_RUN = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+/actions/runs/\d+", re.ASCII)
+
+
+class Group(Struct, frozen=True):
+    heading: str
+    issues: tuple[int, ...]
+
+
+class Layout(Struct, frozen=True):
+    title: str = ""
+    lead: str = ""
+    groups: tuple[Group, ...] = ()
+    emphasise: tuple[int, ...] = ()
+
+
+def findings_in(answer: EarlierAnswer) -> CriticalsReport | None:
+    try:
+        return msgspec.convert(answer.report, CriticalsReport)
+    except msgspec.ValidationError:
+        return None
+
+
+def report_for_layout(findings: CriticalsReport) -> str:
+    """An issue a line, so that trimming loses whole ones."""
+    lines = (
+        f"#{each.issue_number} ({each.labels}) {each.title}: {each.summary}"
+        for each in findings.critical_issues_summary
+    )
+    return "\n".join([findings.title, findings.overall_summary, *lines])
+
+
+def title_of(layout: Layout, earlier: Iterable[EarlierAnswer], repository: str) -> str:
+    titles = [layout.title, *(findings.title for findings in map(findings_in, earlier) if findings)]
+    title = next(filter(str.strip, titles), f"IssueLens: {repository or 'a message for you'}")
+    return " ".join(title.split())[:_MAX_TITLE_CHARS]
+
+
+def time_frame_of(earlier: Iterable[EarlierAnswer]) -> str:
+    return next((findings.time_frame for findings in map(findings_in, earlier) if findings), "")
+
+
+def workflow_run_in(words: str) -> str:
+    return match[0] if (match := _WORKFLOW_RUN.search(words)) else ""
+
+
+def compose(layout: Layout, message: str, earlier: Iterable[EarlierAnswer], repository: str) -> str:
+    """Markdown with no HTML and no images. Whatever came from an issue into a report is only ever text."""
+    parts = [_text(layout.lead), sanitise(message, repository)]
+    for answer in earlier:
+        findings = findings_in(answer)
+        parts += _report(findings, layout) if findings else [sanitise(answer.text, repository)]
+    return "\n\n".join(filter(str.strip, parts))
+
+
+def _report(findings: CriticalsReport, layout: Layout) -> Iterator[str]:
+    left = {each.issue_number: each for each in findings.critical_issues_summary}
+    yield f"**{len(left)} critical** of {findings.total_issues} issues: {_text(findings.time_frame)}"
+    yield _text(findings.overall_summary)
+    for group in [*(layout.groups or _by_priority(findings.critical_issues_summary)), Group("Other", tuple(left))]:
+        if members := [left.pop(number) for number in group.issues if number in left]:
+            yield f"## {_text(group.heading)}"
+            yield "\n".join(_item(each, each.issue_number in layout.emphasise) for each in members)
+
+
+def _by_priority(findings: Sequence[CriticalIssue]) -> Iterator[Group]:
+    for priority in PRIORITIES:
+        numbers = (each.issue_number for each in findings if each.labels.startswith(priority))
+        yield Group(f"{priority} priority", tuple(numbers))
+
+
+def _item(finding: CriticalIssue, emphasised: bool) -> str:
+    name = f"#{finding.issue_number} {_text(finding.title)}".rstrip()
+    name = f"[{name}]({finding.url})" if _PLAIN_URL.fullmatch(finding.url) else name
+    labels = finding.labels.strip() and f" ({_text(finding.labels)})"
+    return f"- {f'**{name}**' if emphasised else name}{labels}: {_text(finding.summary)}"
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", html.escape(" ".join(text.split()), quote=False))

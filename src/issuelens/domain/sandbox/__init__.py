@@ -1,0 +1,1 @@
+"""What the operator lets a sandbox do and reach."""

@@ -1,1 +1,0 @@
-"""Getting a repository ready: its first policy, and the GitHub App."""

@@ -1,0 +1,1 @@
+"""The rules for keeping a wiki current with merged changes."""

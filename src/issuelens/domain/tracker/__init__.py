@@ -1,0 +1,1 @@
+"""What GitHub holds, as values."""

@@ -1,0 +1,119 @@
+"""What a tracker holds."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from issuelens.domain.refs import IssueRef, same_name
+from issuelens.domain.text.digests import digest
+
+MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
+EventKind = Literal[
+    "labeled",
+    "unlabeled",
+    "assigned",
+    "unassigned",
+    "closed",
+    "reopened",
+    "marked_as_duplicate",
+    "unmarked_as_duplicate",
+]
+
+
+class Repository(Struct, frozen=True):
+    host: str
+    id: int
+    name: str
+    """Its current `owner/repo`, which differs from the name asked for after a rename."""
+    visibility: Literal["public", "private", "internal"] = "private"
+    default_branch: str = "main"
+    archived: bool = False
+    description: str = ""
+    url: str = ""
+
+
+class User(Struct, frozen=True):
+    login: str
+    is_bot: bool = False
+
+
+GHOST = User("ghost")
+ACTIONS_BOT = User("github-actions[bot]", is_bot=True)
+"""The one login that all workflows share."""
+
+
+class Label(Struct, frozen=True):
+    name: str
+    description: str = ""
+
+
+class Issue(Struct, frozen=True, kw_only=True):
+    repository: str
+    number: int
+    title: str
+    body: str = ""
+    author: User = GHOST
+    association: str = "NONE"
+    state: Literal["open", "closed"] = "open"
+    state_reason: str | None = None
+    labels: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    created_at: datetime
+    updated_at: datetime
+    closed_at: datetime | None = None
+    comment_count: int = 0
+    thumbs_up: int = 0
+    locked: bool = False
+    is_pull_request: bool = False
+    url: str = ""
+
+    @property
+    def ref(self) -> IssueRef:
+        return IssueRef(self.repository, self.number)
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n{self.body}"
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when a verdict on this issue would be out of date. Labels are left out: we only ever add them."""
+        return digest(self.title, self.body, self.state)
+
+
+class Comment(Struct, frozen=True, kw_only=True):
+    id: int
+    issue_number: int
+    author: User = GHOST
+    association: str = "NONE"
+    body: str
+    created_at: datetime
+    updated_at: datetime
+    thumbs_down: int = 0
+    url: str = ""
+
+
+class IssueEvent(Struct, frozen=True, kw_only=True):
+    id: int
+    issue_number: int
+    kind: EventKind
+    actor: User = GHOST
+    at: datetime
+    subject: str = ""
+    """The label or the assignee, where the kind has one."""
+
+
+class Reaction(Struct, frozen=True):
+    content: str
+    user: User
+
+
+class Timeline(Struct, frozen=True):
+    """An issue's comments and events, each oldest first."""
+
+    comments: tuple[Comment, ...] = ()
+    events: tuple[IssueEvent, ...] = ()
+
+    def events_of(self, kind: EventKind, subject: str = "") -> list[IssueEvent]:
+        return [event for event in self.events if event.kind == kind and same_name(event.subject, subject)]

@@ -1,0 +1,151 @@
+"""The held proposals, and a maintainer's decisions on them."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from litestar import Router, get, post
+from litestar.params import FromPath, FromQuery
+
+from issuelens.application import inbox as review
+from issuelens.application.concurrency import all_of
+from issuelens.domain.errors import IssueLensError, Refused
+from issuelens.domain.inbox.docket import Docket
+from issuelens.domain.refs import parse_issue, parse_repository
+from issuelens.domain.triage.report import excerpt
+from issuelens.entrypoints.http.bodies import HttpRequest
+from issuelens.entrypoints.http.errors import described
+from issuelens.entrypoints.http.pages.cards import Card
+from issuelens.entrypoints.http.pages.repositories import mirror_named
+from issuelens.entrypoints.http.pages.site import Page, Site, Sited, form_of, go_to
+from issuelens.entrypoints.http.work import RunningRequest
+
+LISTED = 30
+_BY = "browser"
+
+
+@get(["/", "/{run_id:str}"])
+async def show(site: Sited, run_id: FromPath[str] = "", done: FromQuery[str] = "") -> Page:
+    return await _inbox(site, run_id, done.split()[:LISTED])
+
+
+@get("/{run_id:str}/check")
+async def check(site: Sited, run_id: FromPath[str]) -> Page:
+    """What needs GitHub, which the page loads afterwards so that it need not wait."""
+    proposal = await site.lens.stored_proposal(run_id)
+    stale, problem, labels = "", "", []
+    try:
+        await site.service.find_repositories()
+        review.require_reach(site.lens, proposal)
+        stale = await review.staleness(site.lens, proposal)
+        if any(effect.kind == "label" for effect in proposal.effects):
+            labels = [each.name for each in await site.lens.ports.tracker.labels(parse_repository(proposal.repository))]
+    except IssueLensError as error:
+        problem = str(error) if isinstance(error, Refused) else f"It could not be checked for changes. {error}"
+    return site.render("check", proposal=proposal, stale=stale, problem=problem, labels=labels)
+
+
+@get("/{run_id:str}/issue")
+async def issue(site: Sited, run_id: FromPath[str]) -> Page:
+    """Only a triage stores what the issue said."""
+    found = await site.lens.ports.tracker.issue(parse_issue((await site.runs.summary(run_id)).subject))
+    return site.render("issue", issue=found, excerpt=excerpt(found))
+
+
+@post("/{run_id:str}")
+async def decide(request: HttpRequest, site: Sited, run_id: FromPath[str]) -> Page:
+    form = await form_of(request)
+    effect, texts = form.one("edit"), dict(zip(form.all("name"), form.all("text"), strict=False))
+    try:
+        if effect:
+            docket = await review.edit(site.lens, run_id, _BY, effect, texts)
+        else:
+            approve, reject = form.one("approve").split(), form.one("reject").split()
+            docket = await review.decide(site.lens, run_id, _BY, approve=approve, reject=reject)
+    except IssueLensError as error:
+        return await _inbox(site, run_id, status=described(error)[0], problems=[str(error)], drafts={effect: texts})
+    await _write(site, [docket])
+    if docket.undecided and (await site.runs.summary(docket.run.id)).status == "held":
+        # With no effect in focus, the next key would decide them all.
+        later = (each for each in form.all("later") if each in docket.undecided)
+        return go_to(f"/inbox/{docket.run.id}#effect-{next(later, docket.undecided[0])}")
+    following = form.one("next")
+    waits = following and (await site.runs.summary(following)).status == "held"
+    return go_to(f"/inbox/{following}" if waits else "/inbox", done=docket.run.id)
+
+
+@post("/")
+async def decide_several(request: HttpRequest, site: Sited) -> Page:
+    """Each `selected` holds a run's id and those of the effects that its row showed."""
+    form = await form_of(request)
+    if (verdict := form.one("verdict")) not in ("approve", "reject") or not form.one("selected"):
+        return await _inbox(site, "", status=400, problems=["Nothing is selected; tick some proposals first."])
+    dockets, problems = [], []
+    for selected in form.all("selected")[:LISTED]:
+        run_id, _, effects = selected.partition(" ")
+        try:
+            dockets.append(await review.decide(site.lens, run_id, _BY, **{verdict: effects.split()}))
+        except IssueLensError as error:
+            problems.append(f"Run {run_id[:8]} was left as it is. {error}")
+    await _write(site, dockets)
+    done = [each.run.id for each in dockets]
+    return await _inbox(site, "", done, 409, problems) if problems else go_to("/inbox", done=" ".join(done))
+
+
+@post("/{run_id:str}/again")
+async def propose_again(site: Sited, run_id: FromPath[str]) -> Page:
+    fresh = await site.start(lambda _: review.propose_again(site.lens, run_id), patient=True)
+    return go_to(f"/inbox/{fresh.run_id}")
+
+
+async def _write(site: Site, dockets: Sequence[Docket]) -> None:
+    decided = {each.run.id for each in dockets if not each.undecided}
+
+    async def apply(work: RunningRequest[Any]) -> None:
+        for docket in dockets:
+            with suppress(IssueLensError):  # its run says why, and the others still go ahead
+                await review.carry_out(site.lens, docket.run.id, work.watch)
+            site.writing -= decided & {docket.run.id}
+        await asyncio.gather(*(collect(each, work) for each in dockets))
+
+    async def collect(docket: Docket, work: RunningRequest[Any]) -> None:
+        with suppress(IssueLensError):
+            await review.collect(site.lens, docket, work.watch)
+
+    await site.start(apply, decided)
+
+
+async def _inbox(
+    site: Site,
+    run_id: str,
+    done: Sequence[str] = (),
+    status: int = 200,
+    problems: Sequence[str] = (),
+    drafts: dict[str, dict[str, str]] | None = None,
+) -> Page:
+    writing = set(site.writing)
+    held = [run for run in await site.runs.recent(status="held", limit=LISTED + len(writing)) if run.id not in writing]
+    dockets = await review.dockets_of(site.runs, held[:LISTED])
+    docket = await review.docket_of(site.runs, run_id) if run_id else next(iter(dockets), None)
+    ids = [each.run.id for each in dockets]
+    place = ids.index(docket.run.id) if docket and docket.run.id in ids else -1
+    mirror = await mirror_named(site, docket.run.repository) if docket else None
+    backtest = await site.lens.ports.history.last_backtest(mirror.repository) if mirror else None
+    return await site.page(
+        "inbox",
+        status,
+        dockets=dockets,
+        card=docket and Card(docket, backtest),
+        chosen=bool(run_id),
+        previous=ids[place - 1] if place > 0 else "",
+        following=next(iter(ids[place + 1 :]), ""),
+        done=await all_of(review.docket_of(site.runs, each) for each in done),
+        writing=writing,
+        problems=problems,
+        drafts=drafts or {},
+        reviewing=site.lens.options.review,
+    )
+
+
+router = Router("/inbox", route_handlers=[show, check, issue, decide, decide_several, propose_again])

@@ -1,0 +1,39 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from issuelens.domain.sandbox.operator import MAX_OPERATOR_BYTES, Operator, parse_operator
+from issuelens.entrypoints.files import read_up_to
+from issuelens.entrypoints.settings import Settings
+from issuelens.ports.coding import CodingPorts
+
+if TYPE_CHECKING:
+    from issuelens.adapters.github.client import GitHubClient
+
+
+def load_operator(settings: Settings) -> Operator | None:
+    if not (path := settings.issuelens_operator_config):
+        return None
+    return parse_operator(read_up_to(Path(path).expanduser(), MAX_OPERATOR_BYTES), path)
+
+
+def make_coding_ports(settings: Settings, home: Path, github: Callable[[], "GitHubClient"]) -> CodingPorts | None:
+    if (operator := load_operator(settings)) is None:
+        return None
+    from issuelens.adapters.git import DulwichGit
+    from issuelens.adapters.github.actions import GitHubWorkflows
+    from issuelens.adapters.github.drafts import GitHubDrafts
+    from issuelens.adapters.sandbox import Bubblewrap
+    from issuelens.adapters.sandbox.cache_memory import FileMemory
+    from issuelens.adapters.sandbox.fetch import VaultedWeb
+
+    client = github()
+    return CodingPorts(
+        operator=operator,
+        sandbox=Bubblewrap(operator.sandbox),
+        git=DulwichGit(client.server_url, lambda name, write: client.token(name, "contents", write=write)),
+        drafts=GitHubDrafts(client),
+        workflows=GitHubWorkflows(client),
+        web=VaultedWeb(settings.vault, operator.sandbox.seconds),
+        memory=FileMemory(home / "cache-memory"),
+    )

@@ -1,0 +1,114 @@
+"""What the coding loop works with."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from issuelens.domain.effects.workflow import Delegation, WorkerRun
+from issuelens.domain.fix.verification import Execution
+from issuelens.domain.sandbox.operator import Credential, Operator, Service
+from issuelens.domain.tracker.files import Commit, File, FileTree
+from issuelens.domain.tracker.issues import Label, Repository
+from issuelens.domain.tracker.pull_requests import PullRequest
+
+
+class Workspace(Protocol):
+    """A folder that only sandboxes look into. A path that is, or passes through, a link is `InvalidInput`."""
+
+    async def run(
+        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True
+    ) -> Execution:
+        """In a fresh sandbox with no network."""
+
+    async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
+        """With a way to `hosts`, and so only for the operator's commands on the base commit."""
+
+    async def fill(self, files: Mapping[str, File]) -> None: ...
+
+    async def read(self, path: str, max_bytes: int) -> bytes | None:
+        """None if there is no such file. Raises `LimitExceeded` for a larger one."""
+
+    async def write(self, path: str, content: bytes | None) -> None:
+        """None deletes it."""
+
+    def copy(self) -> AbstractAsyncContextManager["Workspace"]: ...
+
+
+class Sandbox(Protocol):
+    async def problem(self) -> str | None:
+        """Why it does not work on this machine, with the next step."""
+
+    def workspace(self) -> AbstractAsyncContextManager[Workspace]:
+        """Empty, and deleted afterwards. Raises `Misconfigured` if there is a problem."""
+
+
+class Git(Protocol):
+    async def snapshot(self, repository: str, branch: str) -> FileTree: ...
+
+    async def head(self, repository: str, branch: str) -> str | None: ...
+
+    async def sha_of(self, repository: str, commit: Commit) -> str:
+        """What `create_branch` would make."""
+
+    async def create_branch(self, repository: str, branch: str, commit: Commit) -> str:
+        """Returns the SHA. Raises `Conflict` if the branch exists: none is ever moved."""
+
+
+class Drafts(Protocol):
+    """Writes make one attempt each, as `IssueWriter`'s do."""
+
+    async def pull_from(self, repository: str, branch: str) -> PullRequest | None:
+        """The newest pull request, open or not, from the repository's own branch of that name."""
+
+    async def open_draft(self, repository: str, branch: str, base: str, title: str, body: str) -> PullRequest: ...
+
+    async def label_draft(self, repository: str, number: int, label: str) -> tuple[str, ...]:
+        """Returns its labels afterwards."""
+
+    async def unlabel_draft(self, repository: str, number: int, label: str) -> tuple[str, ...]: ...
+
+    async def create_label(self, repository: str, label: Label) -> None: ...
+
+
+class Workflows(Protocol):
+    async def latest(self, delegation: Delegation) -> WorkerRun | None:
+        """The newest run that bears its correlation id, of that workflow at that ref."""
+
+    async def dispatch(self, delegation: Delegation, inputs: Mapping[str, str]) -> None:
+        """The run may take a moment to appear."""
+
+    async def cancel(self, delegation: Delegation, run_id: int) -> None: ...
+
+    async def result(self, delegation: Delegation, run_id: int, max_bytes: int) -> bytes | None:
+        """What the worker uploaded, if anything."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    status: int
+    text: str
+
+
+class Web(Protocol):
+    async def get(self, url: str, hosts: Sequence[str], credential: tuple[str, Credential] | None = None) -> Fetched:
+        """`Refused` unless every hop is among `hosts`. The named secret goes only to its own, and never comes back."""
+
+
+class MemoryStore(Protocol):
+    async def load(self, repository: Repository) -> dict[str, str]: ...
+
+    async def save(self, repository: Repository, files: Mapping[str, str]) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodingPorts:
+    operator: Operator
+    sandbox: Sandbox
+    git: Git
+    drafts: Drafts
+    workflows: Workflows
+    web: Web
+    memory: MemoryStore
+    poll_seconds: float = 5
+    """Between two looks at a worker's run."""

@@ -1,0 +1,115 @@
+"""The issue loop with no agent, through the example workflows and with the permissions that they ask for."""
+
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+
+from issuelens.domain.clock import now
+
+LOOP = "issue-loop.yml"
+TRACE = "TypeError: cannot read token\n    at refresh (auth.js:10)\n    at login (auth.js:20)\n    at main (app.js:3)"
+
+
+@pytest.fixture
+def issue(repo):
+    """One that history alone has something to say about."""
+    repo.open_issue("Login crashes when the token is refreshed", TRACE, author="first")
+    return repo.open_issue("Login crashes when the token is refreshed", TRACE)
+
+
+def ours(repo, issue):
+    return [each.body for each in repo.comments[issue.number].values() if each.author.is_bot]
+
+
+def hold_comments(repo):
+    repo.commit({".github/issuelens.yml": "version: 1\nlimits:\n  review: [comment]\n"})
+
+
+def test_a_second_run_for_the_same_event_writes_nothing(runner, repo, issue, github):
+    first = runner.example(LOOP, *runner.opened(issue))
+    writes = len(github.writes)
+    second = runner.example(LOOP, *runner.opened(issue))
+
+    assert (first.outputs["status"], "#1" in ours(repo, issue)[0]) == ("completed", True), first.log
+    assert ("No action" in second.summary, len(github.writes)) == (True, writes)
+
+
+def test_a_run_answers_the_command_whose_own_run_was_dropped(runner, repo, issue):
+    dropped = repo.comment(issue.number, "@issuelens triage", by="ana")
+    repo.comment(issue.number, "@issuelens triage", by="stranger")
+    job = runner.example(LOOP, *runner.commented(repo.comment(issue.number, "Me too", by="stranger")))
+
+    [answer] = ours(repo, issue)
+    assert (job.code, f":{dropped.id}:triage:" in answer) == (0, True)
+
+
+def test_held_effects_show_in_the_summary_until_a_person_dispatches(runner, repo, issue):
+    hold_comments(repo)
+    held = runner.example(LOOP, *runner.opened(issue))
+    assert ("Held for review: 1" in held.summary, "#1" in held.summary.partition("Held for review")[2]) == (True, True)
+    assert "run to approve" not in held.summary
+
+    runner.example(LOOP, *runner.dispatched(by="github-actions[bot]", issue_number=issue.number))
+    runner.example(LOOP, *runner.commented(repo.comment(issue.number, "@issuelens triage", by="reporter")))
+    assert ours(repo, issue) == []
+
+    applied = runner.example(LOOP, *runner.dispatched(by="ana", issue_number=issue.number))
+    assert (len(ours(repo, issue)), "Held" in applied.summary) == (1, False)
+
+
+def test_a_maintainers_command_applies_what_review_would_hold(runner, repo, issue):
+    runner.environment = {"ISSUELENS_REVIEW": "true"}
+    runner.example(LOOP, *runner.opened(issue))
+    assert ours(repo, issue) == []
+    runner.example(LOOP, *runner.commented(repo.comment(issue.number, "@issuelens triage", by="ana")))
+    assert len(ours(repo, issue)) == 1
+
+
+def test_a_write_that_fails_fails_the_job(runner, issue, github):
+    github.fail("POST", "/comments$", status=403, message="Resource not accessible by integration")
+    job = runner.example(LOOP, *runner.opened(issue))
+    assert (bool(job.error), job.outputs["status"], "Not done" in job.summary) == (True, "failed", True)
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [("version: 1\nlimit: {}", "limit"), ("version: 1\ninstructions: {labeling: {path: gone.md}}", "labeling policy")],
+)
+def test_invalid_policy_fails_the_job(runner, repo, issue, policy, cause):
+    repo.commit({".github/issuelens.yml": policy})
+    assert cause in runner.example(LOOP, *runner.opened(issue)).error
+
+
+def test_a_command_that_needs_a_missing_model_says_so(runner, repo, issue):
+    job = runner.example(LOOP, *runner.commented(repo.comment(issue.number, "@issuelens plan", by="ana")))
+    assert "needs a model" in job.error
+
+
+def test_the_cache_holds_one_mirror_and_spares_the_next_run_its_reading(runner, repo, issue, github, tmp_path):
+    for number in range(250):
+        repo.open_issue(f"Question {number}", created_at=now() - timedelta(days=300 - number))
+    synced = runner.example("issue-history.yml", "schedule", {})
+    assert "complete, with 252 issues" in synced.summary
+    github.requests.clear()
+    runner.example(LOOP, *runner.opened(issue))
+
+    assert (sum(each.path.endswith("/issues") for each in github.requests), len(ours(repo, issue))) == (1, 1)
+    assert list((runner.temp / "issuelens-history").iterdir()) == []
+    [saved] = (tmp_path / "cache").iterdir()
+    assert {each.name for each in saved.iterdir()} == {"issuelens.db", "index"}
+    assert [each.suffix for each in (saved / "index").iterdir()] == [".index"]
+    with closing(sqlite3.connect(saved / "issuelens.db")) as database:
+        tables = [name for (name,) in database.execute("select name from sqlite_master where type = 'table'")]
+        rows = {table: database.execute(f"select count(*) from {table}").fetchone()[0] for table in tables}
+    assert rows["mirrors"] == 1
+    assert [table for table in rows if rows[table] and not table.startswith(("mirror", "alembic"))] == []
+
+
+def test_nothing_but_the_history_comes_out_of_the_cache(runner, repo, issue, tmp_path):
+    runner.example("issue-history.yml", "schedule", {})
+    [saved] = (tmp_path / "cache").iterdir()
+    (saved / ".env").write_text("ISSUELENS_REVIEW=true")
+    runner.example(LOOP, *runner.opened(issue))
+    assert len(ours(repo, issue)) == 1

@@ -1,0 +1,1 @@
+from tests.rigs.worker import model, replies  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.rigs.worker import desk, fail, model, replies  # noqa: F401

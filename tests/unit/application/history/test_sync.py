@@ -1,0 +1,201 @@
+import asyncio
+import dataclasses
+from collections import Counter
+
+import pytest
+
+from issuelens.adapters.in_memory import tracker as in_memory
+from issuelens.adapters.in_memory.model import ScriptedModel, submit
+from issuelens.application.history import sync_repository
+from issuelens.domain.errors import RateLimited
+from issuelens.ports.tracker import Quota
+from tests.rigs.history import fill
+from tests.rigs.triage import named, propose_triage, triage
+
+
+class Metered(in_memory.InMemoryTracker):
+    """Counts listings and searches, which can run out."""
+
+    def __init__(self, login="issuelens[bot]"):
+        super().__init__(login)
+        self.calls = Counter()
+        self.quota = Quota(5000, 5000)
+
+    async def _listed(self, kind, page):
+        page = await page
+        await asyncio.sleep(0.001)
+        if not self.quota.remaining:
+            raise RateLimited("The quota is used up; wait.")
+        self.calls[kind] += 1
+        self.quota = Quota(self.quota.limit, self.quota.remaining - 1)
+        return dataclasses.replace(page, quota=self.quota)
+
+    async def list_issues(self, *arguments, **options):
+        return await self._listed("issues", super().list_issues(*arguments, **options))
+
+    async def list_events(self, *arguments, **options):
+        return await self._listed("events", super().list_events(*arguments, **options))
+
+    async def list_comments(self, *arguments, **options):
+        return await self._listed("comments", super().list_comments(*arguments, **options))
+
+    async def search_issues(self, *arguments, **options):
+        self.calls["search"] += 1
+        return await super().search_issues(*arguments, **options)
+
+
+@pytest.fixture
+def tracker(monkeypatch):
+    monkeypatch.setattr(in_memory, "_PAGE_SIZE", 10)
+    return Metered()
+
+
+@pytest.fixture
+def lens(wire):
+    return wire().lens()
+
+
+def similar(proposal):
+    return [int(each["issue"].partition("#")[2]) for each in proposal.report["similar"]]
+
+
+async def mirrored(lens, repo):
+    return {issue.number: issue for issue in await lens.ports.history.issues(repo.info)}
+
+
+async def test_a_first_triage_reads_ten_pages_adds_a_search_and_says_what_it_covered(lens, tracker, repo):
+    fill(repo, 150, labelled_by="ana")
+    proposal = await propose_triage(lens, repo.open_issue(repo.issues[1].title))
+
+    assert tracker.calls == {"issues": 8, "events": 2, "search": 1}
+    assert similar(proposal)[0] == 1
+    assert "covers the 80 issues updated last; `issuelens sync acme/widgets` reads the rest" in proposal.notes[0]
+
+
+async def test_a_first_triage_takes_at_most_a_quarter_of_the_remaining_quota(lens, tracker, repo):
+    fill(repo, 150)
+    tracker.quota = Quota(60, 20)
+    await propose_triage(lens, repo.open_issue("Anything"))
+    assert 15 <= tracker.quota.remaining < 19
+
+
+async def test_a_warm_triage_costs_one_request_and_finds_what_was_filed_just_before(lens, tracker, repo):
+    fill(repo, 150, labelled_by="ana")
+    await sync_repository(lens.ports, repo.info)
+    await propose_triage(lens, repo.open_issue("Warming up"))
+    tracker.calls.clear()
+    first = repo.open_issue("Zeppelin mode crashes")
+
+    proposal = await propose_triage(lens, repo.open_issue("Zeppelin mode crashes"))
+
+    assert (similar(proposal), proposal.notes, tracker.calls) == ([first.number], (), {"issues": 1})
+
+
+async def test_concurrent_triages_share_a_catch_up(lens, tracker, repo):
+    issues = [repo.open_issue(f"Problem {number}") for number in range(8)]
+    await asyncio.gather(*(propose_triage(lens, each) for each in issues))
+    assert tracker.calls["issues"] <= 3
+
+
+async def test_a_triage_goes_on_with_what_it_has_when_listing_fails(lens, tracker, repo):
+    await propose_triage(lens, repo.open_issue("Upload stalls"))
+    tracker.quota = Quota(60, 0)
+    proposal = await propose_triage(lens, repo.open_issue("Upload stalls"))
+    assert similar(proposal) == [1]
+    assert "could not be read: The quota is used up" in proposal.notes[0]
+
+
+async def test_a_deleted_original_is_never_named(lens, repo):
+    await propose_triage(lens, repo.open_issue("Upload stalls"))
+    repo.delete(1)
+    proposal = await propose_triage(lens, repo.open_issue("Upload stalls"))
+    assert (similar(proposal), proposal.effects) == ([], ())
+
+
+async def test_a_triage_learns_of_a_duplicate_that_was_closed_since(lens, repo):
+    repo.open_issue("Sending files hangs")
+    await propose_triage(lens, repo.open_issue("Upload stalls"))
+    repo.comment(2, "Duplicate of #1", by="ana")
+    repo.close(2, "duplicate", by="ana")
+
+    await propose_triage(lens, third := repo.open_issue("Upload stalls"))
+
+    assert (await lens.ports.history.advise(repo.info, third)).similar[0].duplicate_of == 1
+
+
+async def test_sync_leaves_half_the_quota_and_goes_on_where_it_stopped(lens, tracker, repo):
+    fill(repo, 150)
+    tracker.quota = Quota(20, 20)
+    status = await sync_repository(lens.ports, repo.info)
+    assert (tracker.quota.remaining, status.issues, status.sync.complete) == (10, 100, False)
+    repo.update(1, title="Edited meanwhile")
+    tracker.quota = Quota(20, 20)
+
+    status = await sync_repository(lens.ports, repo.info)
+
+    assert status.summary == "The history of acme/widgets is complete, with 150 issues."
+    assert await mirrored(lens, repo) == repo.issues
+    assert tracker.calls["issues"] <= 17
+
+
+async def test_a_sync_that_fails_midway_keeps_its_pages(lens, tracker, repo):
+    fill(repo, 100)
+    tracker.quota = Quota(-10, 4)  # so that it does not stop by itself
+    with pytest.raises(RateLimited):
+        await sync_repository(lens.ports, repo.info)
+    tracker.quota = Quota(5000, 5000)
+
+    await sync_repository(lens.ports, repo.info)
+
+    assert await mirrored(lens, repo) == repo.issues
+    assert tracker.calls["issues"] == 11
+
+
+async def test_a_burst_of_changes_too_long_for_a_triage_is_left_to_the_next_sync(lens, repo):
+    fill(repo, 120)
+    await sync_repository(lens.ports, repo.info)
+    for number in list(repo.issues):
+        repo.label(number, "bug", by="ana")
+    assert "updated last" in (await propose_triage(lens, repo.issues[1])).notes[0]
+
+    await sync_repository(lens.ports, repo.info)
+
+    assert await mirrored(lens, repo) == repo.issues
+
+
+@pytest.mark.parametrize("afresh", [False, True])
+async def test_sync_follows_edits_relabelling_transfers_and_deletions(lens, tracker, repo, afresh, monkeypatch):
+    if afresh:
+        monkeypatch.setattr("issuelens.application.history.sync._ALWAYS_SWEEP_UP_TO", 0)
+    fill(repo, 30)
+    await sync_repository(lens.ports, repo.info)
+    repo.update(1, body="Edited")
+    repo.label(2, "bug", by="ana")
+    repo.transfer(3, tracker.add_repository("acme/elsewhere"))
+    repo.delete(4)
+
+    await sync_repository(lens.ports, repo.info, afresh=afresh)
+
+    assert await mirrored(lens, repo) == repo.issues
+    assert len(repo.issues) == 28
+
+
+@pytest.mark.parametrize("login", ["issuelens[bot]", "ana"])
+async def test_our_own_writes_are_not_learned_from(wire, tracker, repo, login):
+    tracker.login = login
+    lens = wire(ScriptedModel(always=submit(labels=named("bug"), assignees=named("bo")))).lens()
+    await triage(lens, repo.open_issue("Upload stalls"), "assign bo")
+    repo.label(1, "p1", by="ana")
+    assert (repo.issues[1].labels, repo.issues[1].assignees) == (("bug", "p1"), ("bo",))
+
+    report = (await propose_triage(lens, repo.open_issue("Upload stalls"))).report
+
+    assert ([each["name"] for each in report["labels"]], list(report["owners"])) == (["p1"], [])
+
+
+@pytest.mark.parametrize(("labelled_by", "written"), [("ana", 2), ("issuelens[bot]", 0)])
+async def test_after_a_lost_database_labels_that_may_be_ours_are_only_suggested(lens, repo, labelled_by, written):
+    fill(repo, 150, labelled_by=labelled_by)
+    proposal = await propose_triage(lens, repo.open_issue("Login token and password", "session cookie logout"))
+    assert proposal.report["labels"][0]["name"] == "area-auth"
+    assert len(proposal.effects) == written

@@ -1,0 +1,104 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from issuelens.domain.text.redaction import REDACTED, redact
+from issuelens.domain.text.sanitiser import sanitise
+
+HOME = "acme/widgets"
+
+
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("Ask @someone or @org/team, see other/repo#9.", "Ask `@someone` or `@org/team`, see `other/repo#9`."),
+        ("other/repo@abcdef1", "`other/repo@abcdef1`"),
+        ("https://github.com/o/r/issues/9", "`https://github.com/o/r/issues/9`"),
+        ("[it](https://github.com/o/r/pull/9)", "[it] (`https://github.com/o/r/pull/9`)"),
+        ("&#64;someone", "&amp;#64;someone"),
+        ("\\@someone", "\\ `@someone`"),
+        ("@someone`x`", "`@someone` `x`"),
+        ("![x](https://evil.example/x.png)", "[x](https://evil.example/x.png)"),
+        ('<img src="x"> <!-- issuelens:v1 {} -->', '&lt;img src="x"> &lt;!-- issuelens:v1 {} -->'),
+        ("```\nopen", "```\nopen\n```"),
+        ("other/repo\\#9", "```text\nother/repo\\#9\n```"),
+        ("[it](/o/r/issues/9)", "```text\n[it](/o/r/issues/9)\n```"),
+        ("!!!!!![x](y)", "```text\n!!!!!![x](y)\n```"),
+    ],
+)
+def test_what_is_live_is_defused(text, published):
+    assert sanitise(text, HOME) == published
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```xml\n<a href='@b'>&#64; other/repo#9</a>\n```\n\nUse `List<T>` and ``@property``.",
+        "- step\n\n      @indented <code>",
+        "See #5, Acme/Widgets#6, https://github.com/acme/widgets/issues/7 and <https://example.com>.",
+        "Write to me@example.com if a < b && [this](https://example.com).",
+        "می\u200cخواهم 👩\u200d💻 ❤\ufe0f 日本語",
+    ],
+)
+def test_what_is_harmless_stays_byte_for_byte(text):
+    assert sanitise(text, HOME) == text
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "ghp_" + "a" * 36,
+        "ghp_\u200b" + "a" * 36,
+        "ghs_1_" + ".".join(["eyJ" + "b" * 40] * 3),
+        "-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----",
+        "our-own-secret",
+    ],
+)
+def test_secrets_go_even_from_code(secret):
+    assert redact(f"`{secret}`", ["our-own-secret", "a"]) == f"`{REDACTED}`"
+
+
+_PIECES = [
+    *("@ana", "o/r#9", "https://github.com/o/r/issues/9", "&#64;", "&commat;", "ana", "\\", "`", "``", "```", "~~~"),
+    *(
+        "\n",
+        "\n\n",
+        "    ",
+        " ",
+        "> ",
+        "- ",
+        "|",
+        "|-|",
+        "![",
+        "[",
+        "](",
+        ")",
+        "]: ",
+        "<img src=x>",
+        "<!--",
+        "-->",
+        "*",
+    ),
+    *("\u202e", "\U000e0041", "\ue0000\ue001", "[^1]: "),
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(_PIECES), max_size=14).map("".join))
+def test_nothing_live_survives_rendering(text):
+    published = sanitise(text, HOME)
+    html = MarkdownIt("commonmark").enable("table").render(f"{published}\n\n<!-- stamp -->")
+    prose = re.sub(r"<code.*?</code>", " ", html, flags=re.DOTALL)
+
+    assert prose.rstrip().endswith("<!-- stamp -->")
+    visible = re.sub(r'<a href="(?![^"]*/o/r/issues/9)[^>]*>', " ", prose.replace("<!-- stamp -->", ""))
+    assert not re.search(r"(?<!\w)@ana|(?<!\w)o/r#9|/o/r/issues/9|<img|<!--", visible)
+    assert not set(published) & set("\u202e\U000e0041\ue000")
+    assert sanitise(published, HOME) == published
+
+
+def test_a_flood_of_mentions_is_fenced_whole():
+    assert sanitise("@a " * 1001, HOME) == f"```text\n{' '.join(['@a'] * 1001)}\n```"
