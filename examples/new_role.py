@@ -19,6 +19,8 @@ from issuelens.domain.effects.issue import PostComment
 from issuelens.domain.prompts import Section
 from issuelens.domain.stamps import Stamp
 
+PROMPT = "Suggest a clearer title for the issue."
+
 
 class Verdict(Struct):
     title: str
@@ -31,8 +33,8 @@ class RetitleJob(IssueJob):
     async def draft(self, context: Context) -> Draft:
         await context.open(self.issue.repository)
         issue = await context.tracker.issue(self.issue)
-        evidence = [Section("Task", "Suggest a clearer title.", trusted=True), Section("Issue", issue.text)]
-        verdict = await ask(context, self, Verdict, evidence, prompts=["skills/evidence"])
+        evidence = [Section("Issue", issue.text)]
+        verdict = await ask(context, self, Verdict, evidence, instructions=PROMPT, prompts=["skills/evidence"])
         comment = PostComment(self.issue, f"A clearer title: {verdict.title}", Stamp("retitle"))
         return Draft(answer=verdict.title, effects=[comment])
 

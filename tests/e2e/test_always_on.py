@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import issuelens
+from issuelens.application import agents
 from tests.rigs.github import call_cli, run_cli
 from tests.rigs.server import environment_of, serving
 from tests.rigs.soak import soak
@@ -62,6 +63,7 @@ def test_a_small_soak_loses_nothing_and_repeats_nothing(tmp_path, database_url):
 def upgraded(folder):
     """A copy of the program with one more migration, and other code in the workflow, which DBOS would notice."""
     package = Path(shutil.copytree(Path(issuelens.__file__).parent, folder / "issuelens"))
+    shutil.copytree(agents.FOLDER, package / "agents", dirs_exist_ok=True)
     versions, queue = package / "adapters/store/migrations/versions", package / "adapters/store/queue/scheduler.py"
     latest = max(versions.glob("[0-9]*.py")).name[:4]
     change = "op.add_column('jobs', sa.Column('note', sa.Text))"

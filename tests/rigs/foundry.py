@@ -17,7 +17,7 @@ HEALTHY = submit(reply=WORD)
 
 
 def unpacked_zip(folder):
-    candidates = [*ROOT.iterdir(), *(ROOT / "src").rglob("*")]
+    candidates = [*ROOT.iterdir(), *(ROOT / "agents").rglob("*"), *(ROOT / "src").rglob("*")]
     with ZipFile(folder / "agent.zip", "w") as archive:
         for path in candidates:
             if path.is_file() and not IGNORED.match_file(name := path.relative_to(ROOT)):

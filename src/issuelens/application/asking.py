@@ -3,12 +3,11 @@
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from issuelens.application import agents
 from issuelens.application.context import Context
 from issuelens.application.job import Job
 from issuelens.application.schemas import inline_schema
@@ -31,19 +30,23 @@ async def ask(
     verdict: type[V],
     evidence: Sequence[Section],
     *,
-    prompts: Sequence[str],
+    instructions: str = "",
+    prompts: Sequence[str] = (),
     tools: Sequence[Tool] = (),
     check: Callable[[V], Awaitable[str | None]] | None = None,
     evidence_bytes: int = EVIDENCE_BYTES,
 ) -> V:
-    """`prompts` names files in `agents/`. An objection from `check` goes back to the model, like a wrong type."""
+    """The model reads `instructions`, a prompt of your own, then the files of `agents/` that `prompts` names.
+
+    An objection from `check` goes back to the model, like a wrong type.
+    """
     model = context.ports.model_for(f"The {job.role} role")
     calls_left = context.max_model_calls - context.run.summary.model_calls
     if calls_left <= 0:
         raise LimitExceeded(f"The run used all its {context.max_model_calls} model calls; ask for less at once.")
     submission = _Submission(verdict, check)
     tools = [*(_logged(tool, context) for tool in tools), submission.tool()]
-    instructions = "\n\n".join(map(_prompt, prompts))
+    instructions = "\n\n".join(filter(None, [instructions.strip(), *map(agents.prompt, prompts)]))
     overhead = size(instructions) + len(msgspec.json.encode([(each.description, each.parameters) for each in tools]))
     budget = min(evidence_bytes, max(model.context_tokens * BYTES_PER_TOKEN - overhead, 2000))
     # First, since trimming could cut a secret in two, and a hidden character could disguise the end of a fence.
@@ -122,8 +125,3 @@ def _logged(tool: Tool, context: Context) -> Tool:
         return envelope
 
     return replace(tool, call=call)
-
-
-@cache
-def _prompt(name: str) -> str:
-    return files("issuelens").joinpath(f"agents/{name}.md").read_text(encoding="utf-8").strip()
