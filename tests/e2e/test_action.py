@@ -139,7 +139,7 @@ def test_an_agent_records_another_repositorys_merge_in_the_coordinators_wiki(run
 
 def test_all_but_the_work_in_the_runner_needs_only_the_light_packages():
     light = {*re.findall(r"^[\w-]+", (ACTIONS / "light.txt").read_text(), re.MULTILINE), "issuelens"}
-    theirs = {"anyio", "certifi", "h11", "httpcore", "idna", "mdurl", "typing_extensions"}
+    theirs = {"anyio", "certifi", "h11", "httpcore", "idna", "typing_extensions"}
     absent = [name for name, [package, *_] in packages_distributions().items() if package.lower() not in light | theirs]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import issuelens.entrypoints.action.steps"
     done = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=False)

@@ -2,11 +2,8 @@
 
 from html import escape
 
-from markdown_it import MarkdownIt
+from issuelens.domain.text.rendering import Renderer
 
-from issuelens.domain.text.markdown import leaves
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _CELL = "border:1px solid #d1d9e0;padding:4px 8px"
 _STYLES = {
     "a": "color:#0969da",
@@ -26,8 +23,5 @@ _PAGE = """\
 
 
 def email_html(title: str, markdown: str) -> str:
-    blocks = _MARKDOWN.parse(markdown)
-    for token in leaves(blocks):
-        if token.nesting >= 0 and token.tag in _STYLES:
-            token.attrSet("style", _STYLES[token.tag])
-    return _PAGE.format(title=escape(title), content=_MARKDOWN.renderer.render(blocks, _MARKDOWN.options, {}))
+    renderer = Renderer({tag: f'style="{style}"' for tag, style in _STYLES.items()})
+    return _PAGE.format(title=escape(title), content=renderer.render(markdown))

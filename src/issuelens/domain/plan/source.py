@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from issuelens.domain.text.markdown import MARKDOWN
+from issuelens.domain.text.markdown import parse
 from issuelens.domain.text.signatures import paths_named_in
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
@@ -90,10 +90,10 @@ def _stem(path: str) -> str:
 
 
 def _citations(markdown: str) -> Iterable[str]:
-    for token in (child for block in MARKDOWN.parse(markdown) for child in block.children or ()):
-        names = paths_named_in(token.content)
-        if token.type == "code_inline":
-            whole = re.split("[:#]", token.content.removeprefix("./"))[0]
+    for node in parse(markdown).find("text", "code"):
+        names = paths_named_in(node.text)
+        if node.kind == "code":
+            whole = re.split("[:#]", node.text.removeprefix("./"))[0]
             yield from (name for name in names if name == whole)
         else:
-            yield from (name for name in names if "/" in name and f"/{name}" not in token.content)
+            yield from (name for name in names if "/" in name and f"/{name}" not in node.text)

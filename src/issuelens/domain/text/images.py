@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from issuelens.domain.text.markdown import tokens_in
+from issuelens.domain.text.markdown import parse
 
 MAX_IMAGES = 5
 MAX_IMAGE_BYTES = 5 * 1024 * 1024
@@ -50,8 +50,8 @@ def media_type_of(data: bytes) -> str | None:
 
 
 def _sources(body: str) -> Iterator[str]:
-    for token in tokens_in(body):
-        if token.type == "image":
-            yield str(token.attrs["src"])
-        elif token.type in ("html_block", "html_inline"):
-            yield from map(html.unescape, _IMG.findall(_COMMENT.sub("", token.content)))
+    for node in parse(body).find("image", "html", "html_block"):
+        if node.kind == "image":
+            yield node.url
+        else:
+            yield from map(html.unescape, _IMG.findall(_COMMENT.sub("", node.text)))

@@ -2,18 +2,14 @@
 
 import re
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 from msgspec import Struct
 
+from issuelens.domain.text.markdown import INLINE, Node, parse
 from issuelens.domain.text.redaction import redact
 
 GAP = "[…]"
 """Stands where something was quoted, so that the words on either side never join up."""
 
-# Emphasis stays as typed, since `_` occurs in names. Escapes stay apart from text, so that `\@` can be told from `@`.
-_MARKDOWN = MarkdownIt("commonmark", {"strikethrough_single_tilde": True})
-_MARKDOWN.enable("strikethrough").disable(["emphasis", "text_join"])
 _QUOTING_TAG = re.compile(
     r"<!--.*?(?:(?P<ended>-->)|\Z)"
     r"|<(?P<closing>/?)(?P<tag>blockquote|code|del|details|kbd|pre|q|s|samp|script|strike|style|textarea|tt)(?=[\s>])",
@@ -33,43 +29,53 @@ class Message(Struct, frozen=True):
 
 
 def read_message(markdown: str) -> Message:
-    reader = _Reader()
-    for token in _MARKDOWN.parse(markdown.removeprefix("\ufeff")):
-        for each in token.children or [token]:
-            reader.read(each)
-        if token.type in ("inline", "fence", "code_block", "html_block"):
-            reader.end_line()
+    reader = _Reader(markdown.replace("\\@", "\\\\@"))  # the backslash stays in sight, so that `\@` is no mention
+    reader.read(parse(reader.source))
     return Message("\n".join(reader.words), "".join(reader.quoted).strip())
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, source: str) -> None:
+        self.source = source
         self.words: list[str] = []
         self.quoted: list[str] = []
         self._line: list[str] = []
         self._depth = 0
         self._open_tags: list[str] = []
-        self._link = ""
 
-    def read(self, token: Token) -> None:
-        match token.type:
-            case "blockquote_open" | "blockquote_close" | "s_open" | "s_close":
-                self._depth += token.nesting
-            case "softbreak" | "hardbreak":
+    def read(self, node: Node) -> None:
+        match node.kind:
+            case "text":
+                self._say(node.text)
+            case "code" if _is_a_name(node.text):
+                self._say(f"`{node.text}`")
+            case "html" | "html_block":
+                self._follow_tags(node.text)
+                self._quote(node.text)
+            case "code" | "code_block" | "unread":
+                self._quote(node.text)
+            case "emphasis" | "strong":  # stays as typed, since `_` occurs in names
+                marks = self.source[node.start] * (1 + (node.kind == "strong"))
+                self._say(marks)
+                self._read_inside(node)
+                self._say(marks)
+            case "link":
+                self._read_inside(node)
+                self._say("" if self.source[node.start] == "<" else f" ({node.url})")
+            case "quote" | "struck" | "image":
+                self._depth += 1
+                self._read_inside(node)
+                self._depth -= 1
+            case _:
+                self._read_inside(node)
+        if node.kind not in INLINE:
+            self.end_line()
+
+    def _read_inside(self, node: Node) -> None:
+        for child in node.children:
+            if child.kind not in INLINE and self._line:
                 self.end_line()
-            case "text" | "text_special":
-                self._say(token.markup if token.type == "text_special" and token.content == "@" else token.content)
-            case "code_inline" if _is_a_name(token.content):
-                self._say(f"`{token.content}`")
-            case "link_open":
-                self._link = "" if token.markup == "autolink" else f" ({token.attrs['href']})"
-            case "link_close":
-                self._say(self._link)
-            case "html_block" | "html_inline":
-                self._follow_tags(token.content)
-                self._quote(token.content)
-            case "code_inline" | "code_block" | "fence" | "image":
-                self._quote(token.content)
+            self.read(child)
 
     def end_line(self) -> None:
         line, self._line = "".join(self._line).strip(), []

@@ -1,15 +1,14 @@
 """Makes model text safe to publish on GitHub: no pings, back-links, HTML or images. Code is left as it is."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
-
-from markdown_it.token import Token
+from urllib.parse import unquote
 
 from issuelens.domain.refs import same_name
-from issuelens.domain.text.markdown import MARKDOWN, tokens_in
+from issuelens.domain.text.markdown import Kind, Node, parse
 from issuelens.domain.text.redaction import redact
 
-_CODE = {"code_inline", "code_block", "fence"}
 _NAME = r"[A-Za-z0-9_.-]{1,100}"
 _MENTION = rf"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9_-]*(?:/{_NAME})?"
 _REFERENCE = rf"(?<![A-Za-z0-9_.-])(?P<repository>{_NAME}/{_NAME})(?:#[0-9]+|@[0-9a-f]{{7,40}})"
@@ -29,7 +28,7 @@ _SUSPECT = re.compile(
 )
 # GitHub reads an indented block under a footnote as prose, so footnotes are broken up too.
 _ESCAPES = {"html": "&lt;", "entity": "&amp;", "image": "[", "footnote": "[ ^"}
-_PLACEHOLDER = re.compile("\ue000([0-9]+)\ue001")
+_MAY_BE_LIVE: tuple[Kind, ...] = ("text", "link", "image", "html", "html_block", "unread")
 _ROUNDS = 4
 _MOST_DEFUSED = 1000
 
@@ -44,7 +43,7 @@ def sanitise(text: str, repository: str, secrets: Iterable[str] = ()) -> str:
             break  # no honest text has so many, and each would be parsed several times more
         if text == before:
             text = _close_fence(text)
-            if not any(_is_live(token, repository) for token in tokens_in(text)):
+            if not any(_is_live(node, repository) for node in parse(text).find(*_MAY_BE_LIVE)):
                 return text
             break
     return fenced(original)
@@ -59,11 +58,8 @@ def _defuse(text: str, repository: str) -> str:
     suspects = [match for match in _SUSPECT.finditer(text) if _is_unsafe(match, repository)]
     if not suspects:
         return text
-    # The parser keeps no columns. Numbered placeholders show which suspects it takes for code.
-    marked = _splice(text, ((match, f"\ue000{index}\ue001") for index, match in enumerate(suspects)))
-    code = "".join(token.content + token.info for token in tokens_in(marked) if token.type in _CODE)
-    in_code = {int(index) for index in _PLACEHOLDER.findall(code)}
-    return _splice(text, ((match, _defused(match)) for index, match in enumerate(suspects) if index not in in_code))
+    edges = [edge for node in parse(text).find("code", "code_block") for edge in (node.start, node.end)]
+    return _splice(text, ((match, _defused(match)) for match in suspects if not bisect(edges, match.start()) % 2))
 
 
 def _is_unsafe(match: re.Match[str], repository: str) -> bool:
@@ -93,18 +89,17 @@ def _close_fence(text: str) -> str:
     """An open fence would swallow whatever is published after this text."""
     if "```" not in text and "~~~" not in text:
         return text
-    last = MARKDOWN.parse(f"{text}\n\nend")[-1]
-    return f"{text}\n{last.markup}" if last.type == "fence" else text
+    last = parse(f"{text}\n\nend").children[-1]
+    fence = re.match("`{3,}|~{3,}", text[last.start :]) if last.kind == "code_block" else None
+    return f"{text}\n{fence[0]}" if fence else text
 
 
-def _is_live(token: Token, repository: str) -> bool:
+def _is_live(node: Node, repository: str) -> bool:
     """The last word, on text as the parser decoded it."""
-    if token.type == "text":
-        named = (match["repository"] or "" for match in _LIVE_TEXT.finditer(token.content))
-        return _links_elsewhere(token.content, repository) or any(not same_name(each, repository) for each in named)
-    if token.type == "link_open":
-        return _links_elsewhere(MARKDOWN.normalizeLinkText(str(token.attrs["href"])), repository)
-    return token.type in {"html_block", "html_inline", "image"}
+    if node.kind == "text":
+        named = (match["repository"] or "" for match in _LIVE_TEXT.finditer(node.text))
+        return _links_elsewhere(node.text, repository) or any(not same_name(each, repository) for each in named)
+    return node.kind != "link" or _links_elsewhere(unquote(node.url), repository)
 
 
 def _links_elsewhere(text: str, repository: str) -> bool:

@@ -1,12 +1,13 @@
 """Makes the new part of a page safe to publish, and leaves what people wrote as it is."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.text.lines import lines_of, with_line_ends_of
-from issuelens.domain.text.markdown import MARKDOWN, tokens_in
+from issuelens.domain.text.markdown import parse
 from issuelens.domain.text.redaction import REDACTED, redact
 from issuelens.domain.text.sanitiser import sanitise
 
@@ -28,8 +29,9 @@ def safe_page(before: str, after: str, repository: str, secrets: Sequence[str]) 
     # A run of lines at a time, since a private key spans several.
     runs = ((new, "".join(lines)) for new, lines in groupby(lines_of(after), is_new))
     text = "".join(with_line_ends_of(run, redact(run, secrets)) if new else run for new, run in runs)
-    blocks = MARKDOWN.parse(re.sub(r"\r(?!\n)", " ", text))
-    code = {row for each in blocks if each.type in ("fence", "code_block") for row in range(*each.map or (0,))}
+    blocks = parse(re.sub(r"\r(?!\n)", " ", text)).find("code_block")
+    ends = list(accumulate(map(len, lines_of(text))))
+    code = {row for each in blocks for row in range(bisect(ends, each.start), bisect(ends, each.end - 1) + 1)}
     theirs = set(_MARKUP.findall(before))
     return "".join(
         _safe_line(line, theirs, repository) if is_new(line) and row not in code else line
@@ -70,9 +72,9 @@ def _safe_line(line: str, theirs: set[str], repository: str) -> str:
 
 def _live_markup(page: str) -> set[str]:
     found = set(_WIKI_IMAGE.findall(page))
-    for token in tokens_in(page):
-        if token.type == "image":
-            found.add(str(token.attrs["src"]))
-        elif token.type in ("html_block", "html_inline"):
-            found.update(re.findall(_TAG, token.content))
+    for node in parse(page).find("image", "html", "html_block", "unread"):
+        if node.kind in ("html", "html_block"):
+            found.update(re.findall(_TAG, node.text))
+        else:
+            found.add(node.url or node.text)  # what could not be read may hold anything
     return found

@@ -4,58 +4,19 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from issuelens.domain.clock import now
 from issuelens.domain.text.percentages import chance, percent
+from issuelens.domain.text.rendering import Renderer, is_web_address
 
-_DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
+_ATTRIBUTES = {"a": 'rel="noopener noreferrer nofollow" target="_blank"'}
 _COMMENT = re.compile(r"^<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
-def is_web_address(url: str) -> bool:
-    return url.lower().startswith(("https://", "http://"))
-
-
-def _highlighted(code: str, language: str, _: str) -> str:
-    if language != "diff":
-        return ""
-    kinds = (
-        (next((kind for start, kind in _DIFF_LINES.items() if line.startswith(start)), "same"), line)
-        for line in code.removesuffix("\n").split("\n")
-    )
-    return "".join(f'<span class="line {kind}">{escape(line)}\n</span>' for kind, line in kinds)
-
-
-_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "highlight": _highlighted})
-
-
 def markdown(text: str, titles: Mapping[str, str] | None = None) -> Markup:
-    """Like GitHub, it gives the title of an issue whose reference stands alone. An image becomes a link to it."""
-    tokens = _MARKDOWN.parse(text)
-    for token in tokens:
-        token.attrs.pop("style", None)  # a table's alignment, which the content security policy would block
-        if token.children:
-            token.children = [each for child in token.children for each in _inert(child, titles or {})]
-    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
-
-
-def _inert(token: Token, titles: Mapping[str, str]) -> list[Token]:
-    if token.type == "image":
-        link = Token("link_open", "a", 1, attrs={"href": token.attrs["src"], "class": "image"})
-        name = Token("text", "", 0, content=f"Image: {token.content}" if token.content else "Image")
-        return [*_inert(link, titles), name, Token("link_close", "a", -1)]
-    if token.type == "link_open":
-        # A relative link would lead into this service, rather than to where its author meant.
-        if not is_web_address(str(token.attrs["href"])):
-            del token.attrs["href"]
-        token.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
-    elif token.type == "text" and token.content in titles:
-        token.content = f"{titles[token.content]} {token.content}"
-    return [token]
+    return Markup(Renderer(_ATTRIBUTES, titles or {}).render(text))
 
 
 def without_comments(text: str) -> str:
