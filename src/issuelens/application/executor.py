@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Options, Ports
@@ -14,10 +14,10 @@ from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
-from issuelens.domain.effects.base import LimitableKind, Receipt
+from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.policy import Limits
-from issuelens.domain.proposals import Proposal
+from issuelens.domain.proposals import UNDO, Proposal
 from issuelens.domain.refs import same_name
 from issuelens.domain.runs import Intended, Receipted, Reviewed, receipts_in
 from issuelens.domain.text.redaction import redact
@@ -110,8 +110,8 @@ class Executor:
     async def _authorise(self, effect: Effect) -> None:
         if objection := self._proposal.grant.objection(effect):
             raise Refused(objection)
-        if effect.kind in (await self._current_limits(effect)).disable:
-            raise Refused(f"policy turns off `{effect.kind}` writes")
+        if effect.limit in (await self._current_limits()).disable:
+            raise Refused(f"policy turns off `{effect.limit}` writes")
         destination = effect.destination
         if destination is None or destination in self._cleared_destinations:
             return
@@ -137,11 +137,21 @@ class Executor:
                 return _withheld(effect, "held", f"it waits for the {effect.after}")
             if not before or any(receipt.outcome != "completed" for receipt in before):
                 raise Refused(f"the {effect.after} that it depends on was not written")
-        needs_review = self._options.review or effect.kind in (await self._current_limits(effect)).review
-        # What was once held stays so, also in a process that has review turned off.
-        if (needs_review or effect.id in self._held) and effect.id not in self._approved:
+        if not await self._is_released(effect):
             return _withheld(effect, "held", "it waits for a maintainer's approval")
         return None
+
+    async def _is_released(self, effect: Effect) -> bool:
+        """The one place that says whose word lets a write through."""
+        options, commanded = self._options, self._proposal.grant.requester.origin == "command"
+        if effect.id in self._approved:
+            return True
+        if effect.needs_a_person and not commanded:
+            return False
+        if options.without_inbox and (commanded or options.started_by_maintainer):
+            return True
+        # What was once held stays so, also in a process that has review turned off.
+        return not (options.review or effect.id in self._held or effect.limit in (await self._current_limits()).review)
 
     async def _paced(self, effect: Effect) -> bool:
         if not (self._options.writes_per_minute and effect.destination):
@@ -150,9 +160,9 @@ class Executor:
             await asyncio.sleep(seconds)
         return bool(seconds)
 
-    async def _current_limits(self, effect: Effect) -> Limits:
+    async def _current_limits(self) -> Limits:
         """Policy as it is now. It has no say in an undo, which must work even when policy is broken."""
-        if not self._proposal.repository or effect.kind not in get_args(LimitableKind):
+        if not self._proposal.repository or self._proposal.role == UNDO:
             return Limits()
         if self._limits is None:
             self._limits = (await load_policy(self._ports.tracker, self._proposal.repository)).limits
@@ -163,7 +173,7 @@ class Executor:
 
     async def _writer(self, effect: Effect) -> Writer[Any]:
         if effect.target not in self._writers:
-            limits = await self._current_limits(effect)
+            limits = await self._current_limits()
             self._writers[effect.target] = await open_writer(effect, self._ports, self._options, self._proposal, limits)
         return self._writers[effect.target]
 

@@ -20,13 +20,12 @@ from issuelens.application.run import Run, Watcher
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import AddLabel, Assign, EditComment, OnIssue, PostComment, WriteComment
+from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, WriteComment
 from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.effects.workflow import DispatchWorkflow
 from issuelens.domain.errors import Conflict, InvalidInput, IssueLensError, NotFound, Refused
 from issuelens.domain.inbox.docket import Docket, edited
 from issuelens.domain.inbox.scorecard import picks_rejected
-from issuelens.domain.issue_rules import objection
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import parse_issue
 from issuelens.domain.runs import Event, Proposed, Reviewed, RunSummary, Settled
@@ -56,7 +55,7 @@ async def decide(
 
 
 async def edit(lens: IssueLens, run_id: str, by: str, effect_id: str, texts: Mapping[str, str]) -> Docket:
-    """Rejects the effect and approves the maintainer's version in its place. `texts` are named as by `editable`."""
+    """Rejects the effect and approves the maintainer's version in its place. `texts` are named as the effect's are."""
     async with _deciding(lens, run_id) as docket:
         old = docket.effect(effect_id)
         new = await _vetted(lens, docket.proposal, edited(old, texts).sanitised(lens.options.secrets))
@@ -113,11 +112,10 @@ def require_reach(lens: IssueLens, proposal: Proposal) -> None:
 
 async def staleness(lens: IssueLens, proposal: Proposal) -> str:
     """Why an approval would now fail, or nothing. The executor looks again before it writes."""
+    tracker = lens.ports.tracker
     for ref in {each.issue for each in proposal.effects if isinstance(each, OnIssue)}:
-        if (expected := proposal.fingerprints.get(ref.key)) is not None:
-            issue = await read_issue(lens.ports.tracker, ref)
-            if issue.fingerprint != expected:
-                return f"{ref} {'was closed' if issue.state == 'closed' else 'has changed'} since this was proposed."
+        if ref.key in proposal.fingerprints and (why := proposal.staleness(ref.key, await read_issue(tracker, ref))):
+            return why
     for effect in proposal.effects:
         if isinstance(effect, WriteWiki) and (wiki := lens.ports.wiki):
             return "" if (await wiki.snapshot(effect.wiki)).sha == effect.base else "The wiki has changed since."
@@ -185,16 +183,16 @@ async def _record(lens: IssueLens, docket: Docket, review: Review, *revision: Ev
 async def _vetted(lens: IssueLens, proposal: Proposal, effect: Effect) -> Effect:
     """The executor would refuse a slip of the keyboard too, but only once the original was gone."""
     tracker, why = lens.ports.tracker, proposal.grant.objection(effect)
-    if isinstance(effect, AddLabel | Assign | PostComment | EditComment):
+    if isinstance(effect, OnIssue):
         policy = await load_policy(tracker, proposal.repository or effect.issue.repository)
         state = await read_issue_state(tracker, effect.issue, policy.limits)
         if isinstance(effect, AddLabel):
             effect = replace(effect, label=state.label_named(effect.label) or effect.label)
-        why = why or objection(effect, state, proposal.grant.requester)
+        why = why or effect.objection(state, proposal.grant.requester)
     if isinstance(effect, Assign) and not (why or await tracker.is_assignable(effect.destination, effect.login)):
         why = "they cannot be assigned in this repository"
     if isinstance(effect, WriteWiki) and (wiki := lens.ports.wiki):
-        check_pages({each.path: each.after or "" for each in effect.changes}, await wiki.snapshot(effect.wiki))
+        check_pages(effect.texts, await wiki.snapshot(effect.wiki))
     if why:
         raise InvalidInput(f"“{effect.summary[:80]}” is not possible, as {why}; change your edit.")
     return effect

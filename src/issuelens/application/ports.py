@@ -47,6 +47,10 @@ class Ports:
 class Options:
     review: bool = False
     """Hold every effect until a maintainer approves it."""
+    without_inbox: bool = False
+    """Nothing that is held can be approved later, as on a runner. A maintainer's own request is then the approval."""
+    started_by_maintainer: bool = False
+    """Whether a maintainer started this process by hand, which makes all its work their request."""
     repositories: tuple[str, ...] = ()
     """Patterns of the repositories that the operator vouches for."""
     confined: bool = False

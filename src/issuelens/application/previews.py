@@ -33,6 +33,6 @@ async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:
         return None
     for target in proposal.fingerprints:
         issue = await lens.ports.tracker.issue(parse_issue(target))
-        if proposal.is_stale_for(target, issue) or issue.updated_at > run.updated_at:
+        if not proposal.is_reusable(target, issue, run.updated_at):
             return None
     return proposal

@@ -11,13 +11,13 @@ from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.proposals import Proposal, Review
+from issuelens.domain.proposals import UNDO, Proposal, Review
 from issuelens.domain.runs import receipts_in
 
 
 @dataclass(frozen=True)
 class UndoJob(Job):
-    role = "undo"
+    role = UNDO
     original: Proposal
     inverses: Sequence[Effect]
     permanent: Sequence[Effect]

@@ -1,29 +1,16 @@
 """What a job may read and write. Nothing that a model or a repository says can add to it."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal, Self
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import BaseEffect, EffectKind
 from issuelens.domain.refs import IssueRef, has_name, matches_any
-from issuelens.domain.text.intent import asks_to_assign, names
+from issuelens.domain.requester import Requester
 
-
-class Requester(Struct, frozen=True):
-    origin: Literal["cli", "user", "command", "event"]
-    login: str = ""
-    words: str = ""
-    """A maintainer's own words in this turn, without anything quoted or fenced. Empty for an event."""
-    occasion: str = ""
-    """Identifies the event or command behind it, so that a second delivery finds the first one's run."""
-
-    def named(self, name: str) -> bool:
-        return names(self.words, name)
-
-    def asked_to_assign(self, login: str) -> bool:
-        return asks_to_assign(self.words, login)
+__all__ = ["Grant", "Requester"]
 
 
 class Grant(Struct, frozen=True):

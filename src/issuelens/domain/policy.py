@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.effects.base import EffectKind, LimitableKind
 from issuelens.domain.refs import REPOSITORY, matches_any, same_name
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text, load_yaml
 from issuelens.domain.tracker.issues import Issue
@@ -16,10 +15,11 @@ CONFIG_NAME = "issuelens.yml"
 MAX_CONFIG_BYTES = 16 * 1024
 MAX_INSTRUCTION_BYTES = 64 * 1024
 
+LimitableKind = Literal["label", "assign", "comment", "react", "wiki", "notify", "toolbox", "code", "workflow"]
 Capability = Literal[
     "criticality", "duplicate_detection", "labeling", "assignment", "notification_content", "planning", "team_memory"
 ]
-GOVERNING_DOMAINS: dict[EffectKind, Capability] = {"label": "labeling", "assign": "assignment"}
+GOVERNING_DOMAINS: dict[str, Capability] = {"label": "labeling", "assign": "assignment"}
 """The domain whose instructions bear on each kind of write."""
 LEGACY_PATHS: dict[Capability, tuple[str, ...]] = {
     "labeling": (".github/label-instructions.md",),

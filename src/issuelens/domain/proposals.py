@@ -1,5 +1,6 @@
 """The hand-off between `propose` and `apply`, stored as versioned JSON."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -7,6 +8,9 @@ from msgspec import Struct
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
 from issuelens.domain.tracker.issues import Issue
+
+UNDO = "undo"
+"""The role that reverses a run."""
 
 
 class Refusal(Struct, frozen=True):
@@ -38,8 +42,15 @@ class Proposal(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     """What the evidence lacked, and other things that the requester should know."""
 
-    def is_stale_for(self, target: str, issue: Issue) -> bool:
-        return self.fingerprints.get(target) not in (None, issue.fingerprint)
+    def staleness(self, target: str, issue: Issue) -> str:
+        """Why its effects on the issue are out of date, or nothing."""
+        if self.fingerprints.get(target) in (None, issue.fingerprint):
+            return ""
+        return f"{issue.ref} {'was closed' if issue.state == 'closed' else 'has changed'} since this was proposed."
+
+    def is_reusable(self, target: str, issue: Issue, made_at: datetime) -> bool:
+        """Stricter: after any activity at all, a model might answer otherwise."""
+        return not self.staleness(target, issue) and issue.updated_at <= made_at
 
 
 class Review(Struct, frozen=True):

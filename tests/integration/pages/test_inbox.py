@@ -17,7 +17,7 @@ from issuelens.domain.effects.issue import React
 from issuelens.domain.effects.messages import Notify
 from issuelens.domain.errors import Conflict, InvalidInput, IssueLensError, LimitExceeded, NotFound, Unreachable
 from issuelens.domain.grants import Requester
-from issuelens.domain.inbox.docket import editable, edited
+from issuelens.domain.inbox.docket import edited
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.runs import Proposed, Receipted
 from tests.rigs.inbox import HOME, id_of
@@ -36,9 +36,7 @@ def decide(desk, docket, **verdicts):
 
 def edit(desk, docket, summary, text):
     effect = docket.effect(id_of(docket, summary))
-    return carry_out(
-        desk, review.edit(desk.lens, docket.run.id, "test", effect.id, {next(iter(editable(effect))): text})
-    )
+    return carry_out(desk, review.edit(desk.lens, docket.run.id, "test", effect.id, {next(iter(effect.texts)): text}))
 
 
 async def fates(desk):

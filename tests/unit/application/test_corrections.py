@@ -7,7 +7,7 @@ from issuelens.api import Grant, Requester, undo
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.domain.effects.issue import PostComment
 from issuelens.domain.errors import OutcomeUnknown
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState, objection
+from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.stamps import Stamp
 from issuelens.domain.tracker.issues import Timeline
@@ -60,7 +60,7 @@ async def test_removing_a_duplicate_label_rejects_the_original(wire, repo, issue
 def test_the_stamp_counts_towards_the_length_of_a_comment(issue):
     def objection_to(length):
         comment = PostComment(issue.ref, "x" * length, Stamp("triage-result"))
-        return objection(comment, IssueState(issue, Timeline(), (), Limits(), None), MAINTAINER)
+        return comment.objection(IssueState(issue, Timeline(), (), Limits(), None), MAINTAINER)
 
     assert objection_to(MAX_COMMENT_CHARACTERS - 200) is None
     assert "longer than GitHub's 65,536" in objection_to(MAX_COMMENT_CHARACTERS)

@@ -70,8 +70,8 @@ class CodeWriter:
                 raise Refused("policy never applies that label")
         if isinstance(effect, PushFix | OpenDraft):
             issue = await self.tracker.issue(effect.issue)
-            if self.proposal.is_stale_for(effect.issue.key, issue):
-                raise Conflict(f"{effect.issue} has changed since this was proposed; run it again.")
+            if stale := self.proposal.staleness(effect.issue.key, issue):
+                raise Conflict(f"{stale} Run it again.")
             if reason := self.limits.reason_to_skip(issue):
                 raise Refused(reason)
         elif isinstance(effect, LabelDraft | ClearPending) and (pull := await self._pull(effect)):

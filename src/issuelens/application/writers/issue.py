@@ -19,7 +19,7 @@ from issuelens.domain.effects.issue import (
     Unassign,
 )
 from issuelens.domain.errors import Conflict, Forbidden, Refused
-from issuelens.domain.issue_rules import IssueState, already_true, objection
+from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, has_name
@@ -43,12 +43,12 @@ class IssueEffectWriter:
         return cls(tracker, proposal, await read_issue_state(tracker, ref, limits))
 
     async def already_done(self, effect: IssueEffect) -> dict[str, str] | None:
-        return {} if already_true(effect, self.state) else None
+        return {} if effect.is_done(self.state) else None
 
     async def check(self, effect: IssueEffect) -> None:
-        if self.proposal.is_stale_for(effect.target, self.state.issue):
-            raise Conflict(f"{effect.issue} has changed since this was proposed; run it again.")
-        if why := objection(effect, self.state, self.proposal.grant.requester):
+        if stale := self.proposal.staleness(effect.target, self.state.issue):
+            raise Conflict(f"{stale} Run it again.")
+        if why := effect.objection(self.state, self.proposal.grant.requester):
             raise Refused(why)
 
     async def write(self, effect: IssueEffect) -> Written:
@@ -63,13 +63,11 @@ class IssueEffectWriter:
             case Unassign():
                 return _confirmed(effect, not has_name(await tracker.remove_assignee(ref, effect.login), effect.login))
             case PostComment():
-                return _commented(await tracker.add_comment(ref, stamped(effect.text, effect.stamp)))
+                return _commented(await tracker.add_comment(ref, effect.body))
             case EditComment():
-                return _commented(
-                    await tracker.edit_comment(ref, effect.comment_id, stamped(effect.text, effect.stamp))
-                )
+                return _commented(await tracker.edit_comment(ref, effect.comment_id, effect.body))
             case RetractComment():
-                ours = self.state.comment_to_change(effect)
+                ours = effect.comment_in(self.state)
                 assert ours, "a comment that is gone counts as already retracted"
                 body = stamped(effect.replacement, replace(ours.stamp, undone=True))
                 return _commented(await tracker.edit_comment(ref, ours.comment.id, body))

@@ -45,7 +45,7 @@ class WikiEffectWriter:
         if isinstance(effect, WriteWiki):
             if effect.base != self.snapshot.sha:
                 raise WikiMoved(effect.wiki)
-            check_pages({each.path: each.after or "" for each in effect.changes}, self.snapshot)
+            check_pages(effect.texts, self.snapshot)
             if risky := [each.path for each in effect.changes if adds_live_markup(each.before or "", each.after or "")]:
                 raise Refused(f"it would add HTML or an image to {effect.naming(risky[0])}")
         if edited := [each.path for each in effect.changes if not self.snapshot.holds(each.path, each.before)]:

@@ -1,7 +1,7 @@
 """What every effect has, and the receipt that the executor gives for one."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import ClassVar, Literal, Self
 
@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from issuelens.domain.errors import ErrorType
+from issuelens.domain.policy import LimitableKind
 from issuelens.domain.text.digests import digest
 
-LimitableKind = Literal["label", "assign", "comment", "react", "wiki", "notify", "toolbox", "code", "workflow"]
 EffectKind = Literal[LimitableKind, "unlabel", "unassign", "retract", "revert_wiki", "create_label"]
 WriteOutcome = Literal["completed", "not_applied", "unknown"]
 
@@ -36,9 +36,16 @@ class Receipt(Struct, frozen=True, kw_only=True):
 
 
 class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
-    """A write as a value."""
+    """A write as a value. A kind must state whatever has no default here."""
 
     kind: ClassVar[EffectKind]
+    """Its name in a grant."""
+    limit: ClassVar[LimitableKind]
+    """The name by which policy turns it off, or holds it for review."""
+    editable: ClassVar[Mapping[str, str]]
+    """The fields that a maintainer may change, by the names shown for them. Never a target or a recipient."""
+    needs_a_person: ClassVar[bool] = False
+    """Whether it waits for a person's approval or command, whatever the settings say."""
     observable: ClassVar[bool] = True
     """Whether reading the target tells if it was done. One that is not is never sent twice."""
 
@@ -78,5 +85,25 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
     def sanitised(self, secrets: Sequence[str]) -> Self:
         return self
 
+    @property
+    def texts(self) -> dict[str, str]:
+        """What an edit starts from."""
+        return {name: getattr(self, field) for name, field in self.editable.items()}
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        return msgspec.structs.replace(self, **{field: texts[name].strip() for name, field in self.editable.items()})
+
+    @abstractmethod
     def inverse(self, receipt: Receipt) -> "BaseEffect | None":
-        return None
+        """What undo applies. A kind that has none says `inverse = permanent`."""
+
+
+def permanent(self: BaseEffect, receipt: Receipt) -> None:
+    return None
+
+
+def shown_as(**fields: str) -> Mapping[str, str]:
+    return fields
+
+
+NOT_EDITABLE = shown_as()

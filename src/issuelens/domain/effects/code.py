@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import BaseEffect
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, permanent, shown_as
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import fenced, sanitise
@@ -39,6 +39,8 @@ def sample_branch(pull_number: int) -> str:
 class OnCode(BaseEffect, frozen=True):
     """The pull request has no number when these are proposed, so they know it by its branch."""
 
+    editable = NOT_EDITABLE
+    inverse = permanent
     issue: IssueRef
     correlation_id: str
 
@@ -56,7 +58,7 @@ class OnCode(BaseEffect, frozen=True):
 
 
 class CreateLabel(OnCode, frozen=True, tag="create_label"):
-    kind = "create_label"
+    kind, limit = "create_label", "label"
     label: PipelineLabel
 
     @property
@@ -65,7 +67,7 @@ class CreateLabel(OnCode, frozen=True, tag="create_label"):
 
 
 class PushFix(OnCode, frozen=True, tag="push_fix"):
-    kind = "code"
+    kind = limit = "code"
     commit: Commit
     diff: str
 
@@ -82,7 +84,8 @@ class PushFix(OnCode, frozen=True, tag="push_fix"):
 
 
 class OpenDraft(OnCode, frozen=True, tag="open_draft"):
-    kind = "code"
+    kind = limit = "code"
+    editable = shown_as(Description="body")
     base: str
     title: str
     body: str
@@ -103,7 +106,7 @@ class OpenDraft(OnCode, frozen=True, tag="open_draft"):
 class PushSample(OnCode, frozen=True, tag="push_sample"):
     """The base with the new tests and without the fix: the bug, ready to be seen."""
 
-    kind = "code"
+    kind = limit = "code"
     commit: Commit
 
     @property
@@ -112,7 +115,7 @@ class PushSample(OnCode, frozen=True, tag="push_sample"):
 
 
 class LabelDraft(OnCode, frozen=True, tag="label_draft"):
-    kind = "label"
+    kind = limit = "label"
     label: PipelineLabel
 
     @property
@@ -121,7 +124,7 @@ class LabelDraft(OnCode, frozen=True, tag="label_draft"):
 
 
 class ClearPending(OnCode, frozen=True, tag="clear_pending"):
-    kind = "unlabel"
+    kind, limit = "unlabel", "label"
 
     @property
     def summary(self) -> str:

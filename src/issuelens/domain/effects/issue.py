@@ -1,16 +1,22 @@
-"""Effects on one issue."""
+"""Effects on one issue. Roles ask their rules in order to propose, and the executor asks again before each write."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Self
+from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import BaseEffect, Receipt
-from issuelens.domain.refs import IssueRef
-from issuelens.domain.stamps import Stamp, text_digest
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, shown_as
+from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState, gates_automation
+from issuelens.domain.refs import IssueRef, has_name, issues_named_in, matches_any, same_name
+from issuelens.domain.requester import Requester
+from issuelens.domain.stamps import OurComment, Stamp, stamped, text_digest
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import sanitise
+
+PickKind = Literal["label", "owner", "duplicate"]
+Picks = Sequence[tuple[PickKind, str]]
 
 
 class OnIssue(BaseEffect, frozen=True):
@@ -24,24 +30,75 @@ class OnIssue(BaseEffect, frozen=True):
     def destination(self) -> str:
         return self.issue.repository
 
+    @property
+    def picks(self) -> Picks:
+        """The choices that it makes, in lower case, for the scorecard."""
+        return ()
+
+    @property
+    def reverses(self) -> Picks:
+        """The choices that it takes back."""
+        return ()
+
     def sanitised(self, secrets: Sequence[str]) -> Self:
         return replace(self, reason=redact(self.reason, secrets))
 
+    def objection(self, state: IssueState, requester: Requester) -> str | None:
+        return state.limits.reason_to_skip(state.issue) or self.rule(state, requester)
+
+    @abstractmethod
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        """Why this kind of write is not allowed now, if it is not."""
+
+    @abstractmethod
+    def is_done(self, state: IssueState) -> bool: ...
+
 
 class AddLabel(OnIssue, frozen=True, tag="add_label"):
-    kind = "label"
+    kind = limit = "label"
+    editable = shown_as(Label="label")
     label: str
 
     @property
     def summary(self) -> str:
         return f"label {self.label}"
 
+    @property
+    def picks(self) -> Picks:
+        return [("label", self.label.casefold())]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.label_named(self.label) is None:
+            return "the repository has no such label"
+        if matches_any(state.limits.never_label, self.label):
+            return "policy never applies that label"
+        if state.label_was_asked_for(self.label, requester):
+            return None
+        if gates_automation(self.label):
+            return f'that label can start automation, so a maintainer must say "add {self.label}"'
+        if state.rejected.intersection(self.picks):
+            return "a maintainer rejected it for this issue before"
+        return "it was removed from this issue before" if state.timeline.events_of("unlabeled", self.label) else None
+
+    def is_done(self, state: IssueState) -> bool:
+        return has_name(state.issue.labels, self.label)
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        new = super().with_texts(texts)
+        return new if new.label == self.label else replace(new, after=None)
+
     def inverse(self, receipt: Receipt) -> "RemoveLabel":
         return RemoveLabel(self.issue, self.label, added_at=receipt.at)
 
 
-class RemoveLabel(OnIssue, frozen=True, tag="remove_label"):
-    kind = "unlabel"
+class Removal(OnIssue, frozen=True):
+    editable = NOT_EDITABLE
+    needs_a_person = True
+    inverse = permanent
+
+
+class RemoveLabel(Removal, frozen=True, tag="remove_label"):
+    kind, limit = "unlabel", "label"
     label: str
     added_at: datetime | None = None
 
@@ -49,21 +106,51 @@ class RemoveLabel(OnIssue, frozen=True, tag="remove_label"):
     def summary(self) -> str:
         return f"remove label {self.label}"
 
+    @property
+    def reverses(self) -> Picks:
+        return [("label", self.label.casefold())]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        return state.changed_since("labeled", "unlabeled", self.label, self.added_at)
+
+    def is_done(self, state: IssueState) -> bool:
+        return not has_name(state.issue.labels, self.label)
+
 
 class Assign(OnIssue, frozen=True, tag="assign"):
-    kind = "assign"
+    kind = limit = "assign"
+    editable = shown_as(Assignee="login")
     login: str
 
     @property
     def summary(self) -> str:
         return f"assign {self.login}"
 
+    @property
+    def picks(self) -> Picks:
+        return [("owner", self.login.casefold())]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.limits.bars_assignee(self.login):
+            return "policy never assigns them"
+        if requester.asked_to_assign(self.login):
+            return None
+        if state.timeline.events_of("unassigned", self.login):
+            return "they were unassigned from this issue before"
+        return "a maintainer rejected them for this issue before" if state.rejected.intersection(self.picks) else None
+
+    def is_done(self, state: IssueState) -> bool:
+        return has_name(state.issue.assignees, self.login)
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        return replace(self, login=super().with_texts(texts).login.removeprefix("@"))
+
     def inverse(self, receipt: Receipt) -> "Unassign":
         return Unassign(self.issue, self.login, added_at=receipt.at)
 
 
-class Unassign(OnIssue, frozen=True, tag="unassign"):
-    kind = "unassign"
+class Unassign(Removal, frozen=True, tag="unassign"):
+    kind, limit = "unassign", "assign"
     login: str
     added_at: datetime | None = None
 
@@ -71,9 +158,20 @@ class Unassign(OnIssue, frozen=True, tag="unassign"):
     def summary(self) -> str:
         return f"unassign {self.login}"
 
+    @property
+    def reverses(self) -> Picks:
+        return [("owner", self.login.casefold())]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        return state.changed_since("assigned", "unassigned", self.login, self.added_at)
+
+    def is_done(self, state: IssueState) -> bool:
+        return not has_name(state.issue.assignees, self.login)
+
 
 class WriteComment(OnIssue, frozen=True):
-    kind = "comment"
+    kind = limit = "comment"
+    editable = shown_as(Comment="text")
     text: str
     stamp: Stamp
 
@@ -81,8 +179,26 @@ class WriteComment(OnIssue, frozen=True):
     def preview(self) -> str:
         return self.text
 
+    @property
+    def body(self) -> str:
+        return stamped(self.text, self.stamp)
+
+    @property
+    def picks(self) -> Picks:
+        return [("duplicate", original) for original in self.stamp.originals]
+
     def sanitised(self, secrets: Sequence[str]) -> Self:
         return replace(super().sanitised(secrets), text=sanitise(self.text, self.issue.repository, secrets))
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        too_long = len(self.body) > MAX_COMMENT_CHARACTERS
+        return f"it is longer than GitHub's {MAX_COMMENT_CHARACTERS:,} characters" if too_long else None
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        new = super().with_texts(texts)
+        before, after = ({ref.key for ref in issues_named_in(each.text, self.destination)} for each in (self, new))
+        originals = tuple(each for each in self.stamp.originals if each not in before - after)
+        return replace(new, stamp=replace(self.stamp, originals=originals))
 
 
 class PostComment(WriteComment, frozen=True, tag="post_comment"):
@@ -90,9 +206,20 @@ class PostComment(WriteComment, frozen=True, tag="post_comment"):
     def summary(self) -> str:
         return "comment"
 
+    def is_done(self, state: IssueState) -> bool:
+        return any(self._says_the_same(each.stamp) for each in state.ours(self.stamp.kind))
+
     def inverse(self, receipt: Receipt) -> "RetractComment":
         comment_id = int(receipt.result["id"]) if "id" in receipt.result else None
         return RetractComment(self.issue, text_digest(self.text), comment_id=comment_id)
+
+    def _says_the_same(self, old: Stamp) -> bool:
+        """Two racing runs word one reply differently, so what it answers counts as well as its text."""
+        new = self.stamp
+        if new.command:
+            return same_name(old.command, new.command)
+        same_occasion = bool(new.basis) and old.basis == new.basis and set(new.originals) <= set(old.originals)
+        return same_occasion or old.digest == text_digest(self.text)
 
 
 class EditComment(WriteComment, frozen=True, tag="edit_comment"):
@@ -103,14 +230,23 @@ class EditComment(WriteComment, frozen=True, tag="edit_comment"):
     def summary(self) -> str:
         return "update our comment"
 
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if not ((ours := state.our_comment(self.comment_id)) and ours.is_ours_to_edit):
+            return "a person has edited, rejected or deleted that comment"
+        return super().rule(state, requester)
+
+    def is_done(self, state: IssueState) -> bool:
+        ours = state.our_comment(self.comment_id)
+        return ours is not None and ours.stamp.digest == text_digest(self.text)
+
     def inverse(self, receipt: Receipt) -> "RetractComment":
         return RetractComment(self.issue, text_digest(self.text), self.previous_text, self.comment_id)
 
 
-class RetractComment(OnIssue, frozen=True, tag="retract_comment"):
+class RetractComment(Removal, frozen=True, tag="retract_comment"):
     """An edit, not a deletion: the stamp that stays behind keeps the comment from coming back."""
 
-    kind = "retract"
+    kind, limit = "retract", "comment"
     digest: str
     replacement: str = "_Withdrawn by a maintainer._"
     comment_id: int | None = None
@@ -120,11 +256,31 @@ class RetractComment(OnIssue, frozen=True, tag="retract_comment"):
     def summary(self) -> str:
         return "withdraw our comment"
 
+    @property
+    def reverses(self) -> Picks:
+        return [("duplicate", "")]
+
+    def comment_in(self, state: IssueState) -> OurComment | None:
+        if self.comment_id is None:
+            return next((each for each in reversed(state.ours()) if each.stamp.digest == self.digest), None)
+        return state.our_comment(self.comment_id)
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if (ours := self.comment_in(state)) and ours.edited_by_person:
+            return "a person has edited that comment since"
+        return "a later run has updated it; undo that first" if ours and ours.stamp.digest != self.digest else None
+
+    def is_done(self, state: IssueState) -> bool:
+        ours = self.comment_in(state)
+        return ours is None or (ours.stamp.undone and ours.stamp.digest != self.digest)
+
 
 class React(OnIssue, frozen=True, tag="react"):
     """The eyes reaction: on the comment if there is one, else on the issue or pull request."""
 
-    kind = "react"
+    kind = limit = "react"
+    editable = NOT_EDITABLE
+    inverse = permanent
     comment_id: int | None = None
     in_review: bool = False
     """Whether the comment is on a line of a pull request."""
@@ -132,6 +288,12 @@ class React(OnIssue, frozen=True, tag="react"):
     @property
     def summary(self) -> str:
         return "react with eyes"
+
+    def rule(self, state: IssueState, requester: Requester) -> None:
+        return None
+
+    def is_done(self, state: IssueState) -> bool:
+        return False  # GitHub takes a repeated reaction as none, so it is never read first
 
 
 IssueEffect = AddLabel | RemoveLabel | Assign | Unassign | PostComment | EditComment | RetractComment | React

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import BaseEffect
+from issuelens.domain.effects.base import BaseEffect, permanent, shown_as
 from issuelens.domain.text.redaction import redact
 
 Channel = Literal["email", "teams"]
@@ -15,7 +15,9 @@ CHANNEL_SETTINGS: dict[Channel, str] = {"email": "MAILING_URL", "teams": "PERSON
 class Notify(BaseEffect, frozen=True, tag="notify"):
     """One email, or one Teams message. A Teams message has one recipient."""
 
-    kind = "notify"
+    kind = limit = "notify"
+    editable = shown_as(Message="message")
+    inverse = permanent
     observable = False
 
     channel: Channel

@@ -6,7 +6,7 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import BaseEffect
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, permanent
 from issuelens.domain.text.addresses import addresses_in
 from issuelens.domain.text.redaction import map_texts, redact
 from issuelens.domain.text.sanitiser import fenced
@@ -16,7 +16,9 @@ ANY_TOOL = "toolbox:*"
 
 
 class CallTool(BaseEffect, frozen=True, tag="call_tool"):
-    kind = "toolbox"
+    kind = limit = "toolbox"
+    editable = NOT_EDITABLE
+    inverse = permanent
     observable = False
 
     tool: str

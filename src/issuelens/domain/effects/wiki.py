@@ -1,11 +1,11 @@
 """One commit to a wiki, and the commit that reverses it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import BaseEffect, Receipt
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent
 from issuelens.domain.refs import same_name
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import fenced
@@ -19,6 +19,8 @@ def wiki_target(repository: str) -> str:
 
 
 class OnWiki(BaseEffect, frozen=True):
+    limit = "wiki"
+    editable = NOT_EDITABLE  # a new commit is edited by page, not by field
     source: str
     """The project whose memory it is."""
     wiki: str
@@ -58,6 +60,13 @@ class WriteWiki(OnWiki, frozen=True, tag="write_wiki"):
     def summary(self) -> str:
         return f"write {self._pages}"
 
+    @property
+    def texts(self) -> dict[str, str]:
+        return {each.path: each.after or "" for each in self.changes}
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        return replace(self, changes=tuple(replace(each, after=texts[each.path]) for each in self.changes))
+
     def sanitised(self, secrets: Sequence[str]) -> Self:
         changes = tuple(
             replace(each, after=safe_page(each.before or "", each.after or "", self.wiki, secrets))
@@ -76,6 +85,7 @@ class RevertWiki(OnWiki, frozen=True, tag="revert_wiki"):
     """Holds as long as its own pages are as we left them, whatever has happened to the others."""
 
     kind = "revert_wiki"
+    inverse = permanent
 
     @property
     def summary(self) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import BaseEffect, Receipt
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sandbox.operator import Operator, Profile
 from issuelens.domain.text.redaction import redact
@@ -49,7 +49,8 @@ def workflow_target(issue: IssueRef) -> str:
 
 
 class OnWorkflow(BaseEffect, frozen=True):
-    kind = "workflow"
+    kind = limit = "workflow"
+    editable = NOT_EDITABLE
     delegation: Delegation
     newer_than: int
     """The id of the last run that is spent, or 0. Only a later one is this effect's."""
@@ -89,6 +90,8 @@ class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
 
 
 class CancelWorkflow(OnWorkflow, frozen=True, tag="cancel_workflow"):
+    inverse = permanent
+
     @property
     def summary(self) -> str:
         return f"cancel the run of {self.delegation.workflow}"

@@ -1,6 +1,5 @@
 """What an event on an issue calls for. Code settles every plain case, and a model is left the rest."""
 
-from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
@@ -11,10 +10,10 @@ from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.plan.verdict import TITLES
-from issuelens.domain.refs import has_name, same_name
+from issuelens.domain.refs import same_name
 from issuelens.domain.stamps import as_ours
 from issuelens.domain.text.digests import digest
-from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS, Comment, Repository
+from issuelens.domain.tracker.issues import Comment, Repository
 from issuelens.domain.triage.backlog import is_triaged
 from issuelens.domain.triage.comment import TRIAGE_RESULT
 
@@ -35,8 +34,8 @@ class LoopVerdict(Struct, frozen=True):
     reason: str
 
 
-def route(trigger: Trigger, repository: Repository, state: IssueState, writers: Collection[str]) -> EventWork:
-    """Raises `Refused` with the reason for no action. `writers` are those of `people_to_confirm` who can write."""
+def route(trigger: Trigger, repository: Repository, state: IssueState, *, by_maintainer: bool) -> EventWork:
+    """Raises `Refused` with the reason for no action. `by_maintainer` is about the event's comment."""
     issue = state.issue
     if issue.is_pull_request:
         raise Refused("it is a pull request")
@@ -47,7 +46,7 @@ def route(trigger: Trigger, repository: Repository, state: IssueState, writers: 
     if trigger.is_manual:
         return EventWork(None, Requester("event", trigger.actor_login))
     if trigger.is_comment:
-        return _route_comment(trigger, state, writers)
+        return _route_comment(trigger, state, by_maintainer)
     if issue.state == "closed":
         raise Refused("the issue is closed")
     if trigger.event_action == "opened":
@@ -59,18 +58,12 @@ def route(trigger: Trigger, repository: Repository, state: IssueState, writers: 
     return EventWork(None, Requester("event", trigger.actor_login, occasion=f"reopened:{reopenings[-1].id}"))
 
 
-def people_to_confirm(trigger: Trigger, state: IssueState) -> list[str]:
-    """Private members of an organization arrive as CONTRIBUTOR, so the permission endpoint has the last word."""
-    comment = _comment_of(trigger, state)
-    return [comment.author.login] if comment and not _vouched_for(trigger, comment) else []
-
-
 def has_plan(state: IssueState) -> bool:
     return any(each.stamp.kind in _PLAN for each in state.ours())
 
 
-def _route_comment(trigger: Trigger, state: IssueState, writers: Collection[str]) -> EventWork:
-    comment = _comment_of(trigger, state)
+def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool) -> EventWork:
+    comment = comment_of(trigger, state)
     if comment is None:
         raise Refused("the comment is not on this issue any more")
     login = comment.author.login
@@ -78,11 +71,10 @@ def _route_comment(trigger: Trigger, state: IssueState, writers: Collection[str]
         raise Refused("a bot wrote the comment")
     if not (same_name(trigger.actor_login, login) and same_name(trigger.comment_author_login or login, login)):
         raise Refused("the event's actor did not write the comment")
-    is_maintainer = _vouched_for(trigger, comment) or has_name(writers, login)
-    if not (is_maintainer or same_name(login, state.issue.author.login)):
+    if not (by_maintainer or same_name(login, state.issue.author.login)):
         raise Refused("the comment is from neither the reporter nor a maintainer")
     if command := parse_command(comment.body):
-        if not is_maintainer:
+        if not by_maintainer:
             raise Refused("only a maintainer can give a command")
         if trigger.is_edit or comment.updated_at > comment.created_at:
             raise Refused("an edited comment carries no command; write a new one")
@@ -108,9 +100,5 @@ def _commanded(command: Command, comment: Comment, state: IssueState) -> EventWo
     return EventWork(command.name, Requester("command", comment.author.login, command.guidance, marker), comment.id)
 
 
-def _comment_of(trigger: Trigger, state: IssueState) -> Comment | None:
+def comment_of(trigger: Trigger, state: IssueState) -> Comment | None:
     return next((each for each in state.timeline.comments if each.id == trigger.comment_id), None)
-
-
-def _vouched_for(trigger: Trigger, comment: Comment) -> bool:
-    return {trigger.comment_author_association, comment.association} <= MAINTAINER_ASSOCIATIONS

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.digests import digest
-from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS, Comment, Issue, IssueEvent, Repository
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
+from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 IMPORTED = "import"
 """The host of repositories that came from a file, which keeps them apart from those on GitHub."""
@@ -151,7 +152,8 @@ def marks_in_comments(comments: Iterable[Comment], repository: str) -> Iterator[
         for ref in issues_named_in(" ".join(claims), repository):
             if same_name(ref.repository, repository) and ref.number != comment.issue_number:
                 mark = Mark(comment.issue_number, "original", str(ref.number), comment.created_at, comment.author.login)
-                yield mark if comment.association in MAINTAINER_ASSOCIATIONS else replace(mark, standing="anyone")
+                by_maintainer = is_known_maintainer(comment.author, comment.association)
+                yield mark if by_maintainer else replace(mark, standing="anyone")
 
 
 def latest(marks: Iterable[Mark]) -> tuple[Mark, ...]:

@@ -8,14 +8,9 @@ from msgspec.structs import replace
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.code import OpenDraft
-from issuelens.domain.effects.issue import AddLabel, Assign, EditComment, PostComment
-from issuelens.domain.effects.messages import Notify
-from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.proposals import Proposal, Review
-from issuelens.domain.refs import issues_named_in
 from issuelens.domain.runs import Event, Proposed, Receipted, Reviewed, RunSummary, proposal_in, receipts_in
 
 EDITED = "a maintainer's edit"
@@ -111,48 +106,13 @@ class Docket(Struct, frozen=True):
         return replace(self.proposal, effects=tuple({each.id: each for each in effects}.values()))
 
 
-def editable(effect: Effect) -> dict[str, str]:
-    """The texts that a maintainer may change, by name. Never a target or a recipient."""
-    match effect:
-        case AddLabel():
-            return {"Label": effect.label}
-        case Assign():
-            return {"Assignee": effect.login}
-        case PostComment() | EditComment():
-            return {"Comment": effect.text}
-        case Notify():
-            return {"Message": effect.message}
-        case OpenDraft():
-            return {"Description": effect.body}
-        case WriteWiki():
-            return {each.path: each.after or "" for each in effect.changes}
-    return {}
-
-
 def edited(effect: Effect, changes: Mapping[str, str]) -> Effect:
-    texts = editable(effect)
+    texts = effect.texts
     if not changes or changes.keys() - texts.keys():
         hint = f"name one of {', '.join(texts)}" if texts else "approve or reject it"
         raise InvalidInput(f"“{effect.summary}” cannot be edited that way; {hint}.")
     texts |= {name: _checked(name, text, texts[name]) for name, text in changes.items()}
-    text = next(iter(texts.values())).strip()
-    match effect:
-        case AddLabel():
-            return replace(effect, label=text, reason=EDITED, after=None if text != effect.label else effect.after)
-        case Assign():
-            return replace(effect, login=text.removeprefix("@"), reason=EDITED)
-        case PostComment() | EditComment():
-            before, after = (issues_named_in(each, effect.issue.repository) for each in (effect.text, text))
-            dropped = {ref.key for ref in before} - {ref.key for ref in after}
-            originals = tuple(each for each in effect.stamp.originals if each not in dropped)
-            return replace(effect, text=text, stamp=replace(effect.stamp, originals=originals), reason=EDITED)
-        case Notify():
-            return replace(effect, message=text, reason=EDITED)
-        case OpenDraft():
-            return replace(effect, body=text, reason=EDITED)
-    assert isinstance(effect, WriteWiki), "nothing else is editable"
-    pages = tuple(replace(each, after=texts[each.path]) for each in effect.changes)
-    return replace(effect, changes=pages, reason=EDITED)
+    return replace(effect.with_texts(texts), reason=EDITED)
 
 
 def _checked(name: str, text: str, original: str) -> str:

@@ -8,14 +8,13 @@ from msgspec import Struct
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import AddLabel, Assign, RemoveLabel, RetractComment, Unassign, WriteComment
+from issuelens.domain.effects.issue import OnIssue, PickKind
 from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Mark
 from issuelens.domain.inbox.docket import EDITED
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef
 
-PickKind = Literal["label", "owner", "duplicate"]
 Fate = Literal["kept", "rejected", "reversed"]
 
 
@@ -43,15 +42,9 @@ def week_of(moment: datetime) -> date:
 def picks_applied(proposal: Proposal, receipts: Sequence[Receipt]) -> Iterator[Pick]:
     """A name that a maintainer gave is not our pick."""
     for effect, receipt in zip(proposal.effects, receipts, strict=True):
-        if not receipt.changed:
+        if not (receipt.changed and isinstance(effect, OnIssue)):
             continue
-        match effect:
-            case RemoveLabel():
-                yield Pick(effect.issue, "label", effect.label.casefold(), "reversed", receipt.at)
-            case Unassign():
-                yield Pick(effect.issue, "owner", effect.login.casefold(), "reversed", receipt.at)
-            case RetractComment():
-                yield Pick(effect.issue, "duplicate", "", "reversed", receipt.at)
+        yield from (Pick(effect.issue, kind, name, "reversed", receipt.at) for kind, name in effect.reverses)
         for issue, kind, name in _named_by(effect):
             if kind == "duplicate" or not (effect.reason == EDITED or proposal.grant.requester.named(name)):
                 yield Pick(issue, kind, name, "kept", receipt.at)
@@ -76,11 +69,4 @@ def picks_reversed(repository: str, marks: Iterable[Mark]) -> Iterator[Pick]:
 
 
 def _named_by(effect: Effect) -> list[tuple[IssueRef, PickKind, str]]:
-    match effect:
-        case AddLabel():
-            return [(effect.issue, "label", effect.label.casefold())]
-        case Assign():
-            return [(effect.issue, "owner", effect.login.casefold())]
-        case WriteComment():
-            return [(effect.issue, "duplicate", original) for original in effect.stamp.originals]
-    return []
+    return [(effect.issue, kind, name) for kind, name in effect.picks] if isinstance(effect, OnIssue) else []

@@ -2,7 +2,8 @@
 
 from issuelens.domain.refs import same_name
 from issuelens.domain.stamps import as_ours, is_app
-from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS, Comment, Issue, IssueEvent, Timeline, User
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Timeline, User
+from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 
 def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:
@@ -14,14 +15,14 @@ def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:
 
 def _sorted_by_maintainer(issue: Issue, event: IssueEvent) -> bool:
     """Only people with access can label or assign, but what a template adds is recorded under the reporter's name."""
-    from_template = (
-        same_name(event.actor.login, issue.author.login) and issue.association not in MAINTAINER_ASSOCIATIONS
+    from_template = same_name(event.actor.login, issue.author.login) and not is_known_maintainer(
+        issue.author, issue.association
     )
     return event.kind in ("labeled", "assigned") and not event.actor.is_bot and not from_template
 
 
 def _is_an_answer(issue: Issue, comment: Comment) -> bool:
-    by_maintainer = comment.association in MAINTAINER_ASSOCIATIONS and not comment.author.is_bot
+    by_maintainer = is_known_maintainer(comment.author, comment.association)
     speaks_to_us = comment.body.lstrip().lower().startswith("@issuelens")
     return by_maintainer and not speaks_to_us and not same_name(comment.author.login, issue.author.login)
 

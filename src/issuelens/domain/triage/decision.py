@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.grants import Requester
 from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplicate
-from issuelens.domain.issue_rules import IssueState, already_true, objection
+from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in
 from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict
@@ -46,9 +46,9 @@ def choose_labels(
         # A duplicate label means nothing without the comment that names the original.
         needs_original = unasked and means_duplicate(name)
         effect = AddLabel(ref, name, reason=choice.reason, after="comment" if needs_original else None)
-        if name in effects or already_true(effect, state):
+        if name in effects or effect.is_done(state):
             continue
-        why = objection(effect, state, requester)
+        why = effect.objection(state, requester)
         if not why and needs_original and not has_original:
             why = "no original was established with high confidence"
         if not why and unasked and room <= 0:
@@ -77,9 +77,9 @@ def rank_assignees(
     for choice in choices:
         effect = Assign(ref, choice.name.removeprefix("@"), reason=choice.reason)
         unasked = not requester.asked_to_assign(effect.login)
-        if already_true(effect, state) or (unasked and state.issue.assignees):
+        if effect.is_done(state) or (unasked and state.issue.assignees):
             continue
-        why = objection(effect, state, requester)
+        why = effect.objection(state, requester)
         if not why and unasked and not has_name(candidates, effect.login):
             why = "neither history, the owner files nor policy points to them"
         if not why and unasked and has_name(evidence.away, effect.login):

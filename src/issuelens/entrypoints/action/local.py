@@ -9,12 +9,10 @@ from issuelens.application.chat.respond import Request, respond
 from issuelens.application.events.issue_loop import unanswered_commands
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
-from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
-from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.trigger import Trigger
-from issuelens.domain.proposals import Proposal, Review
+from issuelens.domain.proposals import Proposal
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
 from issuelens.entrypoints.action import workflow as runner
 from issuelens.entrypoints.action.console import Console
@@ -23,29 +21,6 @@ from issuelens.entrypoints.action.outcome import ActionOutcome
 from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import load_settings
-
-
-class RunnerLens(IssueLens):
-    """No stored proposal can be approved later, so a maintainer's own request is the approval."""
-
-    def __init__(self, container: Container, dispatcher: str) -> None:
-        super().__init__(container.ports(), replace(container.options(), confined=True), container.watchers())
-        self._dispatcher = dispatcher
-        self._latest: dict[str, tuple[Effect, Receipt]] = {}
-
-    @property
-    def held(self) -> list[Effect]:
-        return [effect for effect, receipt in self._latest.values() if receipt.cause == "held"]
-
-    async def apply(
-        self, proposal: Proposal, *, review: Review | None = None, watch: Watcher | None = None
-    ) -> list[Receipt]:
-        requester = proposal.grant.requester
-        if maintainer := requester.login if requester.origin == "command" else self._dispatcher:
-            review = Review(maintainer, approved=tuple(effect.id for effect in proposal.effects))
-        receipts = await super().apply(proposal, review=review, watch=watch)
-        self._latest |= {pair[0].id: pair for pair in zip(proposal.effects, receipts, strict=True)}
-        return receipts
 
 
 async def work_here(
@@ -62,7 +37,9 @@ async def work_here(
     console.secrets += settings.secrets
     container = Container(settings=settings)
     async with container.cleanup():
-        lens = RunnerLens(container, _dispatcher(inputs, workflow))
+        by_hand = _is_by_hand(inputs, workflow)
+        options = replace(container.options(), confined=True, without_inbox=True, started_by_maintainer=by_hand)
+        lens = IssueLens(container.ports(), options, container.watchers())
         if inputs.request_type == "sync":
             repository = await lens.ports.tracker.repository(workflow.repository)
             return ActionOutcome((await sync_repository(lens.ports, repository, progress=console.activity)).summary)
@@ -73,10 +50,10 @@ async def work_here(
         return await _answer(lens, requests, console)
 
 
-def _dispatcher(inputs: Inputs, workflow: runner.Workflow) -> str:
+def _is_by_hand(inputs: Inputs, workflow: runner.Workflow) -> bool:
     """Only a writer can dispatch. A bot, or a workflow that passes on a range, approves nothing."""
     sender = workflow.event(runner.Event).sender
-    return sender.login if workflow.is_manual and sender.type == "User" and not inputs.source_run_id else ""
+    return workflow.is_manual and sender.type == "User" and not inputs.source_run_id
 
 
 async def _with_unanswered(lens: IssueLens, trigger: Trigger) -> list[Trigger]:
@@ -85,8 +62,9 @@ async def _with_unanswered(lens: IssueLens, trigger: Trigger) -> list[Trigger]:
     return commands if any(each.comment_id == trigger.comment_id for each in commands) else [*commands, trigger]
 
 
-async def _answer(lens: RunnerLens, requests: Sequence[Request], console: Console) -> ActionOutcome:
+async def _answer(lens: IssueLens, requests: Sequence[Request], console: Console) -> ActionOutcome:
     answers, errors = [], []
+    held: dict[str, Effect] = {}
     for request in requests:
         try:
             reply = await respond(lens, request, watch=partial(_show, console))
@@ -96,11 +74,13 @@ async def _answer(lens: RunnerLens, requests: Sequence[Request], console: Consol
             continue
         errors += [str(reply.error)] if reply.error else []
         errors += [receipt.message for run in reply.runs for receipt in run.receipts if receipt.failed]
+        pairs = (pair for run in reply.runs for pair in zip(run.proposal.effects, run.receipts, strict=False))
+        held |= {effect.id: effect for effect, receipt in pairs if receipt.cause == "held"}
         stopped = [domain for run in reply.runs for domain in run.proposal.report.get("stopped", ())]
         errors += [f"The {domain} policy is invalid; `issuelens config check` says why." for domain in stopped]
         answers.append(_without_run_ids(reply.text, [run.proposal for run in reply.runs]))
         console.agent_text(answers[-1])
-    return ActionOutcome("\n\n---\n\n".join(answers), lens.held, errors)
+    return ActionOutcome("\n\n---\n\n".join(answers), list(held.values()), errors)
 
 
 def _without_run_ids(text: str, proposals: Sequence[Proposal]) -> str:

@@ -7,7 +7,7 @@ from cyclopts import App, Parameter, validators
 
 from issuelens.application import inbox as review
 from issuelens.application.lens import IssueLens
-from issuelens.domain.inbox.docket import Docket, editable
+from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.entrypoints.cli import UsageError
@@ -102,7 +102,7 @@ async def edit(
         raise UsageError("Give either the new text or --file.")
     content = decode_text(read_up_to(file, _MAX_BYTES), str(file), _MAX_BYTES) if file else text or ""
     async with opened(common.container(no_model=True)) as lens:
-        names = list(editable((await review.docket_of(lens.ports.runs, run)).effect(effect)))
+        names = list((await review.docket_of(lens.ports.runs, run)).effect(effect).texts)
         name = page or (names[0] if len(names) == 1 else "")
         return await _carry_out(lens, await review.edit(lens, run, _BY, effect, {name: content}), common)
 

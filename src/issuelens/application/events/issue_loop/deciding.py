@@ -1,9 +1,9 @@
 """From an event to a proposal, or to the reason for doing nothing."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from datetime import timedelta
+from itertools import compress
 
 import msgspec
 from msgspec import Struct
@@ -13,13 +13,14 @@ from issuelens.application.commands import propose_command, require_available
 from issuelens.application.concurrency import all_of
 from issuelens.application.events.issue_loop.judging import JudgeEventJob
 from issuelens.application.lens import IssueLens
+from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
 from issuelens.domain.errors import Misconfigured, Refused, Unauthenticated
-from issuelens.domain.events.rules import EventWork, LoopVerdict, people_to_confirm, route
+from issuelens.domain.events.rules import EventWork, LoopVerdict, comment_of, route
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.issue_rules import IssueState
@@ -46,8 +47,9 @@ async def decide(lens: IssueLens, trigger: Trigger, *, watch: Watcher | None = N
             raise Refused(reason)
         snapshot = await _read(lens, trigger.issue)
         repository, state = snapshot.repository, snapshot.state
+        by_maintainer = await _is_by_maintainer(lens, trigger, state)
         # In a thread: a comment that is crafted to be slow to parse must not stall other requests.
-        work = await asyncio.to_thread(route, trigger, repository, state, await _writers(lens, [trigger], state))
+        work = await asyncio.to_thread(route, trigger, repository, state, by_maintainer=by_maintainer)
         # A second delivery waits here, and then finds the first one's run.
         occasion = work.requester.occasion
         async with lens.ports.turns.lease(f"{state.issue.ref.key} {occasion}") if occasion else nullcontext():
@@ -68,12 +70,11 @@ async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]
         for comment in state.timeline.comments
         if MENTION in comment.body and now() - comment.created_at < COMMANDS_EXPIRE_AFTER
     ]
-    writers = await _writers(lens, triggers, state)
+    by_maintainers = await all_of(_is_by_maintainer(lens, trigger, state) for trigger in triggers)
     unanswered = []
-    for trigger in triggers:
-        is_maintainer = set(people_to_confirm(trigger, state)) <= set(writers)  # others' comments go unparsed
+    for trigger in compress(triggers, by_maintainers):  # others' comments go unparsed
         with suppress(Refused, Misconfigured):
-            if is_maintainer and (name := route(trigger, repository, state, writers).name):
+            if name := route(trigger, repository, state, by_maintainer=True).name:
                 require_available(lens, name, issue)
                 unanswered.append(trigger)
     return unanswered
@@ -93,10 +94,11 @@ def _require_served(lens: IssueLens, repository: str) -> None:
         raise Refused(f"{repository} is not in ISSUELENS_REPOSITORIES")
 
 
-async def _writers(lens: IssueLens, triggers: Sequence[Trigger], state: IssueState) -> list[str]:
-    logins = list({login for trigger in triggers for login in people_to_confirm(trigger, state)})
-    confirmed = await all_of(lens.ports.tracker.can_write(state.issue.repository, login) for login in logins)
-    return [login for login, can_write in zip(logins, confirmed, strict=True) if can_write]
+async def _is_by_maintainer(lens: IssueLens, trigger: Trigger, state: IssueState) -> bool:
+    comment, in_event = comment_of(trigger, state), trigger.comment_author_association
+    return comment is not None and await is_maintainer(
+        lens.ports.tracker, state.issue.repository, comment.author, in_event, comment.association
+    )
 
 
 async def _propose(
@@ -110,7 +112,7 @@ async def _propose(
             judgement = earlier
         case (_, "completed"):
             raise Refused("this event has been handled")
-        case (earlier, _) if not earlier.is_stale_for(issue.key, state.issue):
+        case (earlier, _) if not earlier.staleness(issue.key, state.issue):
             return earlier
     if allowances := lens.ports.allowances:
         # A maintainer's command or manual run counts for the repository alone.

@@ -3,12 +3,12 @@
 import re
 
 from issuelens.application.context import Context
+from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.domain.plan.approval import approves
 from issuelens.domain.plan.publication import STATUS, PlanHistory
 from issuelens.domain.plan.verdict import PlanReport, PlanVerdict
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.text.quoting import read_message
-from issuelens.domain.tracker.issues import MAINTAINER_ASSOCIATIONS
 
 
 async def checked_readiness(
@@ -41,11 +41,11 @@ async def _approver(context: Context, occasion: PlanHistory, quotation: str) -> 
     for comment in reversed(state.timeline.comments):
         if comment.id in documents:
             break
-        if comment.id in ours or comment.author.is_bot:
-            continue
-        login, vouched_for = comment.author.login, comment.association in MAINTAINER_ASSOCIATIONS
         # The author first, since anyone can write comments that are slow to parse.
-        is_maintainer = vouched_for or await context.tracker.can_write(state.issue.repository, login)
-        if is_maintainer and approves(read_message(comment.body).words, quotation):
-            return login
+        if (
+            comment.id not in ours
+            and await is_maintainer(context.tracker, state.issue.repository, comment.author, comment.association)
+            and approves(read_message(comment.body).words, quotation)
+        ):
+            return comment.author.login
     return ""

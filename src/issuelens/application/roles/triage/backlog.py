@@ -173,7 +173,7 @@ async def _earlier(lens: IssueLens, ref: IssueRef, issue: Issue, grant: Grant) -
     """A proposal that the same request made for the issue as it stands, and whether nothing is left to do about it."""
     if earlier := await earlier_run(lens, TriageJob(ref), grant):
         run, proposal = earlier
-        if proposal.fingerprints.get(ref.key) == issue.fingerprint and issue.updated_at <= run.updated_at:
+        if proposal.is_reusable(ref.key, issue, run.updated_at):
             return proposal, run.status != "proposed"
     return None, False
 

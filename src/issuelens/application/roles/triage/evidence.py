@@ -7,6 +7,7 @@ from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.history import consult_history
 from issuelens.application.reading.issue import read_issue
+from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.policy import Policy
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
@@ -158,8 +159,8 @@ async def _rejected_originals(context: Context, state: IssueState) -> set[str]:
     ref, tracker = state.issue.ref, context.tracker
     disliked = set()
     for comment in (each.comment for each in state.ours() if each.stamp.originals and each.comment.thumbs_down):
-        critics = [each.user.login for each in await tracker.reactions(ref, comment.id) if each.content == "-1"]
-        if any(await all_of(tracker.can_write(ref.repository, login) for login in critics[:20])):
+        critics = [each.user for each in await tracker.reactions(ref, comment.id) if each.content == "-1"]
+        if any(await all_of(is_maintainer(tracker, ref.repository, user) for user in critics[:20])):
             disliked.add(comment.id)
     rejected = rejected_originals(state, disliked)
     if scorecard := context.ports.scorecard:  # GitHub tells of a 👎 only when asked, so a sync never sees one

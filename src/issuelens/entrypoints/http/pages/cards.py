@@ -9,7 +9,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Backtest, Point
-from issuelens.domain.inbox.docket import Docket, editable
+from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.refs import parse_issue, same_name
 from issuelens.domain.triage.report import DuplicateEntry, SimilarEntry, TriageReport
 
@@ -46,9 +46,6 @@ class Card:
 
     def short(self, issue: str) -> str:
         return parse_issue(issue).seen_from(self.docket.proposal.repository)
-
-    def editable(self, effect: Effect) -> dict[str, str]:
-        return editable(effect)
 
     def odds(self, effect: Effect) -> Odds | None:
         if not (self.report and isinstance(effect, AddLabel | Assign)):

@@ -16,10 +16,11 @@ from issuelens.application.reading.policy import Policy, load_policy
 from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport
+from issuelens.domain.effects.issue import PickKind
 from issuelens.domain.errors import IssueLensError, NotFound
 from issuelens.domain.grants import Requester
 from issuelens.domain.history.mirror import MirrorStatus
-from issuelens.domain.inbox.scorecard import Fate, PickKind, Tally, week_of
+from issuelens.domain.inbox.scorecard import Fate, Tally, week_of
 from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import matches_any, same_name
 from issuelens.domain.runs import proposal_in
