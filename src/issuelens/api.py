@@ -2,13 +2,21 @@
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Options, Ports
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.previews import RoleResult
+from issuelens.application.roles.answer import answer_question
+from issuelens.application.roles.criticals import find_criticals
+from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix
+from issuelens.application.roles.notify import send_notification
+from issuelens.application.roles.plan import plan_issue
+from issuelens.application.roles.team_memory.maintain import update_team_memory
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
 from issuelens.application.undo import undo
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import IssueRef, parse_issue
+from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
 
 __all__ = [
     "TRIAGE_KINDS",
@@ -16,13 +24,24 @@ __all__ = [
     "IssueLens",
     "IssueLensError",
     "IssueRef",
+    "MemoryRequest",
+    "MergedPull",
     "Options",
     "Ports",
     "Proposal",
     "Receipt",
     "Requester",
     "Review",
+    "RoleResult",
     "TriageJob",
+    "answer_question",
+    "find_criticals",
+    "fix_issue",
     "parse_issue",
+    "pick_issue_to_fix",
+    "plan_issue",
+    "send_notification",
+    "triage_issue",
     "undo",
+    "update_team_memory",
 ]

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from copy import copy
 
 from msgspec.structs import replace
 
@@ -145,9 +144,7 @@ async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
 
 def holding(lens: IssueLens) -> IssueLens:
     """This process may not be the one that has review turned on."""
-    holding = copy(lens)
-    holding.options = dataclasses.replace(lens.options, review=True)
-    return holding
+    return lens.with_options(dataclasses.replace(lens.options, review=True))
 
 
 async def _apply(lens: IssueLens, run_id: str, watch: Watcher | None) -> tuple[Docket, list[Receipt]]:

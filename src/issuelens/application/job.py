@@ -10,7 +10,9 @@ from issuelens.application.context import Context
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
+from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.text.digests import digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,7 @@ class Draft:
     fingerprints: dict[str, str] = field(default_factory=dict)
     narrowed_to: Sequence[str] | None = None
     """Fewer targets than the grant allows."""
+    incomplete: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +47,16 @@ class Job:
     async def draft(self, context: Context) -> Draft:
         raise NotImplementedError
 
+    def request_digest(self, grant: Grant) -> str:
+        return digest(repr(self), repr(grant))
+
 
 @dataclass(frozen=True)
 class IssueJob(Job):
     issue: IssueRef
     command: str = field(default="", kw_only=True)
     """The command that asked for it, as `Stamp.command`."""
-    snapshot: IssueSnapshot | None = field(default=None, kw_only=True)
+    snapshot: IssueSnapshot | None = field(default=None, kw_only=True, repr=False)
     """If the caller has only just read it."""
 
     @property

@@ -4,6 +4,8 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from copy import copy
+from typing import Self
 
 import msgspec
 
@@ -32,16 +34,22 @@ class IssueLens:
         """It sees each run that starts from now on."""
         self._watchers.append(watcher)
 
+    def with_options(self, options: Options) -> Self:
+        """A copy that shares this one's ports and watchers."""
+        other = copy(self)
+        other.options = options
+        return other
+
     async def propose(self, job: Job, grant: Grant, *, watch: Watcher | None = None) -> Proposal:
         """Gathers evidence and decides. Writes nothing but the run's log."""
         if self.ports.model:
             self.ports.model.prepare()  # so that its start overlaps with the gathering
-        run = self._run(_new_summary(job, grant), watch)
+        run = self._run(_new_summary(job.role, job.subject, grant), watch)
         context = Context(self.ports, self.options, grant, run, self.options.max_model_calls * job.effort)
         context.sources.update(source for answer in job.earlier for source in answer.sources)
         seconds = self.options.deadline_seconds * job.effort
         async with _recording_failure(run, context):
-            await run.save(Started(job.role, job.subject))
+            await run.save(Started(job.role, job.subject, job.request_digest(grant)))
             try:
                 async with asyncio.timeout(seconds):
                     draft = await job.draft(context)
@@ -71,6 +79,10 @@ class IssueLens:
         await run.save(Settled(status_after(receipts)))
         return receipts
 
+    def reader(self, role: str, grant: Grant) -> Context:
+        """For reads outside any job. They ask no model and are not logged, or they would crowd out the real runs."""
+        return Context(self.ports, self.options, grant, Run(_new_summary(role, "", grant), self.ports.runs, ()), 0)
+
     async def stored_proposal(self, run_id: str) -> Proposal:
         summary = await self.ports.runs.summary(run_id)
         if proposal := proposal_in(await self.ports.runs.events(summary.id)):
@@ -81,13 +93,13 @@ class IssueLens:
         return Run(summary, self.ports.runs, [*self._watchers, *([watch] if watch else [])])
 
 
-def _new_summary(job: Job, grant: Grant) -> RunSummary:
+def _new_summary(role: str, subject: str, grant: Grant) -> RunSummary:
     started = now()
     return RunSummary(
         id=secrets.token_hex(8),
-        role=job.role,
-        repository=job.subject.partition("#")[0].lower(),
-        subject=job.subject,
+        role=role,
+        repository=subject.partition("#")[0].lower(),
+        subject=subject,
         origin=grant.requester.origin,
         actor=grant.requester.login,
         started_at=started,
@@ -112,6 +124,7 @@ def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
         report=context.redacted_values(msgspec.to_builtins(draft.report or {})),
         refusals=tuple(context.refusals),
         notes=tuple(context.notes),
+        incomplete=draft.incomplete,
     )
 
 

@@ -1,17 +1,49 @@
-"""Finds what the same request proposed before, since a model that is asked twice gives two answers."""
+"""Previews a job or applies it. What is applied is what was previewed, since a model asked twice gives two answers."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import Generic, TypeVar
 
 from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
+from issuelens.application.run import Run, Watcher
 from issuelens.domain.clock import now
+from issuelens.domain.effects.base import Receipt
 from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_issue
-from issuelens.domain.runs import RunSummary
+from issuelens.domain.runs import Progressed, RunSummary, Settled, Started, proposal_in
 
+R_co = TypeVar("R_co", covariant=True)
 _GOOD_FOR = timedelta(days=1)
-_RUNS_SEARCHED = 5
+_RUNS_SEARCHED = 20
+
+
+@dataclass(frozen=True)
+class RoleResult(Generic[R_co]):
+    proposal: Proposal
+    receipts: Sequence[Receipt] | None
+    """One for each effect, in their order. None for a preview."""
+    report: R_co
+
+
+async def preview_or_apply(
+    lens: IssueLens, job: Job, grant: Grant, apply: bool, watch: Watcher | None
+) -> tuple[Proposal, list[Receipt] | None]:
+    if not apply:
+        return await lens.propose(job, grant, watch=watch), None
+    if (shown := await previewed(lens, job, grant)) and watch:
+        watch(await lens.ports.runs.summary(shown.run_id), Progressed(f"Applying the preview of run {shown.run_id}."))
+    proposal = shown or await lens.propose(job, grant, watch=watch)
+    await mark_applied(lens, proposal)
+    return proposal, await lens.apply(proposal, watch=watch)
+
+
+async def mark_applied(lens: IssueLens, proposal: Proposal) -> None:
+    """Applying a proposal with no effects logs nothing, so it would go on passing for a preview."""
+    if lens.ports.model and not proposal.effects:
+        await Run(await lens.ports.runs.summary(proposal.run_id), lens.ports.runs, ()).save(Settled("completed"))
 
 
 async def earlier_run(lens: IssueLens, job: Job, grant: Grant) -> tuple[RunSummary, Proposal] | None:
@@ -25,14 +57,24 @@ async def earlier_run(lens: IssueLens, job: Job, grant: Grant) -> tuple[RunSumma
 
 
 async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:
-    """A model's proposal that was shown and not applied, unless its issue has been touched since."""
-    if not (lens.ports.model and (earlier := await earlier_run(lens, job, grant))):
+    """The model's latest answer to this very request, unless it was applied, is old, or its issue was touched since."""
+    if not lens.ports.model:
         return None
-    run, proposal = earlier
-    if run.status != "proposed" or now() - run.updated_at > _GOOD_FOR:
-        return None
-    for target in proposal.fingerprints:
-        issue = await lens.ports.tracker.issue(parse_issue(target))
-        if not proposal.is_reusable(target, issue, run.updated_at):
-            return None
-    return proposal
+    request = job.request_digest(grant)
+    for run in await lens.ports.runs.recent(subject=job.subject, limit=_RUNS_SEARCHED):
+        if run.role != job.role or not run.model_calls or now() - run.updated_at > _GOOD_FOR:
+            continue
+        events = await lens.ports.runs.events(run.id)
+        same = any(isinstance(each, Started) and each.request == request for each in events)
+        if same and (proposal := proposal_in(events)):
+            applied = run.status == "running" or sum(isinstance(each, Settled) for each in events) > 1
+            return None if applied or await _touched(lens, run, proposal) else proposal
+    return None
+
+
+async def _touched(lens: IssueLens, run: RunSummary, proposal: Proposal) -> bool:
+    """A scan stands when one of its issues changes: the executor then leaves that issue alone."""
+    if (target := proposal.subject.lower()) not in proposal.fingerprints:
+        return False
+    issue = await lens.ports.tracker.issue(parse_issue(target))
+    return not proposal.is_reusable(target, issue, run.updated_at)

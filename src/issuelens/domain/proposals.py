@@ -1,9 +1,9 @@
 """The hand-off between `propose` and `apply`, stored as versioned JSON."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
@@ -11,6 +11,7 @@ from issuelens.domain.tracker.issues import Issue
 
 UNDO = "undo"
 """The role that reverses a run."""
+R = TypeVar("R")
 
 
 class Refusal(Struct, frozen=True):
@@ -41,6 +42,15 @@ class Proposal(Struct, frozen=True, kw_only=True):
     refusals: tuple[Refusal, ...] = ()
     notes: tuple[str, ...] = ()
     """What the evidence lacked, and other things that the requester should know."""
+    incomplete: bool = False
+    """Part of the work could not be done. The answer or the notes say which."""
+
+    def report_as(self, shape: type[R]) -> R | None:
+        """None if the run has no report, or another role's."""
+        try:
+            return convert(self.report, shape, str_keys=True)
+        except ValidationError:
+            return None
 
     def staleness(self, target: str, issue: Issue) -> str:
         """Why its effects on the issue are out of date, or nothing."""

@@ -34,6 +34,8 @@ class BaseEvent(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.low
 class Started(BaseEvent, frozen=True):
     role: str
     subject: str
+    request: str = ""
+    """A digest of the job and its grant, by which the same request finds this run again."""
 
 
 class Progressed(BaseEvent, frozen=True):

@@ -5,7 +5,7 @@ import pytest
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.application import previews
 from issuelens.application.previews import previewed
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
 from issuelens.domain.clock import now
 from issuelens.domain.grants import Grant, Requester
 
@@ -51,3 +51,14 @@ async def test_a_preview_goes_out_of_date(lens, asked, repo, monkeypatch, change
         repo.update(1, updated_at=now() + timedelta(seconds=1))
 
     assert await previewed(lens, *asked) is None
+
+
+async def test_a_preview_with_nothing_to_write_is_applied_once(wire, repo):
+    lens = wire(ScriptedModel(submit(), submit(question="Which version?"))).lens()
+    issue = repo.open_issue("Crash on start").ref
+    await triage_issue(lens, issue, Requester("cli"))
+
+    assert (await triage_issue(lens, issue, Requester("cli"), apply=True)).receipts == []
+    assert not repo.comments.get(1)
+    await triage_issue(lens, issue, Requester("cli"), apply=True)
+    assert ["Which version?" in each.body for each in repo.comments[1].values()] == [True]

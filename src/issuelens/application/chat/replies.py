@@ -10,11 +10,13 @@ import msgspec
 from issuelens.application.exchange import Applied
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
+from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.text.sanitiser import fenced, sanitise
+from issuelens.domain.triage.report import TriageReport
 
 MAX_REPLY_BYTES = 1_000_000
 """As a JSON string. It travels in one line of a stream, where clients take 1 MiB."""
@@ -39,7 +41,8 @@ class StepResult:
         report = proposals[0].report if len(proposals) == 1 else {}
         subject = subjects.pop() if len(subjects) == 1 else ""
         sources = tuple(sorted({source for each in proposals for source in each.sources}))
-        listed = tuple(f"{subject}#{each['issueNumber']}" for each in report.get("criticalIssuesSummary", ()))
+        scan = proposals[0].report_as(CriticalsReport) if report else None
+        listed = tuple(f"{subject}#{each.issue_number}" for each in scan.critical_issues_summary) if scan else ()
         return Result(self.job, subject, EarlierAnswer(_as_markdown([self]), sources, report), listed)
 
 
@@ -72,11 +75,11 @@ def _as_markdown(steps: Sequence[StepResult]) -> str:
     parts = []
     for step in sorted(steps, key=lambda step: step.job == "criticals"):
         for run in step.runs:
-            answer = "" if step.reshaped else _answer(step.job, run.proposal)
-            account = _without_images("\n\n".join(_account(run)).strip(), run.proposal.repository)
-            if (headed and answer) or (account and (headed or step.reshaped)):
+            answer = "" if step.reshaped else _answer(run.proposal)
+            writes = _without_images("\n\n".join(_writes_and_notes(run)).strip(), run.proposal.repository)
+            if (headed and answer) or (writes and (headed or step.reshaped)):
                 parts.append(f"## {step.job.capitalize()} {run.proposal.subject}")
-            parts += [account, answer] if step.job == "criticals" else [answer, account]
+            parts += [writes, answer] if step.job == "criticals" else [answer, writes]
         failure = f"**The {step.job} step failed.** {step.error}" if step.error else ""
         parts += map(_without_images, (step.remark, failure))
     return "\n\n".join(part.strip() for part in parts if part.strip()) or "There was nothing to do."
@@ -110,8 +113,8 @@ def _as_json(steps: Sequence[StepResult]) -> str:
 
 def _value(job: str, run: Applied) -> Any:
     proposal = run.proposal
-    if job == "duplicates" and proposal.report:
-        return proposal.report["duplicates"]
+    if job == "duplicates" and (triage := proposal.report_as(TriageReport)):
+        return msgspec.to_builtins(triage.duplicates)
     if job == "criticals" and proposal.report:
         return proposal.report
     return _parsed(proposal.answer, {"subject": proposal.subject, "answer": proposal.answer, "report": proposal.report})
@@ -124,11 +127,10 @@ def _parsed(text: str, otherwise: dict[str, Any]) -> Any:
         return otherwise
 
 
-def _answer(job: str, proposal: Proposal) -> str:
-    if job != "criticals" or not proposal.report:
+def _answer(proposal: Proposal) -> str:
+    if (scan := proposal.report_as(CriticalsReport)) is None:
         return _without_images(proposal.answer, proposal.repository)
-    prose = proposal.answer.rpartition("\n\n")[0]
-    return f"{_without_images(prose, proposal.repository)}\n\n{_json(proposal.report)}"
+    return f"{_without_images(criticals_prose(scan), proposal.repository)}\n\n{_json(scan)}"
 
 
 def _without_images(text: str, repository: str = "") -> str:
@@ -141,7 +143,7 @@ def _json(value: Any) -> str:
     return msgspec.json.encode(value).decode().replace("<", r"\u003c").replace("![", r"!\u005b")
 
 
-def _account(run: Applied) -> Iterator[str]:
+def _writes_and_notes(run: Applied) -> Iterator[str]:
     proposal = run.proposal
     lines = [_line(*each, proposal.subject) for each in zip(proposal.effects, run.receipts, strict=True)]
     lines += [f"- Refused: {refusal}" for refusal in proposal.refusals]

@@ -10,6 +10,7 @@ from issuelens.domain.errors import InvalidInput
 from issuelens.domain.history.backtest import Backtest, Case, Measure, earlier_members, score_backtest, share
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.tracker.issues import Repository
+from issuelens.domain.triage.report import TriageReport
 from issuelens.ports.history import History, Progress
 
 TOKENS_PER_ISSUE = 8000
@@ -48,7 +49,8 @@ async def score_model(
             assigned = [each.login for each in proposal.effects if isinstance(each, Assign)]
             for tally, logins in ((model, assigned), (alone, [each.name for each in prediction.owners[:1]])):
                 tally["chose the right owner"].append(any(login in precedent.assignees for login in logins))
-        named = [each["number"] for each in proposal.report["duplicates"]["potentialDuplicates"]]
+        report = proposal.report_as(TriageReport)
+        named = [each.number for each in report.duplicates.potential_duplicates] if report else []
         model['its "same problem" was a recorded duplicate'] += [number in originals for number in named]
         if precedent.originals:
             for tally, numbers in ((model, named), (alone, [each.number for each in prediction.similar[:1]])):

@@ -57,9 +57,13 @@ def criticals_report(
     )
 
 
-def criticals_answer(report: CriticalsReport) -> str:
+def criticals_prose(report: CriticalsReport) -> str:
     lines = [
         f"- #{each.issue_number} {each.title} ({each.labels}): {each.summary}"
         for each in report.critical_issues_summary
     ]
-    return "\n\n".join(filter(None, [report.overall_summary, "\n".join(lines), msgspec.json.encode(report).decode()]))
+    return "\n\n".join(filter(None, [report.overall_summary, "\n".join(lines)]))
+
+
+def criticals_answer(report: CriticalsReport) -> str:
+    return f"{criticals_prose(report)}\n\n{msgspec.json.encode(report).decode()}"

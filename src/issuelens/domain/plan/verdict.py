@@ -43,3 +43,5 @@ class PlanReport(Struct, frozen=True):
     approved_by: str = ""
     commit: str = ""
     new_paths: tuple[str, ...] = ()
+    summary: str = ""
+    """The answer without the documents, for a reader who is shown the comments that hold them."""

@@ -32,6 +32,11 @@ class MemoryReport(Struct, frozen=True):
     wiki_repository: str | None = None
     wiki_sha: str | None = None
 
+    def __str__(self) -> str:
+        published = any(each.status == "updated" for each in self.findings)
+        ending = [f"\nThe wiki of {self.wiki_repository} is now at {self.wiki_sha}."] * published
+        return "\n".join([*(f"- {each}" for each in self.findings), *ending])
+
     @classmethod
     def of_failure(cls, request: MemoryRequest, status: Status, reason: str) -> "MemoryReport":
         findings = [PullResult(each.pull_number, each.merge_commit_sha, status, reason) for each in request.pulls]

@@ -6,9 +6,9 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.criticals import find_criticals
 from issuelens.domain.criticals.heat import parse_hours
-from issuelens.domain.criticals.report import INCOMPLETE, CriticalsReport
+from issuelens.domain.criticals.report import CriticalsReport
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
@@ -33,17 +33,14 @@ async def criticals(
     hours = None if since is None else argument(parse_hours, since)
     if apply and not label:
         raise UsageError("There is nothing to apply; add --label NAME.")
-    job = CriticalsJob(name, guidance=instructions, hours=hours, labels=label)
-    grant = criticals_grant(at_the_terminal(" ".join([instructions, *label]).strip()), name, label=bool(label))
+    requester = at_the_terminal(instructions)
     async with opened(common.container(no_model=no_model)) as lens:
-        proposal = await lens.propose(job, grant, watch=show_progress)
-        receipts = await lens.apply(proposal, watch=show_progress) if apply else None
-    report = msgspec.convert(proposal.report, CriticalsReport)
+        scan = await find_criticals(lens, name, requester, apply=apply, hours=hours, labels=label, watch=show_progress)
     if common.json:
-        show_json(outcome_json(proposal, receipts) if label else report)
+        show_json(outcome_json(scan.proposal, scan.receipts) if label else scan.report)
     else:
-        _show(report, proposal, receipts)
-    return exit_code(receipts or ()) or int(INCOMPLETE in report.overall_summary)
+        _show(scan.report, scan.proposal, scan.receipts)
+    return exit_code(scan.receipts or (), scan.proposal)
 
 
 def _show(report: CriticalsReport, proposal: Proposal, receipts: Sequence[Receipt] | None) -> None:

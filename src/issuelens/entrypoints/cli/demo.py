@@ -1,20 +1,16 @@
 """`issuelens demo`."""
 
-from collections.abc import Sequence
 from textwrap import shorten
 from typing import Annotated
 
-import msgspec
 from cyclopts import Parameter, validators
 
 from issuelens.adapters.in_memory.sample import sample_tracker
 from issuelens.application.history import sync_repository
-from issuelens.application.lens import IssueLens
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
-from issuelens.domain.effects.base import Receipt
+from issuelens.application.previews import RoleResult
+from issuelens.application.roles.triage import triage_issue
 from issuelens.domain.effects.issue import AddLabel, Assign
-from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.proposals import Proposal
+from issuelens.domain.grants import Requester
 from issuelens.domain.text.percentages import chance
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.report import TriageReport
@@ -47,29 +43,26 @@ async def demo(
     async with opened(demo_container(sample)) as lens:
         await sync_repository(lens.ports, sample.repository.info)
         for issue, about in sample.arrivals:
-            outcomes.append(await _triage(lens, issue))
+            outcomes.append(await triage_issue(lens, issue.ref, Requester("cli"), apply=True))
             if not json:
-                _show(issue, about, *outcomes[-1])
+                _show(issue, about, outcomes[-1])
         writes = len(sample.tracker.writes)
         for issue, _ in sample.arrivals:
-            await _triage(lens, issue)
+            await triage_issue(lens, issue.ref, Requester("cli"), apply=True)
     repeated = len(sample.tracker.writes) - writes
     if json:
         facts = {"repository": name, "invented": True, "past_issues": past, "writes": writes}
-        show_json(facts | {"writes_on_second_run": repeated, "issues": [outcome_json(*each) for each in outcomes]})
+        issues = [outcome_json(each.proposal, each.receipts) for each in outcomes]
+        show_json(facts | {"writes_on_second_run": repeated, "issues": issues})
     else:
         say(f"\n{writes} writes, all in memory. Triaging them again made {repeated} more.")
         say(("Preview it on a real issue: ", "dim"), "issuelens triage owner/repo#123")
-    return exit_code(receipt for _, receipts in outcomes for receipt in receipts)
+    return exit_code(receipt for each in outcomes for receipt in each.receipts or ())
 
 
-async def _triage(lens: IssueLens, issue: Issue) -> tuple[Proposal, list[Receipt]]:
-    proposal = await lens.propose(TriageJob(issue.ref), Grant.on_issue(Requester("cli"), issue.ref, TRIAGE_KINDS))
-    return proposal, await lens.apply(proposal)
-
-
-def _show(issue: Issue, about: str, proposal: Proposal, receipts: Sequence[Receipt]) -> None:
-    report = msgspec.convert(proposal.report, TriageReport)
+def _show(issue: Issue, about: str, result: RoleResult[TriageReport | None]) -> None:
+    proposal, receipts, report = result.proposal, result.receipts or (), result.report
+    assert report, "the sample's policy skips no issue"
     written = [effect for effect, receipt in zip(proposal.effects, receipts, strict=True) if receipt.changed]
     odds = {each.name: each.probability for each in report.labels}
     labels = [f"{each.label} {chance(odds[each.label])}" for each in written if isinstance(each, AddLabel)]

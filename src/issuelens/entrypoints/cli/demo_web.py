@@ -8,9 +8,9 @@ from issuelens.adapters.in_memory.sample import Sample, sample_tracker
 from issuelens.application.history import sync_repository
 from issuelens.application.history.backtest import run_backtest
 from issuelens.application.lens import IssueLens
-from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
-from issuelens.domain.grants import Grant, Requester
+from issuelens.application.roles.criticals import find_criticals
+from issuelens.application.roles.triage import triage_issue
+from issuelens.domain.grants import Requester
 from issuelens.entrypoints.demo import demo_container
 from issuelens.entrypoints.http.server import serve
 
@@ -39,9 +39,9 @@ async def fill_inbox(lens: IssueLens, sample: Sample) -> None:
     await sync_repository(lens.ports, repository)
     backtest, _ = await run_backtest(history, repository, lambda _: None)
     await history.keep_backtest(repository, backtest)
-    await lens.propose(CriticalsJob(repository.name), criticals_grant(requester, repository.name))
+    await find_criticals(lens, repository.name, requester)
     for issue, _ in reversed(sample.arrivals):
-        await lens.apply(await lens.propose(TriageJob(issue.ref), Grant.on_issue(requester, issue.ref, TRIAGE_KINDS)))
+        await triage_issue(lens, issue.ref, requester, apply=True)
 
 
 def _open(url: str) -> None:

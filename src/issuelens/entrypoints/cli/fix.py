@@ -1,21 +1,17 @@
 """`issuelens fix`."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from issuelens.application.roles.fix import FixJob, ScanJob, carry_out, fix_grant, scan_grant
-from issuelens.domain.effects.base import Receipt
+from issuelens.application.previews import RoleResult
+from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, parse_issue, parse_repository
 from issuelens.domain.sandbox.operator import Profile
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_progress, show_proposal
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
 from issuelens.entrypoints.container import opened
-
-FixOutcome = tuple[Proposal, Sequence[Receipt] | None]
 
 
 async def fix(
@@ -32,28 +28,22 @@ async def fix(
 ) -> int:
     repository, issue = argument(_parse_target, target)
     requester = at_the_terminal(instructions)
-    scanned: FixOutcome | None = None
-    fixed: FixOutcome | None = None
+    scanned = fixed = None
     async with opened(common.container()) as lens:
         if clear_memory:
             await lens.ports.require_coding().memory.save(await lens.ports.tracker.repository(repository), {})
         if issue is None:
-            scan = ScanJob(repository, guidance=instructions)
-            proposal = await lens.propose(scan, scan_grant(requester, repository), watch=show_progress)
-            scanned = proposal, await lens.apply(proposal, watch=show_progress) if apply else None
-            issue = IssueRef(repository, picked) if (picked := proposal.report["picked"]) else None
+            scanned = await pick_issue_to_fix(lens, repository, requester, apply=apply, watch=show_progress)
+            issue = IssueRef(repository, scanned.report.picked) if scanned.report.picked else None
             if not common.json:
-                show_proposal(*scanned)
+                show_proposal(scanned.proposal, scanned.receipts)
         if issue:
-            job = FixJob(issue, guidance=instructions, profile=profile, here=here, again=again)
-            grant = fix_grant(requester, issue)
-            if apply:
-                fixed = await carry_out(lens, job, grant, watch=show_progress, cancel_if_stopped=True)
-            else:
-                fixed = await lens.propose(job, grant, watch=show_progress), None
+            fixed = await fix_issue(
+                lens, issue, requester, apply=apply, profile=profile, here=here, again=again, watch=show_progress
+            )
     _show(scanned, fixed, as_json=common.json)
-    receipts = [receipt for each in (scanned, fixed) if each for receipt in each[1] or ()]
-    return exit_code(receipts) or int(fixed is not None and fixed[0].report["outcome"] == "unverified")
+    receipts = [receipt for each in (scanned, fixed) if each for receipt in each.receipts or ()]
+    return exit_code(receipts) or int(fixed is not None and fixed.report.outcome == "unverified")
 
 
 def _parse_target(text: str) -> tuple[str, IssueRef | None]:
@@ -64,14 +54,14 @@ def _parse_target(text: str) -> tuple[str, IssueRef | None]:
         return issue.repository, issue
 
 
-def _show(scanned: FixOutcome | None, fixed: FixOutcome | None, *, as_json: bool) -> None:
+def _show(scanned: RoleResult[object] | None, fixed: RoleResult[object] | None, *, as_json: bool) -> None:
     if as_json:
-        fix_json = outcome_json(*fixed) if fixed else None
-        show_json({"scan": outcome_json(*scanned), "fix": fix_json} if scanned else fix_json)
+        fix_json = outcome_json(fixed.proposal, fixed.receipts) if fixed else None
+        show_json({"scan": outcome_json(scanned.proposal, scanned.receipts), "fix": fix_json} if scanned else fix_json)
         return
     if fixed:
-        show_proposal(*fixed)
-        for url in [receipt.result["url"] for receipt in fixed[1] or () if "number" in receipt.result]:
+        show_proposal(fixed.proposal, fixed.receipts)
+        for url in [receipt.result["url"] for receipt in fixed.receipts or () if "number" in receipt.result]:
             say(f"\n{url}")
-    if any(each[0].effects and each[1] is None for each in (scanned, fixed) if each):
+    if any(each.proposal.effects and each.receipts is None for each in (scanned, fixed) if each):
         say(("\nThis is a preview; add --apply to write it.", "dim"))

@@ -10,6 +10,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.text.strict_yaml import decode_text
+from issuelens.domain.triage.report import TriageReport
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import (
     exit_code,
@@ -64,8 +65,9 @@ async def show(run: RunId, /, *, common: Common = DEFAULTS) -> None:
         show_json(_as_json(docket))
         return
     show_proposal(docket.proposal, [each for each in docket.receipts.values() if each.cause != "held"])
-    for similar in docket.proposal.report.get("similar", ()):
-        say(f"similar: {similar['issue']} {similar['title']}  ", ("; ".join(similar["reasons"]), "dim"), indent=2)
+    triage = docket.proposal.report_as(TriageReport)
+    for similar in triage.similar if triage else ():
+        say(f"similar: {similar.issue} {similar.title}  ", ("; ".join(similar.reasons), "dim"), indent=2)
     for effect in docket.proposal.effects:
         say((effect.id[:8], "cyan"), f"  {docket.standing(effect.id):<9}  {effect.summary}")
 

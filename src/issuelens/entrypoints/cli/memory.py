@@ -5,14 +5,10 @@ from typing import Annotated
 from cyclopts import Parameter
 from msgspec.structs import replace
 
-from issuelens.application.lens import IssueLens
-from issuelens.application.previews import previewed
-from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
-from issuelens.application.roles.team_memory.maintain import maintain
-from issuelens.domain.grants import Grant
-from issuelens.domain.proposals import Proposal
+from issuelens.application.roles.team_memory.maintain import update_team_memory
 from issuelens.domain.refs import parse_issue, same_name
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
+from issuelens.domain.team_memory.results import workflow_result
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import outcome_json, show_json, show_outcome, show_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
@@ -31,25 +27,12 @@ async def memory(
     repository = refs[0].repository
     if not all(same_name(each.repository, repository) for each in refs):
         raise UsageError("The pull requests belong to several repositories; run it once for each.")
-    pulls = tuple(map(MergedPull, dict.fromkeys(each.number for each in refs)))
-    job = MemoryJob(MemoryRequest(repository, pulls), guidance=instructions)
-    grant = memory_grant(at_the_terminal(instructions), repository)
+    request = MemoryRequest(repository, tuple(map(MergedPull, dict.fromkeys(each.number for each in refs))))
     async with opened(common.container()) as lens:
-        if not apply:
-            proposal = await lens.propose(job, grant, watch=show_progress)
-            show_outcome(proposal, None, as_json=common.json)
-            return int(any(each["status"] == "failed" for each in proposal.report["findings"]))
-        done = await maintain(lens, job, grant, show_progress, await _previewed(lens, job, grant))
+        done = await update_team_memory(lens, request, at_the_terminal(instructions), apply=apply, watch=show_progress)
     if common.json:
-        show_json({**outcome_json(done.proposal, done.receipts), "result": done.result})
+        result = {"result": workflow_result(request, done.report)} if apply else {}
+        show_json(outcome_json(done.proposal, done.receipts) | result)
     else:
-        show_outcome(replace(done.proposal, answer=done.answer), done.receipts)
+        show_outcome(replace(done.proposal, answer=str(done.report)), done.receipts)
     return int(any(each.status == "failed" for each in done.report.findings))
-
-
-async def _previewed(lens: IssueLens, job: MemoryJob, grant: Grant) -> Proposal | None:
-    """All the batches of a repository have one subject, so their pull requests tell them apart."""
-    if (proposal := await previewed(lens, job, grant)) is None:
-        return None
-    shown = [each["pull_number"] for each in proposal.report["findings"]]
-    return proposal if shown == [each.pull_number for each in job.request.pulls] else None

@@ -12,11 +12,11 @@ from rich.text import Text
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign
-from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.runs import Event, Progressed, RunSummary, ToolStarted
 from issuelens.domain.text.percentages import chance
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.triage.report import TriageReport
 
 
 def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
@@ -60,7 +60,8 @@ def outcome_json(proposal: Proposal, receipts: Sequence[Receipt] | None) -> dict
 
 
 def show_proposal(proposal: Proposal, receipts: Iterable[Receipt] | None) -> None:
-    title = proposal.report.get("duplicates", {}).get("targetIssue", {}).get("title", "")
+    triage = proposal.report_as(TriageReport)
+    title = triage.duplicates.target_issue.title if triage else ""
     say((proposal.subject, "bold cyan"), (f" {title}", "bold"))
     say(proposal.answer, indent=2)
     by_effect = {receipt.effect_id: receipt for receipt in receipts or ()}
@@ -68,23 +69,23 @@ def show_proposal(proposal: Proposal, receipts: Iterable[Receipt] | None) -> Non
         _show_effect(effect, by_effect.get(effect.id))
     for refusal in proposal.refusals:
         say(("- ", "yellow"), f"{refusal.what}  ", (f"refused: {refusal.why}", "yellow"), indent=2)
-    if proposal.role == "triage" and receipts is None:
-        _show_suggestions(proposal)
+    if triage and receipts is None:
+        _show_suggestions(proposal, triage)
     for note in proposal.notes:
         say((note, "dim"), indent=2)
 
 
 def exit_code(receipts: Iterable[Receipt], *proposals: Proposal) -> int:
-    """Invalid policy fails the command even if the rest was done, or a script would never tell anyone of it."""
-    return int(any(receipt.failed for receipt in receipts) or any(each.report.get("stopped") for each in proposals))
+    """Incomplete work fails the command even if the rest was done, or a script would never tell anyone of it."""
+    return int(any(receipt.failed for receipt in receipts) or any(each.incomplete for each in proposals))
 
 
-def _show_suggestions(proposal: Proposal) -> None:
+def _show_suggestions(proposal: Proposal, report: TriageReport) -> None:
     """History's best guesses that are not going to be written."""
     labels = {each.label for each in proposal.effects if isinstance(each, AddLabel)}
     owners = {each.login for each in proposal.effects if isinstance(each, Assign)}
-    for kind, field, proposed in (("label", "labels", labels), ("assign", "owners", owners)):
-        for each in msgspec.convert(proposal.report.get(field, ()), list[Suggestion]):
+    for kind, suggestions, proposed in (("label", report.labels, labels), ("assign", report.owners, owners)):
+        for each in suggestions:
             if kind in proposal.grant.kinds and each.likely and each.name not in proposed:
                 odds = f" ({chance(each.probability)})" * each.calibrated
                 say((f"? {kind} {each.name}  only suggested{odds}: {each.reason}", "dim"), indent=2)

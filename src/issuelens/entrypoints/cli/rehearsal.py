@@ -11,8 +11,8 @@ from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.turns import SqlTurns
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Ports
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
-from issuelens.domain.grants import Grant, Requester
+from issuelens.application.roles.triage import triage_issue
+from issuelens.domain.grants import Requester
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Case
 from issuelens.domain.history.mirror import imported_repository
@@ -48,5 +48,4 @@ async def rehearse(lens: IssueLens, cases: Sequence[Case], case: Case) -> Propos
         history = _Replayed(database, Advice(similar, prediction.labels, prediction.owners))
         runs, turns = SqlRunLog(database), SqlTurns(database)
         ports = Ports(tracker=tracker, runs=runs, turns=turns, history=history, model=lens.ports.model)
-        grant = Grant.on_issue(Requester("event"), issue.ref, TRIAGE_KINDS)
-        return await IssueLens(ports, lens.options).propose(TriageJob(issue.ref), grant)
+        return (await triage_issue(IssueLens(ports, lens.options), issue.ref, Requester("event"))).proposal

@@ -7,12 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from issuelens.application.lens import IssueLens
-from issuelens.application.previews import previewed
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import triage_issue
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.grants import Grant
-from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_issue, parse_repository
+from issuelens.domain.triage.report import SimilarEntry
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.backlog import DEFAULT_LIMIT, Again, Limit, TokenBudget, backlog
 from issuelens.entrypoints.cli.offline import Offline, opened_offline
@@ -64,17 +62,14 @@ async def triage(
                 as_json=common.json,
             )
     ref = argument(parse_issue, issue)
-    grant = Grant.on_issue(at_the_terminal(instructions), ref, TRIAGE_KINDS, others)
-    async with _opened(common.container(no_model=no_model), offline, grant.readable) as lens:
-        job = TriageJob(ref, guidance=instructions)
-        shown = await previewed(lens, job, grant) if apply else None
-        proposal = shown or await lens.propose(job, grant, watch=show_progress)
-        receipts = await lens.apply(proposal, watch=show_progress) if apply else None
+    async with _opened(common.container(no_model=no_model), offline, [ref.repository, *others]) as lens:
+        requester = at_the_terminal(instructions)
+        result = await triage_issue(lens, ref, requester, apply=apply, related=others, watch=show_progress)
     if offline and not common.json:
-        show_proposal(proposal, None)  # with no hint about --apply, which an import does not take
+        show_proposal(result.proposal, None)  # with no hint about --apply, which an import does not take
     else:
-        show_outcome(proposal, receipts, as_json=common.json)
-    return exit_code(receipts or (), proposal)
+        show_outcome(result.proposal, result.receipts, as_json=common.json)
+    return exit_code(result.receipts or (), result.proposal)
 
 
 async def duplicates(
@@ -89,15 +84,16 @@ async def duplicates(
 ) -> int:
     ref = argument(parse_issue, issue)
     others = [argument(parse_repository, name) for name in related]
-    grant = Grant.on_issue(at_the_terminal(instructions), ref, (), others)
-    async with _opened(common.container(no_model=no_model), offline, grant.readable) as lens:
-        proposal = await lens.propose(TriageJob(ref, guidance=instructions), grant, watch=show_progress)
+    async with _opened(common.container(no_model=no_model), offline, [ref.repository, *others]) as lens:
+        requester = at_the_terminal(instructions)
+        result = await triage_issue(lens, ref, requester, kinds=(), related=others, watch=show_progress)
+    assert result.report, "policy skips an issue only when something would be written"
     if common.json:
-        show_json(proposal.report["duplicates"])
+        show_json(result.report.duplicates)
     else:
-        show_proposal(proposal, None)
-        _show_closest(proposal)
-    return exit_code((), proposal)
+        show_proposal(result.proposal, None)
+        _show_closest(result.report.similar)
+    return exit_code((), result.proposal)
 
 
 def _repository_in(text: str) -> str | None:
@@ -111,10 +107,10 @@ def _opened(container: Container, offline: bool, names: Sequence[str]) -> Abstra
     return opened_offline(container, names) if offline else opened(container)
 
 
-def _show_closest(proposal: Proposal) -> None:
+def _show_closest(closest: Sequence[SimilarEntry]) -> None:
     """The maintainer who asked can judge weaker matches than a reporter should be shown."""
-    if closest := proposal.report["similar"]:
+    if closest:
         say(("\nClosest issues", "bold"))
     for each in closest:
-        say((each["issue"], "cyan"), f" {each['title']} ", (f"({each['state']})", "dim"), indent=2)
-        say(("; ".join(each["reasons"]), "dim"), indent=4)
+        say((each.issue, "cyan"), f" {each.title} ", (f"({each.state})", "dim"), indent=2)
+        say(("; ".join(each.reasons), "dim"), indent=4)

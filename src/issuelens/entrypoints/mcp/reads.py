@@ -1,6 +1,5 @@
 """The roles' read tools, and two that offer IssueLens's own judgement."""
 
-import secrets
 from typing import Annotated, Any
 
 import msgspec
@@ -10,8 +9,7 @@ from issuelens.application.context import Context
 from issuelens.application.history import consult_history
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.issue import read_issue
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
-from issuelens.application.run import Run
+from issuelens.application.roles.triage import triage_issue
 from issuelens.application.tools import CATALOGUE
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.domain.clock import now
@@ -19,7 +17,6 @@ from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.runs import RunSummary
 from issuelens.domain.tracker.issues import GHOST, Issue
 from issuelens.entrypoints.mcp.tool import CLIENT, IssueNumber, McpTool, OnIssue
 
@@ -58,7 +55,7 @@ async def _find_similar(context: Context, arguments: FindSimilar) -> dict[str, A
 
 
 async def _preview_triage(lens: IssueLens, arguments: OnIssue) -> Envelope:
-    proposal = await lens.propose(TriageJob(arguments.issue), Grant.on_issue(CLIENT, arguments.issue, TRIAGE_KINDS))
+    proposal = (await triage_issue(lens, arguments.issue, CLIENT)).proposal
     writes = [{"summary": each.summary, "reason": each.reason, "text": each.preview} for each in proposal.effects]
     shown = {name: getattr(proposal, name) for name in ("run_id", "answer", "report", "refusals", "notes")}
     return Envelope.of(shown | {"would_write": writes})
@@ -66,24 +63,10 @@ async def _preview_triage(lens: IssueLens, arguments: OnIssue) -> Envelope:
 
 def _served(tool: ReadTool[Any]) -> McpTool[Any]:
     async def handle(lens: IssueLens, arguments: InRepository) -> Envelope:
-        return await tool.bound_to(_context(lens, arguments.repository)).call(msgspec.to_builtins(arguments))
+        context = lens.reader("mcp", Grant(CLIENT, (arguments.repository,)))
+        return await tool.bound_to(context).call(msgspec.to_builtins(arguments))
 
     return McpTool(tool.name, tool.description, tool.arguments, handle)
-
-
-def _context(lens: IssueLens, repository: str) -> Context:
-    """Its run is never saved: an editor's reads would crowd the real runs out of the log."""
-    summary = RunSummary(
-        id=secrets.token_hex(8),
-        role="mcp",
-        repository=repository.lower(),
-        subject=repository,
-        origin=CLIENT.origin,
-        actor=CLIENT.login,
-        started_at=now(),
-        updated_at=now(),
-    )
-    return Context(lens.ports, lens.options, Grant(CLIENT, (repository,)), Run(summary, lens.ports.runs, ()), 0)
 
 
 _SIMILAR = "Ranks the issues that resemble one issue, or a report that is not filed yet. Similar is not yet duplicate."

@@ -1,22 +1,18 @@
-"""The write tools. Each is a small job, so it obeys policy, is logged, and can be undone like any other."""
+"""The write tools: their arguments, and their receipts as an envelope."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from issuelens.application.context import Context
-from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
-from issuelens.application.roles.team_memory.job import memory_grant
+from issuelens.application.roles.direct import write_to_issue, write_to_wiki
 from issuelens.application.roles.team_memory.pages import Patch, WritePagesJob
 from issuelens.application.tools.catalogue import InRepository
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, IssueEffect, PostComment, React
 from issuelens.domain.envelope import Envelope, ToolError
 from issuelens.domain.errors import ErrorType
-from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import REPOSITORY, IssueRef
 from issuelens.domain.stamps import Stamp
@@ -58,16 +54,6 @@ class PatchPages(_WikiWrite, frozen=True):
     patches: Annotated[dict[str, Patch], Meta(min_length=1, max_length=MAX_PAGES)]
 
 
-@dataclass(frozen=True)
-class _IssueWrites(IssueJob):
-    role = "mcp"
-    effects: Sequence[IssueEffect]
-
-    async def draft(self, context: Context) -> Draft:
-        await context.open(self.issue.repository)
-        return Draft(answer="", effects=self.effects)
-
-
 async def _add_labels(lens: IssueLens, arguments: AddLabels) -> Envelope:
     return await _write_issue(lens, [AddLabel(arguments.issue, each) for each in arguments.labels])
 
@@ -91,9 +77,7 @@ async def _add_eyes(lens: IssueLens, arguments: AddEyes) -> Envelope:
 
 
 async def _write_issue(lens: IssueLens, effects: Sequence[IssueEffect]) -> Envelope:
-    issue = effects[0].issue
-    proposal = await lens.propose(_IssueWrites(issue, effects), Grant.on_issue(CLIENT, issue, [effects[0].kind]))
-    receipts = await lens.apply(proposal)
+    proposal, receipts = await write_to_issue(lens, effects, CLIENT)
     writes = [
         {"summary": effect.summary, "outcome": receipt.outcome, "changed": receipt.changed, **receipt.result}
         for effect, receipt in zip(proposal.effects, receipts, strict=True)
@@ -105,8 +89,8 @@ async def _write_wiki(lens: IssueLens, arguments: WritePages | PatchPages) -> En
     pages: Mapping[str, str | Patch] = arguments.pages if isinstance(arguments, WritePages) else arguments.patches
     source = arguments.repository
     job = WritePagesJob(source, pages, arguments.expected_wiki_repository, arguments.expected_base, arguments.message)
-    proposal = await lens.propose(job, memory_grant(CLIENT, source))
-    [receipt] = receipts = await lens.apply(proposal)
+    proposal, receipts = await write_to_wiki(lens, job, CLIENT)
+    [receipt] = receipts
     if receipt.outcome != "completed":
         return _envelope(proposal, receipts, {})
     status = "updated" if receipt.changed else "no-change"

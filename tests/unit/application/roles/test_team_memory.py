@@ -92,7 +92,7 @@ async def test_a_batch_accounts_for_each_pull_request_in_one_commit(lens, wiki, 
     assert (done.result["status"], done.result["wiki_sha"], len(history)) == ("partial", history[0].sha, 2)
     assert list(wiki.files(NAME)) == ["Home.md"]
     assert "not recorded: #6, #3" in app.ports.model.conversations[3].prompt
-    assert done.answer.endswith(f"now at {history[0].sha}.")
+    assert str(done.report).endswith(f"now at {history[0].sha}.")
 
 
 async def test_each_merge_is_verified_again(lens, repo):
@@ -328,7 +328,7 @@ async def test_a_private_wiki_does_not_leak_into_a_public_projects_result(lens, 
     quoting = submit(reason="x", edits=[{"path": "Home.md", "old": "the code word is plum!", "new": "x"}])
     done = await remember(lens(submit(reason="The code word is plum."), always=quoting), merged(repo), merged(repo))
     assert statuses(done) == ["no-change", "failed"]
-    assert "plum" not in f"{done.result} {done.answer}"
+    assert "plum" not in f"{done.result} {done.report}"
 
 
 async def test_a_private_wikis_page_names_stay_out_of_summaries_and_receipts(lens, tracker, wiki, repo):

@@ -144,7 +144,7 @@ class StepRunner:
         job = MemoryJob(request, guidance=turn.guidance, attachments=self._attachments, earlier=self._earlier)
         grant = memory_grant(turn.requester, repository, write="wiki" in order.step.writes)
         maintained = await maintain(turn.lens, job, grant, watch=turn.watch)
-        settled = msgspec.structs.replace(maintained.proposal, answer=maintained.answer)
+        settled = msgspec.structs.replace(maintained.proposal, answer=str(maintained.report))
         return StepResult("memory", [Applied(settled, maintained.receipts)])
 
     def _criticals(self) -> tuple[Job, Grant]:

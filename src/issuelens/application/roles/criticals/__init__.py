@@ -1,5 +1,33 @@
-"""The find-criticals role: a report, and labels on the critical issues if the grant allows them."""
+"""The find-criticals role: a report of a repository's critical issues, and labels on them if asked."""
 
+from collections.abc import Sequence
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from issuelens.application.lens import IssueLens
+from issuelens.application.previews import RoleResult, preview_or_apply
 from issuelens.application.roles.criticals.job import CriticalsJob, criticals_grant
+from issuelens.application.run import Watcher
+from issuelens.domain.criticals.report import CriticalsReport
+from issuelens.domain.grants import Requester
 
-__all__ = ["CriticalsJob", "criticals_grant"]
+__all__ = ["CriticalsJob", "criticals_grant", "find_criticals"]
+
+
+async def find_criticals(
+    lens: IssueLens,
+    repository: str,
+    requester: Requester,
+    *,
+    apply: bool = False,
+    hours: int | None = None,
+    labels: Sequence[str] = (),
+    watch: Watcher | None = None,
+) -> RoleResult[CriticalsReport]:
+    job = CriticalsJob(repository, guidance=requester.words, hours=hours, labels=tuple(labels))
+    # Some labels are added only when a maintainer's words name them.
+    naming = replace(requester, words=" ".join([requester.words, *labels]).strip())
+    grant = criticals_grant(naming, repository, label=bool(labels))
+    proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
+    return RoleResult(proposal, receipts, convert(proposal.report, CriticalsReport))

@@ -60,7 +60,7 @@ class CriticalsJob(Job):
         except InvalidFile as error:
             why = f"{INCOMPLETE} the policy is invalid, so nothing was read. {error}"
             report = criticals_report(repository.name, self._windowed(Criteria()), [], [], [why])
-            return Draft(answer=criticals_answer(report), report=report, narrowed_to=())
+            return Draft(answer=criticals_answer(report), report=report, narrowed_to=(), incomplete=True)
 
         customised = bool(self.guidance.strip() or criticality.content.strip())
         criteria = self._windowed(await self._criteria(context, criticality) if customised else Criteria())
@@ -70,6 +70,7 @@ class CriticalsJob(Job):
         activities = await measure(context, repository, issues, criteria, since)
         labelling = await _labelling_policy(context, policy)
         labels = await context.tracker.labels(repository.name) if labelling else ()
+        gaps: list[str] = []
         if context.ports.model is None:
             found = criticals_among(activities, BatchVerdict(), criteria, customised=False)
             caveats = ["With no model, only hot issues are found, not blocking issues or regressions."]
@@ -81,7 +82,8 @@ class CriticalsJob(Job):
                 *await wiki_sections(context, repository, _WIKI_TOPIC, policy),
                 *self._labelling_sections(labelling, labels, context.grant.requester),
             ]
-            found, caveats = await judge(context, self, activities, criteria, preamble, customised=customised)
+            found, gaps = await judge(context, self, activities, criteria, preamble, customised=customised)
+            caveats = gaps
         criticals = most_urgent_first(found)
 
         if labelling and context.ports.model is None and criticality.content.strip():
@@ -96,6 +98,7 @@ class CriticalsJob(Job):
             report=report,
             fingerprints={labelled[each.number]: each.fingerprint for each in issues if each.number in labelled},
             narrowed_to=list(labelled.values()),
+            incomplete=bool(gaps),
         )
 
     def _windowed(self, criteria: Criteria) -> Criteria:

@@ -87,7 +87,7 @@ class FixJob(IssueJob):
         basis = digest(case.request, base.commit, self.profile, repr(case.project))
         latest = next((log for log in logs if any(isinstance(e, Prepared) and e.basis == basis for e in log)), ())
         earlier = proposal_in(latest)
-        report = msgspec.convert(earlier.report, FixReport) if earlier else None
+        report = earlier.report_as(FixReport) if earlier else None
         if earlier and report and (candidate := candidate_in(report, earlier.effects)):
             # What a preview showed is what --apply writes, and the model is not paid twice.
             await context.run.save(Prepared(basis))
@@ -151,7 +151,9 @@ async def carry_out(
     """
     proposal = stored or await lens.propose(job, grant, watch=watch)
     receipts = await lens.apply(proposal, watch=watch)
-    if proposal.report["outcome"] != "delegated" or [each.outcome for each in receipts] != ["completed"]:
+    if msgspec.convert(proposal.report, FixReport).outcome != "delegated" or [each.outcome for each in receipts] != [
+        "completed"
+    ]:
         return proposal, receipts
     try:
         collected = await lens.propose(replace(job, dispatched=True), grant, watch=watch)

@@ -16,6 +16,7 @@ from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects.code import fix_branch
 from issuelens.domain.effects.issue import PostComment
 from issuelens.domain.fix.scan import ScanReport, ScanVerdict, Sorting, listed_once, pick
+from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.prompts import Section, trim
 from issuelens.domain.refs import issues_named_in
@@ -115,7 +116,8 @@ async def _reason_to_skip(context: Context, repository: Repository, issue: Issue
     if sum(not proposal_in(log) and any(isinstance(each, Prepared) for each in log) for log in logs) >= _STOPPED_RUNS:
         return f"{_STOPPED_RUNS} runs stopped without a result"
     for earlier in filter(None, map(proposal_in, logs)):
-        if earlier.report.get("outcome") == "unverified" and issue.fingerprint in earlier.fingerprints.values():
+        report = earlier.report_as(FixReport)
+        if report and report.outcome == "unverified" and issue.fingerprint in earlier.fingerprints.values():
             return f"run {earlier.run_id} found no fix, and the issue has not changed"
     return ""
 

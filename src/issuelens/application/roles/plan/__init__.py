@@ -1,5 +1,29 @@
-"""The plan role. It labels or assigns only if its grant adds those kinds to `PLAN_KINDS`."""
+"""The plan role: an action plan and a design specification for one issue."""
 
+from collections.abc import Iterable
+
+from issuelens.application.lens import IssueLens
+from issuelens.application.previews import RoleResult, preview_or_apply
 from issuelens.application.roles.plan.job import PLAN_KINDS, PlanJob
+from issuelens.application.run import Watcher
+from issuelens.domain.effects.base import EffectKind
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.plan.verdict import PlanReport
+from issuelens.domain.refs import IssueRef
 
-__all__ = ["PLAN_KINDS", "PlanJob"]
+__all__ = ["PLAN_KINDS", "PlanJob", "plan_issue"]
+
+
+async def plan_issue(
+    lens: IssueLens,
+    issue: IssueRef,
+    requester: Requester,
+    *,
+    apply: bool = False,
+    kinds: Iterable[EffectKind] = PLAN_KINDS,
+    watch: Watcher | None = None,
+) -> RoleResult[PlanReport | None]:
+    """It labels or assigns only if `kinds` adds those. A skipped issue or a withdrawn plan has no report."""
+    job, grant = PlanJob(issue, guidance=requester.words), Grant.on_issue(requester, issue, kinds)
+    proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
+    return RoleResult(proposal, receipts, proposal.report_as(PlanReport))

@@ -55,11 +55,11 @@ class PlanJob(IssueJob):
         require_issue(state.issue, repository, to_write=bool(kinds))
         if kinds and (reason := policy.limits.reason_to_skip(state.issue)):
             return Draft(answer=f"{self.issue} was not planned: {reason}.")
-        occasion = PlanHistory(state, self.command, self.guidance)
-        if occasion.missing() == [] and (self.command or not GOVERNING_DOMAINS.keys() & kinds):
-            return _already_planned(occasion)
+        history = PlanHistory(state, self.command, self.guidance)
+        if history.missing() == [] and (self.command or not GOVERNING_DOMAINS.keys() & kinds):
+            return _already_planned(history)
         context.ports.model_for("Planning")
-        return await self._plan(context, repository, policy, planning, occasion, kinds)
+        return await self._plan(context, repository, policy, planning, history, kinds)
 
     async def _plan(
         self,
@@ -67,10 +67,10 @@ class PlanJob(IssueJob):
         repository: Repository,
         policy: Policy,
         planning: Instructions,
-        occasion: PlanHistory,
+        history: PlanHistory,
         kinds: Collection[EffectKind],
     ) -> Draft:
-        state, current = occasion.state, occasion.current_plan()
+        state, current = history.state, history.current_plan()
         discussion = "\n".join([self.guidance, *(each.body for each in reversed(state.timeline.comments[-20:]))])
         domains: list[Capability] = [
             "planning",
@@ -82,13 +82,13 @@ class PlanJob(IssueJob):
             source = await gather_source(context, state.issue, discussion)
             evidence = await gather_evidence(context, repository, state, policy, domains, source.named)
         kinds = [kind for kind in kinds if GOVERNING_DOMAINS.get(kind) not in evidence.stopped]
-        missing = occasion.missing()
+        missing = history.missing()
         required = [kind for kind in TITLES if kind not in current] if missing is None else missing
         verdict = await ask(
             context,
             with_images.result(),
             PlanVerdict,
-            [*_sections(occasion, evidence, required, kinds, source.commit), *source.sections, *wiki.result()],
+            [*_sections(history, evidence, required, kinds, source.commit), *source.sections, *wiki.result()],
             prompts=_PROMPTS,
             tools=read_tools(context, INVESTIGATION),
             check=_checker(required, source, to_post="comment" in kinds),
@@ -103,42 +103,43 @@ class PlanJob(IssueJob):
         plan = current | documents
         instructions = f"{context.grant.requester.words}\n{planning.content}".strip()
         report = replace(
-            await checked_readiness(context, verdict, occasion, instructions, revised=plan != current),
+            await checked_readiness(context, verdict, history, instructions, revised=plan != current),
             commit=source.commit,
             new_paths=tuple(absent_paths("\n\n".join(plan.values()), source.paths)),
         )
         effects: list[Effect] = []
         if "comment" in kinds:
             publication = verdict.publication if instructions and missing is None else "separate"
-            effects += plan_comments(self.issue, occasion, documents, report, publication)
+            effects += plan_comments(self.issue, history, documents, report, publication)
         if "label" in kinds:
             labels, refusals = choose_labels(self.issue, verdict.labels, state, context.grant.requester)
             context.decline(refusals)
             effects += labels
         if "assign" in kinds:
             effects += await choose_assignees(context, self.issue, verdict.assignees, evidence)
+        own_format, risks = instructions and verdict.answer, verdict.risks or "None were given."
         return Draft(
-            answer=(instructions and verdict.answer) or plan_answer(plan, report, verdict.risks or "None were given."),
+            answer=own_format or plan_answer(plan, report, risks),
             effects=effects,
-            report=report,
+            report=replace(report, summary=own_format or plan_answer({}, report, risks)),
             fingerprints={self.issue.key: state.issue.fingerprint},
         )
 
 
-def _already_planned(occasion: PlanHistory) -> Draft:
-    if not occasion.comments:
+def _already_planned(history: PlanHistory) -> Draft:
+    if not history.comments:
         return Draft(answer="A maintainer withdrew the plan, and nothing has changed since; say what should differ.")
-    readiness = occasion.comments[-1].stamp.readiness or "draft"
+    readiness = history.comments[-1].stamp.readiness or "draft"
     report = PlanReport(readiness, readiness)
     remark = "This plan is already on the issue; say what should change to have it revised."
-    return Draft(answer=plan_answer(occasion.current_plan(), report, remark=remark), report=report)
+    return Draft(answer=plan_answer(history.current_plan(), report, remark=remark), report=report)
 
 
 def _sections(
-    occasion: PlanHistory, evidence: TriageEvidence, required: Sequence[str], kinds: Collection[EffectKind], commit: str
+    history: PlanHistory, evidence: TriageEvidence, required: Sequence[str], kinds: Collection[EffectKind], commit: str
 ) -> list[Section]:
     """The current plan is shown whole, so the comments that hold it are only marked in the discussion."""
-    state, posted = occasion.state, {each.comment.id: each.stamp.kind for each in occasion.comments}
+    state, posted = history.state, {each.comment.id: each.stamp.kind for each in history.comments}
     comments = tuple(
         replace(each, body=f"(You posted the {TITLES[posted[each.id]]}.)") if posted.get(each.id) in TITLES else each
         for each in state.timeline.comments
@@ -150,7 +151,7 @@ def _sections(
     return [
         Section("Wanted", f"{', '.join(wanted)}. {where}", True, 2),
         *evidence_sections(evidence, kinds),
-        *(Section(f"Current {TITLES[kind]}", text, weight=8) for kind, text in occasion.current_plan().items()),
+        *(Section(f"Current {TITLES[kind]}", text, weight=8) for kind, text in history.current_plan().items()),
     ]
 
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-import msgspec
-
 from issuelens.application.asking import ask
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import policy_sections
@@ -53,10 +51,9 @@ class MemoryJob(Job):
     @classmethod
     def repeating(cls, proposal: Proposal) -> Self | None:
         """The job behind a proposal that the wiki has moved on from. None if an MCP client gave the pages."""
-        if "findings" not in proposal.report:
+        if (report := proposal.report_as(MemoryReport)) is None:
             return None
-        findings = msgspec.convert(proposal.report, MemoryReport).findings
-        pulls = tuple(MergedPull(each.pull_number, each.merge_commit_sha) for each in findings if each.pull_number)
+        pulls = tuple(MergedPull(it.pull_number, it.merge_commit_sha) for it in report.findings if it.pull_number)
         return cls(MemoryRequest(proposal.repository, pulls), guidance=proposal.grant.requester.words)
 
     @property

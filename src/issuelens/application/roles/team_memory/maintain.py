@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from issuelens.application.lens import IssueLens
+from issuelens.application.previews import RoleResult, mark_applied, previewed
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.run import Watcher
 from issuelens.domain.effects.base import Receipt
@@ -36,12 +37,17 @@ class Maintained:
     def result(self) -> dict[str, Any]:
         return workflow_result(self.request, self.report)
 
-    @property
-    def answer(self) -> str:
-        report = self.report
-        published = any(each.status == "updated" for each in report.findings)
-        ending = [f"\nThe wiki of {report.wiki_repository} is now at {report.wiki_sha}."] * published
-        return "\n".join([*(f"- {each}" for each in report.findings), *ending])
+
+async def update_team_memory(
+    lens: IssueLens, request: MemoryRequest, requester: Requester, *, apply: bool = False, watch: Watcher | None = None
+) -> RoleResult[MemoryReport]:
+    job, grant = MemoryJob(request, guidance=requester.words), memory_grant(requester, request.repository)
+    if not apply:
+        proposal = await lens.propose(job, grant, watch=watch)
+        return RoleResult(proposal, None, msgspec.convert(proposal.report, MemoryReport))
+    done = await maintain(lens, job, grant, watch, await previewed(lens, job, grant))
+    await mark_applied(lens, done.proposal)
+    return RoleResult(done.proposal, done.receipts, done.report)
 
 
 async def maintain(

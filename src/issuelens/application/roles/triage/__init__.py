@@ -1,5 +1,30 @@
-"""The triage role. Its grant says which of labels, assignee and comment are wanted; with none, it only reports."""
+"""The triage role: duplicates, labels, an assignee and a comment for one issue."""
 
+from collections.abc import Iterable
+
+from issuelens.application.lens import IssueLens
+from issuelens.application.previews import RoleResult, preview_or_apply
 from issuelens.application.roles.triage.job import TRIAGE_KINDS, TriageJob
+from issuelens.application.run import Watcher
+from issuelens.domain.effects.base import EffectKind
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.triage.report import TriageReport
 
-__all__ = ["TRIAGE_KINDS", "TriageJob"]
+__all__ = ["TRIAGE_KINDS", "TriageJob", "triage_issue"]
+
+
+async def triage_issue(
+    lens: IssueLens,
+    issue: IssueRef,
+    requester: Requester,
+    *,
+    apply: bool = False,
+    kinds: Iterable[EffectKind] = TRIAGE_KINDS,
+    related: Iterable[str] = (),
+    watch: Watcher | None = None,
+) -> RoleResult[TriageReport | None]:
+    """With no `kinds` it only looks for duplicates. An issue that policy skips has no report."""
+    job, grant = TriageJob(issue, guidance=requester.words), Grant.on_issue(requester, issue, kinds, related)
+    proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
+    return RoleResult(proposal, receipts, proposal.report_as(TriageReport))

@@ -70,6 +70,7 @@ class TriageJob(IssueJob):
             effects=await self._effects(context, verdict, matches, evidence, kinds),
             report=triage_report(evidence, matches),
             fingerprints={self.issue.key: state.issue.fingerprint},
+            incomplete=bool(evidence.stopped),
         )
 
     async def _briefing(

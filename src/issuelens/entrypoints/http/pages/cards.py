@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import msgspec
-
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.history.advice import Suggestion
@@ -28,8 +26,7 @@ class Card:
 
     @cached_property
     def report(self) -> TriageReport | None:
-        report = self.docket.proposal.report
-        return msgspec.convert(report, TriageReport) if self.docket.run.role == "triage" and report else None
+        return self.docket.proposal.report_as(TriageReport)
 
     @cached_property
     def similar(self) -> list[tuple[SimilarEntry, DuplicateEntry | None]]:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.reading.policy import Policy, load_policy
-from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.criticals import CriticalsJob, find_criticals
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport
 from issuelens.domain.effects.issue import PickKind
@@ -66,7 +66,7 @@ async def show(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
         writable=matches_any(site.lens.options.repositories, repository.name),
         reviewing=site.lens.options.review,
         scan=scan,
-        criticals=proposal and msgspec.convert(proposal.report, CriticalsReport),
+        criticals=proposal and proposal.report_as(CriticalsReport),
         backtest=backtest and Markup(backtest_fragment(backtest)),
         trends=_trends(await site.service.container.scorecard().tally(repository.name, weeks[0]), weeks),
     )
@@ -91,8 +91,7 @@ async def policy(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page
 @post("/{owner:str}/{name:str}/scan")
 async def scan(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
     repository = (await _known(site, owner, name)).repository.name
-    grant = criticals_grant(Requester("user", "browser"), repository)
-    await site.start(lambda _: site.lens.propose(CriticalsJob(repository), grant))
+    await site.start(lambda _: find_criticals(site.lens, repository, Requester("user", "browser")))
     return go_to(f"/repositories/{repository}")
 
 
