@@ -212,6 +212,25 @@ async def test_a_pull_request_from_opening_to_merge(port, repo):
     assert await port.merged_pull_requests(NAME, "release") == ()
 
 
+async def test_a_timeline_tells_what_fixed_the_issue(port, repo):
+    sha, issue = repo.commit({"a.py": "1"}), repo.open_issue("Broken")
+    repo.open_pull_request("An attempt", {"a.py": "2"}, body=f"Fixes #{issue.number}")
+    merged = repo.merge(repo.open_pull_request("A fix", {"a.py": "3"}, body=f"Fixes #{issue.number}").number)
+    repo.close(issue.number, by="ana", commit=sha)
+
+    timeline = await port.timeline(issue.ref)
+
+    assert [each.commit for each in timeline.events] == [sha]
+    assert [abs(at - merged.merged_at) < timedelta(seconds=1) for at in timeline.merges] == [True]
+
+
+async def test_the_commits_of_a_file_come_newest_first(port, repo):
+    for login, path in (("ana", "a.py"), ("bo", "a.py"), ("cy", "a.py"), ("di", "b.py")):
+        repo.commit({path: login}, by=login)
+
+    assert [each.author.login for each in await port.commits_of_file(NAME, "a.py", limit=2)] == ["cy", "bo"]
+
+
 async def test_commits_are_read_and_compared(port, repo):
     base = repo.branches["main"]
     side = repo.commit({"side.py": ""}, "side")

@@ -151,6 +151,9 @@ class ChangeReader(Protocol):
 
     async def pull_requests_of_commit(self, repository: str, sha: str) -> tuple[PullRequest, ...]: ...
 
+    async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
+        """Those on the default branch that changed it, newest first."""
+
     async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
         """The page is that of its files."""
 

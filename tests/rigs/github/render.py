@@ -133,12 +133,19 @@ class Render:
             subject = {"assignee": account(event.subject)}
         return {
             **node(event.id, f"{self.url}/issues/events/{event.id}"),
-            **dict.fromkeys(("commit_id", "commit_url", "performed_via_github_app")),
+            **dict.fromkeys(("commit_url", "performed_via_github_app")),
+            "commit_id": event.commit or None,
             **subject,
             "event": event.kind,
             "actor": account(event.actor.login),
             "created_at": stamp(event.at),
         }
+
+    def mention(self, pull):
+        issue = self.issue(self.repo.issues[pull.number])
+        issue["pull_request"] = issue["pull_request"] | {"merged_at": stamp(pull.merged_at)}
+        times = dict.fromkeys(("created_at", "updated_at"), stamp(pull.created_at))
+        return times | {"event": "cross-referenced", "source": {"type": "issue", "issue": issue}}
 
     def reaction(self, reaction):
         return {

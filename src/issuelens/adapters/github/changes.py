@@ -81,6 +81,10 @@ class GitHubChanges:
         with naming_a_commit(repository, sha):
             return tuple(each.value() for each in await self.client.read_all(at, tuple[WirePull, ...]))
 
+    async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
+        at = endpoint(repository, "contents", "commits", path=path, per_page=limit)
+        return tuple(each.value() for each in await self.client.read(at, tuple[WireCommit, ...]))
+
     async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
         at = endpoint(repository, "contents", "commits", sha, per_page=per_page, page=page)
         with naming_a_commit(repository, sha):

@@ -51,7 +51,8 @@ class GitHubTracker(GitHubSource, GitHubChanges):
         at = _issue(ref, "timeline", per_page=PAGE_SIZE)
         items = await self.client.read_all(at, tuple[WireActivity, ...], max_pages=_MAX_PAGES)
         comments = tuple(filter(None, (each.comment() for each in items)))
-        return Timeline(comments, tuple(filter(None, (each.issue_event(ref.number) for each in items))))
+        events = tuple(filter(None, (each.issue_event(ref.number) for each in items)))
+        return Timeline(comments, events, tuple(filter(None, (each.merged_at() for each in items))))
 
     async def comment(self, ref: IssueRef, comment_id: int) -> Comment:
         comment = (await self.client.read(_comment(ref.repository, comment_id), WireActivity)).comment()

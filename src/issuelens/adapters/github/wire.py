@@ -60,6 +60,10 @@ class WireReaction(Wire):
     user: WireUser | None = None
 
 
+class WireMerge(Wire):
+    merged_at: datetime | None = None
+
+
 class WireIssue(Wire, kw_only=True):
     repository_url: str
     number: int
@@ -77,7 +81,7 @@ class WireIssue(Wire, kw_only=True):
     comments: int = 0
     reactions: WireThumbs = WireThumbs()
     locked: bool = False
-    pull_request: Wire | None = None
+    pull_request: WireMerge | None = None
     html_url: str = ""
 
     def value(self) -> Issue:
@@ -107,6 +111,14 @@ class WireNumbered(Wire):
     number: int
 
 
+class WireMentioning(Wire):
+    pull_request: WireMerge | None = None
+
+
+class WireMention(Wire):
+    issue: WireMentioning | None = None
+
+
 class WireActivity(Wire):
     """A comment or an event. A timeline mixes them with dozens of other kinds, so any field may be missing."""
 
@@ -125,6 +137,13 @@ class WireActivity(Wire):
     assigner: WireUser | None = None
     assignee: WireUser | None = None
     label: WireLabel | None = None
+    commit_id: str | None = None
+    source: WireMention | None = None
+
+    def merged_at(self) -> datetime | None:
+        """When the pull request was merged, if this is a mention in one."""
+        pull = self.source.issue.pull_request if self.source and self.source.issue else None
+        return pull.merged_at if pull else None
 
     def comment(self) -> Comment | None:
         number = self.issue_url.rpartition("/")[2]
@@ -154,6 +173,7 @@ class WireActivity(Wire):
             actor=user_or_ghost(self.assigner or self.actor),
             at=self.created_at,
             subject=self.label.name if self.label else self.assignee.login if self.assignee else "",
+            commit=self.commit_id or "",
         )
 
 

@@ -120,6 +120,13 @@ class InMemoryCode(ABC):
         pulls = self[repository].pull_requests.values()
         return tuple(each for each in pulls if sha in (each.merge_commit_sha, each.head_sha))
 
+    async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
+        found = self[repository]
+        shas = found.ancestry(await self.commit_sha(repository))
+        contents = [None, *(found.commits[sha].get(path) for sha in shas)]
+        changing = [found.log[sha] for index, sha in enumerate(shas) if contents[index] != contents[index + 1]]
+        return tuple(changing[::-1][:limit])
+
     async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
         found = self[repository]
         commit = found.log[await self.commit_sha(repository, sha)]

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from issuelens.domain.clock import now
-from issuelens.domain.refs import IssueRef, has_name, same_name
+from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, IssueEvent, Label, Reaction, Repository, User
 from issuelens.domain.tracker.pull_requests import PastCommit, PullRequest, PullReview, ReviewComment
 
@@ -120,6 +120,9 @@ class InMemoryRepository:
         self.pull_requests[number] = replace(self.pull_requests[number], merged_at=at, merge_commit_sha=sha)
         return self.pull_requests[number]
 
+    def pull_requests_mentioning(self, ref: IssueRef) -> list[PullRequest]:
+        return [pull for pull in self.pull_requests.values() if ref in issues_named_in(pull.body, self.info.name)]
+
     def review(self, number: int, body: str, *, by: str, state: str = "APPROVED") -> None:
         association = self._association(by)
         self.reviews[number].append(
@@ -219,17 +222,25 @@ class InMemoryRepository:
     def unassign(self, number: int, login: str, *, by: str) -> Issue:
         return self._toggle(number, "assignees", login, "unassigned", by)
 
-    def close(self, number: int, reason: str = "completed", *, by: str) -> Issue:
-        self.record(number, "closed", by=by)
+    def close(self, number: int, reason: str = "completed", *, by: str, commit: str = "") -> Issue:
+        self.record(number, "closed", by=by, commit=commit)
         return self.update(number, state="closed", state_reason=reason, closed_at=now())
 
     def reopen(self, number: int, *, by: str) -> Issue:
         self.record(number, "reopened", by=by)
         return self.update(number, state="open", state_reason="reopened", closed_at=None)
 
-    def record(self, number: int, kind: EventKind, subject: str = "", *, by: str, at: datetime | None = None) -> None:
+    def record(
+        self, number: int, kind: EventKind, subject: str = "", *, by: str, at: datetime | None = None, commit: str = ""
+    ) -> None:
         event = IssueEvent(
-            id=next(_ids), issue_number=number, kind=kind, actor=user(by), at=at or now(), subject=subject
+            id=next(_ids),
+            issue_number=number,
+            kind=kind,
+            actor=user(by),
+            at=at or now(),
+            subject=subject,
+            commit=commit,
         )
         self.events[number].append(event)
 

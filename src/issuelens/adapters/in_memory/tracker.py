@@ -72,7 +72,8 @@ class InMemoryTracker(InMemoryCode):
     async def timeline(self, ref: IssueRef) -> Timeline:
         ref = self.locate(ref)
         repository = self._holding(ref)
-        return Timeline(tuple(repository.comments[ref.number].values()), tuple(repository.events[ref.number]))
+        merges = tuple(pull.merged_at for pull in repository.pull_requests_mentioning(ref) if pull.merged_at)
+        return Timeline(tuple(repository.comments[ref.number].values()), tuple(repository.events[ref.number]), merges)
 
     async def comment(self, ref: IssueRef, comment_id: int) -> Comment:
         ref = self.locate(ref)

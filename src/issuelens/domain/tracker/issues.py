@@ -102,6 +102,8 @@ class IssueEvent(Struct, frozen=True, kw_only=True):
     at: datetime
     subject: str = ""
     """The label or the assignee, where the kind has one."""
+    commit: str = ""
+    """The commit that closed the issue, if one did."""
 
 
 class Reaction(Struct, frozen=True):
@@ -114,6 +116,8 @@ class Timeline(Struct, frozen=True):
 
     comments: tuple[Comment, ...] = ()
     events: tuple[IssueEvent, ...] = ()
+    merges: tuple[datetime, ...] = ()
+    """When each merged pull request that mentions the issue was merged."""
 
     def events_of(self, kind: EventKind, subject: str = "") -> list[IssueEvent]:
         return [event for event in self.events if event.kind == kind and same_name(event.subject, subject)]

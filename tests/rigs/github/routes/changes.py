@@ -8,6 +8,11 @@ PULL = REPO + "/pulls/{pull_number}"
 _ALL = {"per_page": 3000}
 
 
+@route("GET", REPO + "/commits", "contents")
+async def commits_of_file(call):
+    return call.paged(await call.tracker.commits_of_file(call.name, call.query["path"], limit=3000), call.render.commit)
+
+
 @route("GET", REPO + "/commits/{ref}", "contents")
 async def commit(call):
     sha = await resolve(call, call.params["ref"])

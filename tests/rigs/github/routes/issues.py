@@ -4,6 +4,7 @@ import heapq
 
 from issuelens.domain.refs import has_name
 from issuelens.domain.tracker.issues import Comment, Reaction
+from issuelens.domain.tracker.pull_requests import PullRequest
 from tests.rigs.github.render import account
 from tests.rigs.github.routing import REPO, Rejected, Reply, route
 
@@ -66,10 +67,11 @@ async def timeline(call):
     def render(item):
         if isinstance(item, Comment):
             return call.render.comment(item) | {"event": "commented", "actor": account(item.author.login)}
-        return call.render.event(item)
+        return call.render.mention(item) if isinstance(item, PullRequest) else call.render.event(item)
 
     found = await call.tracker.timeline(call.ref)
-    return call.paged(sorted([*found.comments, *found.events], key=lambda each: each.id), render)
+    items = sorted([*found.comments, *found.events], key=lambda each: each.id)
+    return call.paged([*items, *call.repo.pull_requests_mentioning(call.ref)], render)
 
 
 @route("GET", ISSUE + "/comments", "issues")
