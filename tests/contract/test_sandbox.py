@@ -1,9 +1,12 @@
 import asyncio
 import shutil
 import socket
+import sys
 import tempfile
 from contextlib import closing, suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
 from issuelens.adapters.in_memory.sandbox import InMemorySandbox
@@ -50,6 +53,7 @@ async def test_a_copy_goes_its_own_way(workspace):
     async with workspace.copy() as copy:
         await copy.write("a", b"changed")
         assert await copy.read(".hidden", 10) == b"too"
+        assert dict((await copy.versions()).items() - (await workspace.versions()).items()).keys() == {"a"}
     assert await workspace.read("a", 10) == b"base"
     with pytest.raises(LimitExceeded):
         await workspace.read("a", 3)
@@ -158,6 +162,68 @@ async def test_memory_is_what_all_processes_use_and_not_what_they_reserve(real):
     assert (seen.passed, seen.output.strip()) == (False, "Stopped: its processes used more than 256 MB of memory.")
 
 
+HELD_OUTSIDE_THE_HEAP = {
+    "shared pages": "m = mmap.mmap(-1, 80 << 20); m[::4096] = bytes(20480); m.madvise(mmap.MADV_DONTNEED)",
+    "temporary files": "[open(f'{d}/f', 'wb').writelines([bytes(1 << 20)] * 40) for d in ('/tmp', '/dev/shm')]",
+    "sockets": "pairs = [socket.socketpair() for _ in range(400)]; [a.send(bytes(200_000)) for a, _ in pairs]",
+}
+
+
+@pytest.mark.parametrize("kind", HELD_OUTSIDE_THE_HEAP)
+async def test_memory_outside_the_heap_counts(kind):
+    async with (await bubblewrap(SandboxSettings(memory_mb=64))).workspace() as workspace:
+        seen = await python(workspace, f"import mmap, socket, time; {HELD_OUTSIDE_THE_HEAP[kind]}; time.sleep(60)")
+    assert "used more than 64 MB" in seen.output
+
+
+async def test_memory_that_no_process_would_own_is_refused(real):
+    calls = "c.memfd_create(b'x', 0), c.shmget(0, 1 << 20, 0o600), c.msgget(0, 0o600), c.shmget(0, 56, 0o600)"
+    assert (await python(real, f"import ctypes; c = ctypes.CDLL(None); print({calls})")).output == "-1 -1 -1 0\n"
+
+
+async def test_all_files_together_are_capped_and_a_copy_gives_its_room_back(real):
+    many = "for n in range({}): open(f'{{n}}', 'wb').write(bytes(1 << 20))"
+    async with real.copy() as copy:
+        seen = await python(copy, many.format(20))
+        assert "No space left" in seen.output and "filled their 16 MB" in seen.output
+        with pytest.raises(InvalidInput, match="disk-mb"):
+            await copy.write("more", bytes(1 << 20))
+    assert (await python(real, many.format(15))).passed
+    assert "filled their 16 MB" in (await python(real, "for n in range(5000): open(f'empty{n}', 'w')")).output
+
+
+KILLED = """
+import asyncio
+from issuelens.adapters.sandbox import Bubblewrap
+from issuelens.domain.sandbox.operator import SandboxSettings
+
+async def main():
+    async with Bubblewrap(SandboxSettings()).workspace() as workspace:
+        await workspace.write("checkout", b"private")
+        print(workspace.volume.outside, flush=True)
+        await workspace.run(["sleep", "600"], seconds=600)
+
+asyncio.run(main())
+"""
+
+
+async def test_a_killed_run_leaves_no_file_and_no_process():
+    await bubblewrap(SETTINGS)
+    host = await asyncio.create_subprocess_exec(sys.executable, "-c", KILLED, stdout=asyncio.subprocess.PIPE)
+    folder, started = Path((await host.stdout.readline()).decode().strip()), []
+    while "sleep" not in [each.name() for each in started]:
+        await asyncio.sleep(0.05)
+        started = psutil.Process(host.pid).children(recursive=True)
+    assert folder.name.startswith("issuelens-") and not list(folder.rglob("checkout"))
+    host.kill()
+    await host.wait()
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            while process.status() != psutil.STATUS_ZOMBIE:
+                await asyncio.sleep(0.02)
+    assert not folder.exists()
+
+
 @pytest.mark.parametrize("stop", ["deadline", "cancellation"])
 async def test_nothing_outlives_its_execution(real, stop):
     argv = ["sh", "-c", "setsid sh -c 'while :; do echo >>beat; sleep 0.01; done' & sleep 600"]
@@ -186,8 +252,9 @@ async def test_a_workspace_is_removed_whatever_it_holds(tmp_path):
     (planted := tmp_path / "planted").write_text("mine")
     async with (await bubblewrap(SETTINGS)).workspace() as workspace:
         mess = f"import os\nos.symlink('{tmp_path}', 'link')\nfor _ in range(1100): os.mkdir('d'); os.chdir('d')"
-        assert (await python(workspace, f"{mess}\nos.chmod('/workspace/d', 0); os.chmod('/workspace', 0)")).passed
-    assert not workspace.root.exists()
+        async with workspace.copy() as copy:
+            assert (await python(copy, f"{mess}\nos.chmod('/workspace/d', 0); os.chmod('/workspace', 0)")).passed
+    assert not workspace.volume.outside.exists()
     assert planted.read_text() == "mine"
 
 

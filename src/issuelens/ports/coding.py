@@ -32,6 +32,9 @@ class Workspace(Protocol):
     async def write(self, path: str, content: bytes | None) -> None:
         """None deletes it."""
 
+    async def versions(self) -> dict[str, str]:
+        """For each file, a mark that is the same in a copy until the file is written there."""
+
     def copy(self) -> AbstractAsyncContextManager["Workspace"]: ...
 
 

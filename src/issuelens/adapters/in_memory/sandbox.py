@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.fix.verification import Execution
 from issuelens.domain.sandbox.operator import Service
-from issuelens.domain.tracker.files import File
+from issuelens.domain.tracker.files import File, checksum
 
 Program = Callable[[Sequence[str], dict[str, File]], Execution]
 """Takes its arguments and the workspace's files, which it may change."""
@@ -42,6 +42,9 @@ class InMemoryWorkspace:
         self.files.pop(path, None)
         if content is not None:
             self.files[path] = File(content, before.kind if before else "file")
+
+    async def versions(self) -> dict[str, str]:
+        return {path: str(checksum(file)) for path, file in self.files.items()}
 
     @asynccontextmanager
     async def copy(self) -> AsyncIterator["InMemoryWorkspace"]:

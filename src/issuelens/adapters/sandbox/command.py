@@ -32,6 +32,7 @@ THROUGH_RELAY = (
     "JAVA_TOOL_OPTIONS=-Daether.connector.http.useSystemProperties=true"
     + "".join(f" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={RELAY.port}" for scheme in ("http", "https")),
 )
+TEMPORARY = ("/tmp", "/dev/shm")
 MB = 1024 * 1024
 _SERVICE_TENTHS = 600
 
@@ -40,18 +41,19 @@ def is_root() -> bool:
     return os.geteuid() == 0
 
 
-def walls(settings: SandboxSettings, mounts: Sequence[str], etc: Path) -> list[str]:
+def walls(settings: SandboxSettings, mounts: Sequence[str], etc: Path, call_filter: int) -> list[str]:
     """Everything that comes before the program. `mounts` are bubblewrap's arguments for the job's own folders."""
-    # The kernel does not hold root to a limit on processes, even inside a user namespace.
-    command = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] if is_root() else []
+    # If the machine runs short of memory, the kernel then ends the sandbox rather than IssueLens.
+    command = ["choom", "-n", "1000", "--"]
     command += ["bwrap", "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
+    command += ["--seccomp", str(call_filter)]
     command += ["--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--die-with-parent", "--new-session"]
     for path in _TOOLCHAIN:
         command += ["--ro-bind-try", path, path]
     for name in ETC:
         command += ["--ro-bind", str(etc / name), f"/etc/{name}"]
     command += ["--proc", "/proc", "--dev", "/dev"]
-    for path in ("/tmp", "/dev/shm"):
+    for path in TEMPORARY:
         command += ["--size", str(settings.file_mb * MB), "--tmpfs", path]
     for path in settings.mounts:
         command += ["--ro-bind", path, path]

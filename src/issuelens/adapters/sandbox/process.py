@@ -8,16 +8,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
-import psutil
-
 from issuelens.adapters.sandbox.command import MB, SYSTEM_PATH
+from issuelens.adapters.sandbox.memory import bytes_used
 
 _GAP = b"\n[... output left out ...]\n"
-_WEIGHING_SECONDS = 0.2
+_WEIGHING_SECONDS = 0.1
 
 
 async def run_process(
-    argv: Sequence[str], *, seconds: float, max_bytes: int, memory_mb: int, stdin: IO[bytes] | None = None
+    argv: Sequence[str],
+    *,
+    seconds: float,
+    max_bytes: int,
+    memory_mb: int,
+    stdin: IO[bytes] | None = None,
+    pass_fds: Sequence[int] = (),
 ) -> tuple[int | None, bytes]:
     """The exit code, or None past the time; and the output, without its middle if that is too long."""
     process = await asyncio.create_subprocess_exec(
@@ -27,6 +32,7 @@ async def run_process(
         stderr=STDOUT,
         env={"PATH": SYSTEM_PATH},  # bubblewrap's own environment shows in the sandbox's /proc
         cwd="/",
+        pass_fds=pass_fds,
         start_new_session=True,
     )
     assert process.stdout
@@ -54,21 +60,10 @@ async def run_process(
 
 
 async def _stop_past(memory_mb: int, pid: int) -> None:
-    """Only a cgroup makes the kernel cap a group of processes, and an unprivileged service cannot count on one."""
     while True:
         await asyncio.sleep(_WEIGHING_SECONDS)
-        if await asyncio.to_thread(_resident_bytes, pid) > memory_mb * MB:
+        if await asyncio.to_thread(bytes_used, pid) > memory_mb * MB:
             return _kill(pid)
-
-
-def _resident_bytes(pid: int) -> int:
-    """An orphan stays among the descendants, since the sandbox's first process adopts it."""
-    total = 0
-    with suppress(psutil.NoSuchProcess):
-        for each in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                total += each.memory_info().rss
-    return total
 
 
 def _kill(pid: int) -> None:

@@ -1,8 +1,10 @@
-"""Workspaces. Even filling, reading, copying and emptying one happens in a sandbox, so the host follows no link."""
+"""Workspaces. Even filling, reading and copying one happens in a sandbox, so the host follows no link."""
 
 import asyncio
 import io
 import os
+import platform
+import secrets
 import shutil
 import sys
 import tarfile
@@ -15,25 +17,29 @@ from pathlib import Path
 from typing import IO
 
 from issuelens.adapters.sandbox.command import (
-    ETC,
     GATEWAY,
-    NOBODY,
     RELAY,
     SYSTEM_PATH,
     THROUGH_RELAY,
-    is_root,
     walls,
     with_services,
 )
 from issuelens.adapters.sandbox.gateway import Gateway
+from issuelens.adapters.sandbox.memory import PROCESSORS, system_call_filter
 from issuelens.adapters.sandbox.process import run_process
+from issuelens.adapters.sandbox.volume import Volume, mounted
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured
 from issuelens.domain.fix.verification import Execution
 from issuelens.domain.sandbox.operator import SandboxSettings, Service
 from issuelens.domain.tracker.files import File
 
-_PROGRAMS = {"bwrap": "bubblewrap", "prlimit": "util-linux", "setpriv": "util-linux", "socat": "socat"}
-_FOLDERS = ("workspace", "home", "deps")
+_PROGRAMS = {
+    "bwrap": "bubblewrap",
+    "socat": "socat",
+    "mount": "mount",
+    **dict.fromkeys(("choom", "nsenter", "prlimit", "setpriv"), "util-linux"),
+}
+_MAX_LISTING_BYTES = 256 * 1024 * 1024
 _MAX_ARGV_BYTES = 100_000
 _MISSING = 3
 _NO_LINKS = """[ "$(realpath -m -- "$1")" = "/workspace/$1" ] && { [ -f "$1" ] || [ ! -e "$1" ]; } ||
@@ -48,13 +54,16 @@ class Bubblewrap:
     async def problem(self) -> str | None:
         if self._works:
             return None
-        if sys.platform != "linux":
-            return "The sandbox needs Linux; run the coding loop on a Linux machine."
+        if sys.platform != "linux" or platform.machine() not in PROCESSORS:
+            return "The sandbox needs Linux on x86-64 or ARM64; run the coding loop on such a machine."
         for program, package in _PROGRAMS.items():
             if not shutil.which(program, path=SYSTEM_PATH):
                 return f"The sandbox needs `{program}`; install the {package} package."
-        async with self._workspace() as workspace:
-            trial = await workspace.run(["true"], seconds=30)
+        try:
+            async with self._workspace() as workspace:
+                trial = await workspace.run(["true"], seconds=30)
+        except Misconfigured as error:
+            trial = Execution(1, str(error))
         self._works = trial.passed
         if trial.passed:
             return None
@@ -72,16 +81,26 @@ class Bubblewrap:
 
     @asynccontextmanager
     async def _workspace(self) -> AsyncIterator["SandboxedFolder"]:
-        async with _scratch(self._settings) as root:
-            yield SandboxedFolder(self._settings, root, root / "deps")
+        async with mounted(self._settings.total_mb) as volume:
+            first = SandboxedFolder(self._settings, volume, volume.files / "first")
+            await first.manage("mkdir", "-p", *first.folders, first.deps)
+            yield first
 
 
 @dataclass(frozen=True)
 class SandboxedFolder:
     settings: SandboxSettings
+    volume: Volume
     root: Path
-    deps: Path
-    """Only set-up can write there, so copies share it."""
+
+    @property
+    def folders(self) -> tuple[Path, Path]:
+        return self.root / "workspace", self.root / "home"
+
+    @property
+    def deps(self) -> Path:
+        """Only set-up can write there, so copies share it."""
+        return self.volume.files / "deps"
 
     async def run(
         self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True
@@ -92,7 +111,7 @@ class SandboxedFolder:
         return await self._execute(with_services(argv, services), mounts, seconds)
 
     async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
-        gateway, socket = Gateway(hosts), self.root / "gateway"
+        gateway, socket = Gateway(hosts), self.volume.outside / "gateway"
         mounts = [*self._mounts("--bind", "--bind"), "--bind", str(socket), GATEWAY]
         async with gateway.listening(socket):
             done = await self._execute(with_services([*THROUGH_RELAY, *argv], [RELAY]), mounts, seconds)
@@ -117,14 +136,29 @@ class SandboxedFolder:
             source.seek(0)
             await self._chore(path, _NO_LINKS + action, stdin=source)
 
+    async def versions(self) -> dict[str, str]:
+        script = r"find . ! -type d -printf '%P\0%s %T@\0' 2>/dev/null; true"
+        listing = await self._chore("The list of files", script, max_bytes=_MAX_LISTING_BYTES) or b""
+        fields = listing.decode(errors="replace").split("\0")
+        return dict(zip(fields[::2], fields[1::2], strict=False))
+
     @asynccontextmanager
     async def copy(self) -> AsyncIterator["SandboxedFolder"]:
-        async with _scratch(self.settings) as root:
-            copy = replace(self, root=root)
-            mounts = ["--ro-bind", str(self.root), "/original", "--bind", str(root / "home"), "/home"]
-            script = "cp -a --reflink=auto /original/workspace /original/home /"
-            await copy._chore("The copy of the workspace", script, mounts=mounts)
+        copy = replace(self, root=self.volume.files / secrets.token_hex(8))
+        try:
+            await self.manage("mkdir", "-p", *copy.folders)
+            mounts = ["--ro-bind", str(self.root), "/original", "--bind", str(copy.root / "home"), "/home"]
+            await copy._chore("The copy of the workspace", "cp -a /original/workspace /original/home /", mounts=mounts)
             yield copy
+        finally:
+            await asyncio.shield(self.manage("rm", "-rf", copy.root))
+
+    async def manage(self, *argv: str | Path) -> None:
+        """Makes or removes folders as the volume's owner, who is not stopped by one that sandboxed code has locked."""
+        command = [*self.volume.entrance, *map(str, argv)]
+        code, output = await run_process(command, seconds=600, max_bytes=300, memory_mb=self.settings.memory_mb)
+        if code != 0:
+            raise Misconfigured(self._why(output))
 
     def _mounts(self, workspace: str, deps: str) -> list[str]:
         """The home folder lasts too, since NuGet, Maven, Cargo and Go keep what they download there."""
@@ -133,13 +167,27 @@ class SandboxedFolder:
 
     async def _execute(self, argv: Sequence[str], mounts: Sequence[str], seconds: float) -> Execution:
         code, output = await self._start(argv, mounts, seconds, self.settings.output_kb * 1024)
-        return Execution(code, output.decode(errors="replace"))
+        full = f"\n{self._full}.\n" if code != 0 and self.volume.is_full else ""
+        return Execution(code, output.decode(errors="replace") + full)
+
+    @property
+    def _full(self) -> str:
+        return f"The job's files have filled their {self.settings.total_mb} MB, which `sandbox.disk-mb` sets"
+
+    def _why(self, output: bytes) -> str:
+        return self._full if self.volume.is_full else output.decode(errors="replace").strip()[-300:]
 
     async def _start(
         self, argv: Sequence[str], mounts: Sequence[str], seconds: float, max_bytes: int, stdin: IO[bytes] | None = None
     ) -> tuple[int | None, bytes]:
-        command, memory_mb = [*walls(self.settings, mounts, self.root), *argv], self.settings.memory_mb
-        return await run_process(command, seconds=seconds, max_bytes=max_bytes, memory_mb=memory_mb, stdin=stdin)
+        with tempfile.TemporaryFile(buffering=0) as call_filter:
+            call_filter.write(system_call_filter())
+            call_filter.seek(0)
+            handle, memory_mb = call_filter.fileno(), self.settings.memory_mb
+            command = [*self.volume.entrance, *walls(self.settings, mounts, self.volume.outside, handle), *argv]
+            return await run_process(
+                command, seconds=seconds, max_bytes=max_bytes, memory_mb=memory_mb, stdin=stdin, pass_fds=[handle]
+            )
 
     async def _chore(
         self,
@@ -155,33 +203,8 @@ class SandboxedFolder:
         seconds = max(self.settings.command_seconds, 60)
         code, output = await self._start(["/bin/sh", "-c", script, "sh", subject], mounts, seconds, max_bytes, stdin)
         if code not in (0, _MISSING):
-            raise InvalidInput(f"{subject} cannot be used: {output.decode(errors='replace').strip()[-300:]}.")
+            raise InvalidInput(f"{subject} cannot be used: {self._why(output)}.")
         return None if code else output
-
-
-@asynccontextmanager
-async def _scratch(settings: SandboxSettings) -> AsyncIterator[Path]:
-    root = Path(tempfile.mkdtemp(prefix="issuelens-"))
-    for name, text in ETC.items():
-        (root / name).write_text(text)
-    for name in _FOLDERS:
-        (root / name).mkdir()
-    for path in (*root.iterdir(), root) if is_root() else ():
-        os.chown(path, NOBODY, NOBODY)
-    try:
-        yield root
-    finally:
-        await asyncio.shield(_remove(root, settings))
-
-
-async def _remove(root: Path, settings: SandboxSettings) -> None:
-    # Sandboxed code may leave folders that are locked, or deeper than Python can recurse.
-    mounts = [each for name in _FOLDERS for each in ("--bind", str(root / name), f"/{name}")]
-    script = "chmod -R u+rwX /workspace /home /deps; find /workspace /home /deps -mindepth 1 -delete"
-    (root / "workspace").chmod(0o700)
-    command = [*walls(settings, mounts, root), "/bin/sh", "-c", script]
-    await run_process(command, seconds=600, max_bytes=2, memory_mb=settings.memory_mb)
-    shutil.rmtree(root, ignore_errors=True)
 
 
 def _pack(files: Mapping[str, File], target: IO[bytes]) -> None:

@@ -33,9 +33,15 @@ class SandboxSettings(Setting, frozen=True):
     memory_mb: Annotated[int, Meta(ge=64)] = 4096
     processes: Annotated[int, Meta(ge=8)] = 256
     file_mb: Count = 1024
+    disk_mb: Count | None = None
+    """For all of a job's files. Unset, it is four times `file-mb`."""
     output_kb: Count = 16
     mounts: tuple[Annotated[str, Meta(pattern="^/[^/]")], ...] = ()
     """Toolchains outside /usr, shown read-only."""
+
+    @property
+    def total_mb(self) -> int:
+        return self.disk_mb or 4 * self.file_mb
 
 
 class Service(Setting, frozen=True):
