@@ -98,7 +98,7 @@ async def kinds(path: Path, _: str) -> None:
 
 
 async def speed(path: Path, home: str) -> None:
-    issues, marks = read_archive(path, NAME)
+    issues, marks, *_ = read_archive(path, NAME)
     held, asked, step = issues[:-100], issues[-100:], max(issue.number for issue in issues)
     for times, size in ((1, ""), (10, "ten times the size, ")):
         copies = [replace(issue, number=issue.number + copy * step) for copy in range(times) for issue in held]

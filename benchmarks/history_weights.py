@@ -20,7 +20,7 @@ SAMPLED = 12  # one in so many of the issues that are no duplicate
 
 
 def fit(path: Path, _: str) -> None:
-    issues, marks = read_archive(path, "bench/project")
+    issues, marks, *_ = read_archive(path, "bench/project")
     by_number = defaultdict(list)
     for mark in marks:
         by_number[mark.number].append(mark)

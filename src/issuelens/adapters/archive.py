@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, LimitExceeded
@@ -21,6 +22,8 @@ from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User
 MAX_BYTES = 512 * 1024 * 1024
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_BOTS = frozenset({"github-actions", "dependabot", "renovate", "stale"})
+"""Apps that comment on many trackers. `gh` gives a comment's author without "[bot]" or any other sign."""
 Number = Annotated[int, Meta(ge=1, le=999_999_999)]
 
 
@@ -31,14 +34,18 @@ class _Person(Struct):
 
 
 class _Label(Struct):
-    name: str
+    name: str | None
 
 
 class _Comment(Struct, rename="camel"):
     created_at: datetime
-    body: str = ""
-    author: _Person | None = None
+    body: str | None = None
+    author: str | _Person | None = None
     author_association: str = "NONE"
+
+
+class _Pull(Struct):
+    merged_at: datetime | None = None
 
 
 class _Row(Struct):
@@ -60,30 +67,44 @@ class _Row(Struct):
     duplicate_of: Number | list[Number] = []
     url: str = ""
     html_url: str = ""
+    type: str | _Label = ""
+    issue_type: str | _Label = ""
+    pull_request: _Pull | None = None
 
 
-def read_archive(path: Path, repository: str) -> tuple[list[Issue], list[Mark]]:
-    """All of it or nothing. Pull requests are left out."""
-    text, issues, marks = _text(path), [], []
+class Archive(NamedTuple):
+    issues: list[Issue]
+    marks: list[Mark]
+    comments: list[Comment]
+    pulls: list[Issue]
+
+
+def read_archive(path: Path, repository: str) -> Archive:
+    """All of it or nothing."""
+    text, archive = _text(path), Archive([], [], [], [])
     tomorrow = now() + timedelta(days=1)
     for offset, values in _objects(text, path):
         # `gh` spells its keys in camel case, and null stands for absent.
         fields = {_snake_case(key): value for key, value in values.items() if value not in (None, "") or key == "title"}
-        if "pull_request" in fields:
-            continue
         try:
             row = msgspec.convert(fields, _Row, strict=False)
             issue = _issue(row, repository)
-            marks += (said := _marks(row, issue))
-            msgspec.json.encode((issue, said))  # fails on half a surrogate pair
+            comments = _comments(row)
+            msgspec.json.encode((issue, comments))  # fails on half a surrogate pair
         except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
             raise _bad(path, text, offset, str(error).replace("`$.", "`")) from None
         if issue.created_at > tomorrow:  # it would make all real history look old
             raise _bad(path, text, offset, "`created_at` lies in the future")
-        issues.append(issue)
-    if not issues:
+        if row.pull_request:
+            merged_at = row.pull_request.merged_at
+            archive.pulls.append(replace(issue, is_pull_request=True, merged_at=merged_at and _utc(merged_at)))
+        else:
+            archive.issues.append(issue)
+            archive.comments.extend(comments)
+            archive.marks.extend([*_stated_originals(row, issue), *marks_in_comments(comments, repository)])
+    if not archive.issues:
         raise InvalidInput(f"{path} holds no issues; export them again, one JSON object for each.")
-    return issues, marks
+    return archive
 
 
 @lru_cache
@@ -139,6 +160,7 @@ def _issue(row: _Row, repository: str) -> Issue:
     created = _utc(row.created_at)
     closed = _utc(row.closed_at) if row.closed_at and row.closed_at.year > 1 else None  # `gh` has a zero time
     is_open = row.state.lower() == "open" or not (row.state or closed or row.duplicate_of)
+    said_at = [] if isinstance(row.comments, int) else [_utc(each.created_at) for each in row.comments]
     thumbs_up = row.reactions if isinstance(row.reactions, int) else row.reactions.get("+1")
     return Issue(
         repository=repository,
@@ -149,10 +171,11 @@ def _issue(row: _Row, repository: str) -> Issue:
         association=row.author_association,
         state="open" if is_open else "closed",
         state_reason=row.state_reason.lower() or None,
-        labels=tuple(dict.fromkeys(each if isinstance(each, str) else each.name for each in row.labels)),
+        type=_name(row.type or row.issue_type) or None,
+        labels=tuple(dict.fromkeys(filter(None, map(_name, row.labels)))),
         assignees=tuple(person.login for person in map(_user, row.assignees) if person != GHOST),
         created_at=created,
-        updated_at=_utc(row.updated_at or closed or created),
+        updated_at=_utc(row.updated_at) if row.updated_at else max([closed or created, *said_at]),
         closed_at=None if is_open else closed,
         comment_count=row.comments if isinstance(row.comments, int) else len(row.comments),
         thumbs_up=thumbs_up if isinstance(thumbs_up, int) else 0,
@@ -160,28 +183,36 @@ def _issue(row: _Row, repository: str) -> Issue:
     )
 
 
-def _marks(row: _Row, issue: Issue) -> list[Mark]:
-    originals = [row.duplicate_of] if isinstance(row.duplicate_of, int) else row.duplicate_of
-    comments = [
+def _name(label: str | _Label) -> str:
+    return label if isinstance(label, str) else label.name or ""
+
+
+def _comments(row: _Row) -> list[Comment]:
+    """Numbered by their place in the thread, since files give no ids, or ones that are not numbers."""
+    return [
         Comment(
-            id=0,
+            id=place,
             issue_number=row.number,
             author=_user(each.author),
             association=each.author_association,
-            body=each.body,
+            body=each.body or "",
             created_at=_utc(each.created_at),
             updated_at=_utc(each.created_at),
         )
-        for each in (() if isinstance(row.comments, int) else row.comments)
+        for place, each in enumerate(() if isinstance(row.comments, int) else row.comments, 1)
     ]
-    stated = [Mark(row.number, "original", str(number), issue.updated_at) for number in originals]
-    return [*stated, *marks_in_comments(comments, issue.repository)]
+
+
+def _stated_originals(row: _Row, issue: Issue) -> list[Mark]:
+    originals = [row.duplicate_of] if isinstance(row.duplicate_of, int) else row.duplicate_of
+    return [Mark(row.number, "original", str(number), issue.updated_at) for number in originals]
 
 
 def _user(person: str | _Person | None) -> User:
     if not isinstance(person, _Person):
         person = _Person(person or "")
-    return User(person.login, person.is_bot or person.type == "Bot") if person.login else GHOST
+    is_bot = person.is_bot or person.type == "Bot" or person.login.endswith("[bot]") or person.login in _BOTS
+    return User(person.login, is_bot) if person.login else GHOST
 
 
 def _utc(moment: datetime) -> datetime:

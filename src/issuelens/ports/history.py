@@ -5,8 +5,8 @@ from typing import Protocol
 
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Backtest, Case
-from issuelens.domain.history.mirror import Mark, MirrorStatus, SyncState
-from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.domain.history.mirror import Mark, MirrorStatus, SyncState, Thread
+from issuelens.domain.tracker.issues import Comment, Issue, Repository
 
 Progress = Callable[[str], None]
 
@@ -20,8 +20,10 @@ class Mirror(Protocol):
         issues: Sequence[Issue] = (),
         marks: Sequence[Mark] = (),
         sync: SyncState | None = None,
+        *,
+        comments: Sequence[Comment] = (),
     ) -> None:
-        """Pull requests are ignored, and so is a copy that is older than the one held."""
+        """A copy that is older than the one held is ignored. Of a pull request, only what it says it fixes is kept."""
 
     async def remember_own_writes(self, repository: str, marks: Sequence[Mark]) -> None:
         """By name, as effects know it. Without a mirror of that name, nothing happens."""
@@ -29,12 +31,26 @@ class Mirror(Protocol):
     async def forget(self, repository: Repository, numbers: Collection[int]) -> None:
         """For issues that were deleted or transferred."""
 
+    async def forget_comments(self, repository: Repository, number: int, ids: Collection[int]) -> None:
+        """For comments on one issue that were deleted."""
+
     async def load(
-        self, repository: Repository, issues: Sequence[Issue], marks: Sequence[Mark], *, keep_others: bool = False
+        self,
+        repository: Repository,
+        issues: Sequence[Issue],
+        marks: Sequence[Mark],
+        comments: Sequence[Comment] = (),
+        pulls: Sequence[Issue] = (),
+        *,
+        keep_others: bool = False,
     ) -> int:
         """Overwrites what is held about `issues`, and forgets the others. Returns how many those were."""
 
-    async def issues(self, repository: Repository) -> list[Issue]: ...
+    async def issues(self, repository: Repository) -> list[Issue]:
+        """In the order of their numbers."""
+
+    async def threads(self, repository: Repository, numbers: Collection[int] | None = None) -> list[Thread]:
+        """Those issues, or all, with their comments, marks and fixes, in the order of their numbers."""
 
     async def status(self, repository: Repository) -> MirrorStatus: ...
 

@@ -31,7 +31,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize(("row", "originals"), [(FLAT, (1,)), (GH, (1,)), (REST, ())])
 def test_the_three_shapes_give_the_same_issue(read, row, originals):
-    [issue], marks = read(json.dumps([row, REST | {"pull_request": {}}]))
+    [issue], marks, *_ = read(json.dumps([row, REST | {"pull_request": {}}]))
     assert (issue.title, issue.author.login, issue.labels, issue.assignees) == ("Café", "ana", ("bug",), ("bo",))
     assert (issue.closed_at - issue.created_at).total_seconds() == 86_400
     assert [issue] == read(LINE)[0]
@@ -80,7 +80,7 @@ def test_a_bad_file_is_refused_with_its_line(read, content, complaint):
 
 def test_a_duplicate_with_no_state_is_closed_and_nobody_is_no_assignee(read):
     row = {"number": 2, "title": "", "created_at": OPENED, "duplicate_of": 1, "assignees": ["", {}]}
-    [issue], marks = read(json.dumps(row))
+    [issue], marks, *_ = read(json.dumps(row))
     assert (precedent_of(issue, tuple(marks)).originals, issue.assignees) == ((1,), ())
 
 

@@ -87,10 +87,13 @@ def _issues(body: bytes | bytearray) -> Delivery:
 
 def _issue_comment(body: bytes | bytearray) -> Delivery:
     event = _decoded(body, _CommentEvent)
-    issue, comment, job = event.value(), event.comment.comment(), None
-    if comment and event.action in ("created", "edited") and not issue.is_pull_request:
+    issue, comment, deleted = event.value(), event.comment.comment(), event.action == "deleted"
+    watches, job = (Watch.of(issue.repository, "issues"),), None
+    if comment is None or issue.is_pull_request:
+        return Delivery(watches)
+    if event.action in ("created", "edited"):
         job = deliveries.comment_job(issue.ref, comment, editor=event.actor if event.action == "edited" else None)
-    return Delivery((Watch.of(issue.repository, "issues"),), job)
+    return Delivery(watches, job, for_history=deliveries.remark_job(issue, comment, deleted=deleted))
 
 
 def _push(body: bytes | bytearray) -> Delivery:

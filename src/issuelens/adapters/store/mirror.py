@@ -13,8 +13,18 @@ from sqlalchemy import BigInteger, Column, Connection, ForeignKey, Index, Intege
 from issuelens.adapters.store.columns import as_json, metadata
 from issuelens.adapters.store.database import Database
 from issuelens.domain.history.backtest import Backtest
-from issuelens.domain.history.mirror import IMPORTED, Mark, MirrorStatus, Precedent, SyncState, latest, precedent_of
-from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.domain.history.mirror import (
+    IMPORTED,
+    Mark,
+    MirrorStatus,
+    Precedent,
+    SyncState,
+    Thread,
+    latest,
+    precedent_of,
+)
+from issuelens.domain.history.threads import Fix, Remark, fixes_claimed_by, is_on_pull_request, remark_of
+from issuelens.domain.tracker.issues import Comment, Issue, Repository
 
 mirrors = Table(
     "mirrors",
@@ -33,7 +43,15 @@ mirrored = Table(
     Column("revision", BigInteger, nullable=False),
     Column("issue", Text),
     Column("marks", Text, nullable=False),
+    Column("remarks", Text),
     Index("mirrored_issues_by_revision", "mirror", "revision"),
+)
+fixes = Table(
+    "mirrored_fixes",
+    metadata,
+    Column("mirror", Text, ForeignKey("mirrors.key", ondelete="CASCADE"), primary_key=True),
+    *(Column(name, Integer, primary_key=True) for name in ("pull", "number")),
+    Column("fix", Text, nullable=False),
 )
 _HEADS = select(*(column for column in mirrors.c if column.name != "backtest"))
 _HEAD = _HEADS.where(mirrors.c.key == bindparam("key"))
@@ -43,17 +61,22 @@ _COUNT = (
     .where(mirrors.c.key == bindparam("mirror"))
     .values(revision=bindparam("next"), issues=mirrors.c.issues + bindparam("added"))
 )
-_ALL = select(mirrored.c.number, mirrored.c.issue, mirrored.c.marks).where(mirrored.c.mirror == bindparam("key"))
+_ALL = select(*mirrored.c["number", "issue", "marks", "remarks"]).where(mirrored.c.mirror == bindparam("key"))
+_ISSUES = select(mirrored.c.issue).where(mirrored.c.mirror == bindparam("key"), mirrored.c.issue.is_not(None))
+_FIXES = select(fixes.c.fix).where(fixes.c.mirror == bindparam("key")).order_by(fixes.c.pull)
+_DROP_FIXES = fixes.delete().where(fixes.c.mirror == bindparam("key"))
 _SOME = _ALL.where(mirrored.c.number.in_(bindparam("numbers", expanding=True)))
 _SINCE = _ALL.where(mirrored.c.revision > bindparam("revision"))
 _AT_ONCE = 5000
 _issue, _marks = msgspec.json.Decoder(Issue), msgspec.json.Decoder(tuple[Mark, ...])
+_remarks, _fix = msgspec.json.Decoder(tuple[Remark, ...]), msgspec.json.Decoder(Fix)
 
 
 class Entry(Struct, frozen=True):
     issue: Issue | None = None
-    """None once it is gone, and while only its marks have arrived."""
+    """None once it is gone, and while only its marks or comments have arrived."""
     marks: tuple[Mark, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
 
 class Changes(Struct, frozen=True):
@@ -71,7 +94,7 @@ class SqlMirror:
         # Built once, since building a statement costs more than running it.
         self._open = _upsert(database, mirrors, "name", "repository").returning(mirrors.c.revision)
         self._open_and_sync = _upsert(database, mirrors, "name", "repository", "sync").returning(mirrors.c.revision)
-        self._overwrite = _upsert(database, mirrored, "revision", "issue", "marks")
+        self._overwrite = _upsert(database, mirrored, "revision", "issue", "marks", "remarks")
 
     async def remember(
         self,
@@ -79,9 +102,11 @@ class SqlMirror:
         issues: Sequence[Issue] = (),
         marks: Sequence[Mark] = (),
         sync: SyncState | None = None,
+        *,
+        comments: Sequence[Comment] = (),
     ) -> None:
-        news = _entries([each for each in issues if not each.is_pull_request], marks)
-        await self._change(repository, news, _merged, sync)
+        news = _entries([each for each in issues if not each.is_pull_request], marks, comments)
+        await self._change(repository, news, _merged, sync, [each for each in issues if each.is_pull_request])
 
     async def remember_own_writes(self, repository: str, marks: Sequence[Mark]) -> None:
         named = await self._database.look_up(lambda db: db.execute(_NAMED, {"name": repository.lower()}).all())
@@ -92,18 +117,41 @@ class SqlMirror:
     async def forget(self, repository: Repository, numbers: Collection[int]) -> None:
         await self._change(repository, dict.fromkeys(numbers, Entry()), _overwritten)
 
+    async def forget_comments(self, repository: Repository, number: int, ids: Collection[int]) -> None:
+        def without(held: Entry, _: Entry) -> Entry:
+            return replace(held, remarks=tuple(each for each in held.remarks if each.id not in ids))
+
+        await self._change(repository, {number: Entry()}, without)
+
     async def load(
-        self, repository: Repository, issues: Sequence[Issue], marks: Sequence[Mark], *, keep_others: bool = False
+        self,
+        repository: Repository,
+        issues: Sequence[Issue],
+        marks: Sequence[Mark],
+        comments: Sequence[Comment] = (),
+        pulls: Sequence[Issue] = (),
+        *,
+        keep_others: bool = False,
     ) -> int:
-        news = _entries(issues, marks)
+        news = _entries(issues, marks, comments)
         others = [] if keep_others else [each.number for each in await self.issues(repository)]
         gone = {number: Entry() for number in others if number not in news}
-        await self._change(repository, news | gone, _overwritten)
+        await self._change(repository, news | gone, _overwritten, pulls=pulls, keep_other_pulls=keep_others)
         return len(gone)
 
     async def issues(self, repository: Repository) -> list[Issue]:
-        entries = await self._read(repository)
-        return [entry.issue for _, entry in sorted(entries.items()) if entry.issue]
+        query, key = _ISSUES.order_by(mirrored.c.number), {"key": key_of(repository)}
+        return await self._database.read(lambda db: [_issue_of(each, repository) for each in db.scalars(query, key)])
+
+    async def threads(self, repository: Repository, numbers: Collection[int] | None = None) -> list[Thread]:
+        def read(db: Connection) -> list[Thread]:
+            claimed = defaultdict(list)
+            for fix in map(_fix.decode, db.scalars(_FIXES, {"key": key_of(repository)})):
+                claimed[fix.issue].append(fix)
+            held = sorted(_held(db, repository, numbers).items())
+            return [Thread(each.issue, each.remarks, each.marks, tuple(claimed[n])) for n, each in held if each.issue]
+
+        return await self._database.read(read)
 
     async def status(self, repository: Repository) -> MirrorStatus:
         head = await self._database.look_up(lambda db: _head(db, repository))
@@ -131,7 +179,8 @@ class SqlMirror:
             since = revision if head.token == token and head.revision >= revision else 0
             rows = db.execute(_SINCE, {"key": head.key, "revision": since}) if since < head.revision else ()
             entries = dict(_decoded(rows, repository))
-            precedents = [precedent_of(each.issue, each.marks) for _, each in sorted(entries.items()) if each.issue]
+            in_order = (each for _, each in sorted(entries.items()))
+            precedents = [precedent_of(each.issue, each.marks, each.remarks) for each in in_order if each.issue]
             gone = [number for number, each in entries.items() if each.issue is None]
             return Changes(head.token, head.revision, since == 0, precedents, gone)
 
@@ -146,7 +195,11 @@ class SqlMirror:
         news: dict[int, Entry],
         combine: Callable[[Entry, Entry], Entry],
         sync: SyncState | None = None,
+        pulls: Sequence[Issue] = (),
+        *,
+        keep_other_pulls: bool = True,
     ) -> None:
+        claims = {pull.number: list(fixes_claimed_by(pull)) for pull in sorted(pulls, key=lambda each: each.updated_at)}
         key, naming = key_of(repository), {"name": repository.name.lower(), "repository": as_json(repository)}
         naming |= {"sync": as_json(sync)} if sync else {}
         fresh = {"key": key, "token": secrets.token_hex(8), "sync": "{}", "revision": 0, "issues": 0}
@@ -154,6 +207,9 @@ class SqlMirror:
         def write(db: Connection) -> None:
             # This locks the mirror's row, so revisions commit in their order.
             revision = db.execute(self._open_and_sync if sync else self._open, fresh | naming).scalar_one() + 1
+            if not keep_other_pulls:
+                db.execute(_DROP_FIXES, {"key": key})
+            _replace_fixes(db, key, claims)
             held = defaultdict(Entry, _held(db, repository, news))
             after = {
                 number: entry for number, new in news.items() if (entry := combine(held[number], new)) != held[number]
@@ -162,7 +218,7 @@ class SqlMirror:
                 return
             rows = [
                 {"number": number, "issue": entry.issue and as_json(entry.issue), "marks": as_json(entry.marks)}
-                | {"mirror": key, "revision": revision}
+                | {"remarks": as_json(entry.remarks), "mirror": key, "revision": revision}
                 for number, entry in after.items()
             ]
             db.execute(self._overwrite, rows)
@@ -183,17 +239,35 @@ def _upsert(database: Database, table: Table, *changing: str) -> Any:
     )
 
 
-def _entries(issues: Iterable[Issue], marks: Iterable[Mark]) -> dict[int, Entry]:
+def _replace_fixes(db: Connection, key: str, claims: dict[int, list[Fix]]) -> None:
+    """By pull request, since an edit may have withdrawn a claim."""
+    if claims:
+        db.execute(_DROP_FIXES.where(fixes.c.pull == bindparam("each")), [{"key": key, "each": n} for n in claims])
+    if found := [fix for each in claims.values() for fix in each]:
+        rows = [{"mirror": key, "pull": fix.pull, "number": fix.issue, "fix": as_json(fix)} for fix in found]
+        db.execute(fixes.insert(), rows)
+
+
+def _entries(issues: Iterable[Issue], marks: Iterable[Mark], comments: Iterable[Comment]) -> dict[int, Entry]:
     newest = {issue.number: issue for issue in sorted(issues, key=lambda issue: issue.updated_at)}
-    by_number = defaultdict(list)
+    marked, said = defaultdict(list), defaultdict(list)
     for mark in marks:
-        by_number[mark.number].append(mark)
-    return {number: Entry(newest.get(number), latest(by_number[number])) for number in {*newest, *by_number}}
+        marked[mark.number].append(mark)
+    for comment in comments:
+        if not is_on_pull_request(comment):
+            said[comment.issue_number].append(remark_of(comment))
+    return {n: Entry(newest.get(n), latest(marked[n]), _thread(said[n])) for n in {*newest, *marked, *said}}
+
+
+def _thread(remarks: Iterable[Remark]) -> tuple[Remark, ...]:
+    """The latest copy of each, oldest first."""
+    newest = {each.id: each for each in sorted(remarks, key=lambda each: each.updated_at)}
+    return tuple(sorted(newest.values(), key=lambda each: (each.created_at, each.id)))
 
 
 def _merged(held: Entry, new: Entry) -> Entry:
     stale = new.issue is None or (held.issue is not None and held.issue.updated_at > new.issue.updated_at)
-    return Entry(held.issue if stale else new.issue, latest(held.marks + new.marks))
+    return Entry(held.issue if stale else new.issue, latest(held.marks + new.marks), _thread(held.remarks + new.remarks))
 
 
 def _overwritten(_: Entry, new: Entry) -> Entry:
@@ -219,8 +293,12 @@ def _held(db: Connection, repository: Repository, numbers: Collection[int] | Non
 
 
 def _decoded(rows: Iterable[Any], repository: Repository) -> Iterator[tuple[int, Entry]]:
-    for number, stored, marks in rows:
-        issue = _issue.decode(stored) if stored else None
-        if issue and issue.repository != repository.name:  # it was renamed since
-            issue = replace(issue, repository=repository.name)
-        yield number, Entry(issue, _marks.decode(marks))
+    for number, stored, marks, remarks in rows:
+        issue = _issue_of(stored, repository) if stored else None
+        yield number, Entry(issue, _marks.decode(marks), _remarks.decode(remarks or "[]"))
+
+
+def _issue_of(stored: str, repository: Repository) -> Issue:
+    """Under the repository's present name, which may have changed since."""
+    issue = _issue.decode(stored)
+    return issue if issue.repository == repository.name else replace(issue, repository=repository.name)

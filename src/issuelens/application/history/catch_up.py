@@ -7,11 +7,12 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
-from issuelens.application.history.reader import Budget, Reader
+from issuelens.application.history.reader import SIDE_BY_SIDE, Budget, Reader
 from issuelens.application.history.sync import is_gone
 from issuelens.domain.history.advice import Advice
-from issuelens.domain.history.mirror import IMPORTED, MirrorStatus
+from issuelens.domain.history.mirror import EDITION, IMPORTED, MirrorStatus
 from issuelens.domain.refs import same_name
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.ports.history import History
@@ -81,15 +82,17 @@ async def catch_up(context: Context, repository: Repository) -> MirrorStatus:
 async def _read_news(context: Context, repository: Repository) -> bool:
     before = (await context.ports.history.status(repository)).sync
     budget = Budget(MAX_PAGES, lambda quota: (quota.remaining + 1) // 4 - 1)
-    reader = Reader(context.ports, repository, before, budget, progress=lambda _: None)
     first = before.synced_at is None
-    await reader.read_newest("issues", leaving=2)
-    if first or (reader.saw_outcomes and reader.state.issues.newest != before.issues.newest):
-        await reader.read_newest("events", leaving=int(reader.state.has_every_issue))
+    state = replace(before, edition=EDITION) if first else before
+    reader = Reader(context.ports, repository, state, budget, progress=lambda _: None)
+    await all_of([reader.read_newest("issues"), reader.read_newest("events"), reader.read_newest_comments()])
+    # Only the gaps that have just opened. Older ones are for a sync.
+    await reader.fill_gaps("issues", keeping=len(before.issues.gaps), leaving=1)
+    await reader.fill_gaps("events", keeping=len(before.events.gaps))
     if first and reader.state.events.gaps:
         identity = await context.tracker.identity()
         await reader.save(wrote_before=identity is not None and identity.login.lower() in reader.bots)
-    closings = reader.saw_closings and reader.state.issues.newest != before.issues.newest
-    if reader.state.has_every_issue and (first or (closings and before.comments_complete)):
-        await reader.read_comments()
+    if reader.state.has_every_issue:
+        # A few pages with each triage, so that a mirror gains its older comments even if nobody syncs it.
+        await reader.fill_comment_gaps(leaving=0 if first else max(budget.pages - SIDE_BY_SIDE, 0))
     return True

@@ -1,5 +1,6 @@
 """Reads repository-wide listings into the mirror. Each page is stored with how far it got, so a kill loses nothing."""
 
+import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
@@ -7,15 +8,19 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import together
 from issuelens.application.ports import Ports
 from issuelens.domain.clock import now
 from issuelens.domain.history.mirror import Feed, Gap, Mark, SyncState, marks_in_comments, marks_in_events
+from issuelens.domain.history.stretches import Stretch, resume_from, rest_of
 from issuelens.domain.inbox.scorecard import picks_reversed
-from issuelens.domain.tracker.issues import Issue, IssueEvent, Repository
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
 from issuelens.ports.history import Progress
 from issuelens.ports.tracker import Page, Quota
 
 Listing = Literal["issues", "events"]
+SIDE_BY_SIDE = 4
+"""Pages of one listing that are asked for at once. GitHub allows 900 reads a minute."""
 _REPORT_EVERY = 10
 
 
@@ -25,87 +30,125 @@ class Budget:
     def __init__(self, pages: float, allowance: Callable[[Quota], float]) -> None:
         self.pages = pages
         self._allowance = allowance
+        self._in_flight = 0
 
-    def spend(self, page: Page[Any]) -> None:
-        self.pages = min(self.pages - 1, self._allowance(page.quota) if page.quota else math.inf)
+    def allows(self, *, leaving: float = 0) -> bool:
+        return self.pages >= 1 + leaving
+
+    async def spend(self, request: Awaitable[Page[Any]]) -> Page[Any]:
+        self.pages -= 1
+        self._in_flight += 1
+        try:
+            page = await request
+        finally:
+            self._in_flight -= 1
+        if page.quota:
+            self.pages = min(self.pages, self._allowance(page.quota) - self._in_flight)
+        return page
 
 
 class Reader:
+    """The three listings may be read at the same time, each by one caller."""
+
     def __init__(
         self, ports: Ports, repository: Repository, state: SyncState, budget: Budget, progress: Progress
     ) -> None:
         self.state = state
         self.budget = budget
         self.issues_read: set[int] = set()
-        self.saw_outcomes = False
-        self.saw_closings = False
         self.bots: set[str] = set()
         """Those that labelled or assigned, in the events read."""
         self._ports = ports
         self._repository = repository
         self._progress = progress
         self._pages = 0
+        self._saving = asyncio.Lock()
 
-    async def read_newest(self, listing: Listing, *, leaving: int = 0) -> None:
-        """Down to what was read before. What the budget does not reach becomes a gap."""
+    async def read_newest(self, listing: Listing) -> None:
+        """One page. What lies between it and what was read before becomes a gap."""
         feed: Feed = getattr(self.state, listing)
-        if self.budget.pages < 1:
+        if not self.budget.allows():
             return
         page = await self._page(listing, None, feed.newest)
         # A time in the future would hide everything up to it.
         newest = min(max(map(_time, page.items)), now()) if page.items else feed.newest
-        rest = _rest(page, feed.newest)
-        await self._store(listing, page, Feed(newest, rest + feed.gaps))
-        await self.fill_gaps(listing, leaving=leaving, keeping=len(feed.gaps))
+        await self._store(listing, page, feed.newest, Feed(newest, _rest(page, feed.newest) + feed.gaps))
 
-    async def fill_gaps(self, listing: Listing, *, leaving: int = 0, keeping: int = 0) -> None:
-        while len((feed := getattr(self.state, listing)).gaps) > keeping and self.budget.pages >= 1 + leaving:
+    async def fill_gaps(self, listing: Listing, *, leaving: float = 0, keeping: int = 0) -> None:
+        """Newest first, until `keeping` gaps remain, or only `leaving` pages of the budget."""
+        while len((feed := getattr(self.state, listing)).gaps) > keeping and self.budget.allows(leaving=leaving):
             gap = feed.gaps[0]
             page = await self._page(listing, gap.cursor)
-            await self._store(listing, page, Feed(feed.newest, _rest(page, gap.down_to) + feed.gaps[1:]))
+            await self._store(listing, page, gap.down_to, Feed(feed.newest, _rest(page, gap.down_to) + feed.gaps[1:]))
 
-    async def read_comments(self) -> None:
-        name, since, cursor = self._repository.name, self.state.comments_to, None
-        while self.budget.pages >= 1:
-            page = await self._spend("comments", self._ports.tracker.list_comments(name, since=since, cursor=cursor))
-            reached = min(page.items[-1].updated_at, now()) if page.items else self.state.comments_to
-            marks = list(marks_in_comments(page.items, name))
-            await self.save(marks=marks, comments_to=reached, comments_complete=page.next is None)
-            if (cursor := page.next) is None:
-                return
+    async def read_newest_comments(self) -> None:
+        """One page. If more follow, the time up to now becomes a gap."""
+        if self.budget.allows():
+            stretch = Stretch(self.state.comments_since, now())
+            page = await self._comments(stretch)
+            rest = rest_of(stretch, page.items, page.next)
+            since = resume_from(stretch, page.items, more=bool(rest))
+            await self._store_comments(page, comments_since=since, comment_gaps=rest + self.state.comment_gaps)
 
-    async def save(self, issues: Sequence[Issue] = (), /, marks: Sequence[Mark] = (), **progress: Any) -> None:
-        """`progress` are fields of the state."""
-        self.state = replace(self.state, **progress)
-        await self._ports.history.remember(self._repository, issues, marks, self.state)
+    async def fill_comment_gaps(self, *, leaving: float = 0) -> None:
+        """Several at once. A long gap is halved while there are too few of them for that."""
+        while self.state.comment_gaps and self.budget.allows(leaving=leaving):
+            stretches = self.state.comment_gaps[: int(min(SIDE_BY_SIDE, self.budget.pages - leaving))]
+            async with together() as group:
+                for stretch in stretches:
+                    group.create_task(self._read_stretch(stretch))
+
+    async def save(
+        self,
+        issues: Sequence[Issue] = (),
+        /,
+        marks: Sequence[Mark] = (),
+        comments: Sequence[Comment] = (),
+        **progress: Any,
+    ) -> None:
+        """`progress` are fields of the state. Saves keep their order, so no progress is stored before its page."""
+        state = self.state = replace(self.state, **progress)
+        async with self._saving:
+            await self._ports.history.remember(self._repository, issues, marks, state, comments=comments)
+
+    async def _read_stretch(self, stretch: Stretch) -> None:
+        page = await self._comments(stretch)
+        gaps = self.state.comment_gaps
+        rest = rest_of(stretch, page.items, page.next, may_halve=len(gaps) < SIDE_BY_SIDE)
+        place = gaps.index(stretch)
+        await self._store_comments(page, comment_gaps=gaps[:place] + rest + gaps[place + 1 :])
+
+    async def _comments(self, stretch: Stretch) -> Page[Comment]:
+        name = self._repository.name
+        return await self._spend(self._ports.tracker.list_comments(name, since=stretch.since, cursor=stretch.cursor))
 
     async def _page(self, listing: Listing, cursor: str | None, since: datetime | None = None) -> Page[Any]:
         tracker, name = self._ports.tracker, self._repository.name
         if listing == "issues":
-            return await self._spend(listing, tracker.list_issues(name, since=since, cursor=cursor))
-        return await self._spend(listing, tracker.list_events(name, cursor=cursor))
+            return await self._spend(tracker.list_issues(name, since=since, cursor=cursor))
+        return await self._spend(tracker.list_events(name, cursor=cursor))
 
-    async def _spend(self, what: str, request: Awaitable[Page[Any]]) -> Page[Any]:
-        page = await request
-        self.budget.spend(page)
+    async def _spend(self, request: Awaitable[Page[Any]]) -> Page[Any]:
+        page = await self.budget.spend(request)
         self._pages += 1
         if self._pages % _REPORT_EVERY == 0:
-            self._progress(f"Read {self._pages:,} pages of {self._repository.name}; now its {what}.")
+            self._progress(f"Read {self._pages:,} pages of {self._repository.name}.")
         return page
 
-    async def _store(self, listing: Listing, page: Page[Any], feed: Feed) -> None:
-        if listing == "events":
-            marks = list(marks_in_events(page.items))
-            self.bots.update(mark.actor.lower() for mark in marks if mark.standing == "automation")
-            if scorecard := self._ports.scorecard:
-                await scorecard.record(list(picks_reversed(self._repository.name, marks)))
-            await self.save(marks=marks, events=feed)
+    async def _store_comments(self, page: Page[Comment], **progress: Any) -> None:
+        marks = list(marks_in_comments(page.items, self._repository.name))
+        await self.save(marks=marks, comments=page.items, **progress)
+
+    async def _store(self, listing: Listing, page: Page[Any], down_to: datetime | None, feed: Feed) -> None:
+        if listing == "issues":
+            self.issues_read.update(each.number for each in page.items)
+            await self.save(page.items, issues=feed, synced_at=now())
             return
-        issues = [each for each in page.items if not each.is_pull_request]
-        self.issues_read.update(each.number for each in issues)
-        self.saw_outcomes |= any(each.labels or each.assignees or each.state_reason for each in issues)
-        self.saw_closings |= any(each.state == "closed" and each.comment_count for each in issues)
-        await self.save(issues, issues=feed, synced_at=now())
+        marks = list(marks_in_events(each for each in page.items if down_to is None or each.at >= down_to))
+        self.bots.update(mark.actor.lower() for mark in marks if mark.standing == "automation")
+        if scorecard := self._ports.scorecard:
+            await scorecard.record(list(picks_reversed(self._repository.name, marks)))
+        await self.save(marks=marks, events=feed)
 
 
 def _time(item: Issue | IssueEvent) -> datetime:

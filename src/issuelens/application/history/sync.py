@@ -1,22 +1,26 @@
 """The whole sync. It leaves half the hourly quota to everything else, and goes on from there next time."""
 
 import math
+from collections.abc import Coroutine
 from datetime import timedelta
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import all_of
 from issuelens.application.history.reader import Budget, Reader
 from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue
 from issuelens.domain.clock import now
 from issuelens.domain.errors import NotFound
-from issuelens.domain.history.mirror import Feed, MirrorStatus, SyncState
+from issuelens.domain.history.mirror import EDITION, Feed, MirrorStatus, SyncState
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.ports.history import Progress
 
 _SWEEP_EVERY = timedelta(days=7)
 _ALWAYS_SWEEP_UP_TO = 500
 _PAGE = 100
+_KEPT_FOR_ISSUES = 200
+"""Pages. Issues matter most, so the other listings leave these alone until all issues are read."""
 
 
 async def sync_repository(
@@ -30,6 +34,8 @@ async def sync_repository(
     """`afresh` reads everything again, and so finds every deleted or transferred issue at once."""
     status = await ports.history.status(repository)
     state = replace(SyncState(), wrote_before=status.sync.wrote_before) if afresh else status.sync
+    if state.edition < EDITION:
+        state = replace(state, issues=Feed(), events=Feed(), edition=EDITION)
     budget = Budget(max_pages or math.inf, lambda quota: quota.remaining - quota.limit / 2)
     if _sweep_is_due(status) and 2 * status.issues / _PAGE < budget.pages:
         state = replace(state, issues=Feed())
@@ -37,7 +43,8 @@ async def sync_repository(
     held = await ports.history.issues(repository) if from_the_top else []
     reader = Reader(ports, repository, state, budget, progress)
     await reader.read_newest("issues")
-    await reader.fill_gaps("issues")
+    side_by_side = budget.allows(leaving=_KEPT_FOR_ISSUES)
+    await all_of([reader.fill_gaps("issues"), *(_read_the_others(reader, _KEPT_FOR_ISSUES) if side_by_side else ())])
     if reader.state.has_every_issue and (from_the_top or state.swept_at is None):
         # A page can shift while it is being read, so absence from the listing is only a suspicion.
         missing = [issue for issue in held if issue.number not in reader.issues_read]
@@ -45,9 +52,10 @@ async def sync_repository(
         await ports.history.forget(repository, [each.number for each in checked if await is_gone(ports, each)])
         budget.pages -= len(checked)
         await reader.save(swept_at=now())
-    await reader.read_newest("events")
-    await reader.fill_gaps("events")
-    await reader.read_comments()
+    if side_by_side:
+        await all_of([reader.fill_gaps("events"), reader.fill_comment_gaps()])
+    else:
+        await all_of(_read_the_others(reader))
     progress(f"Indexing {repository.name}.")
     await ports.history.learn(repository)
     return await ports.history.status(repository)
@@ -60,6 +68,18 @@ async def is_gone(ports: Ports, issue: Issue) -> bool:
     except NotFound:
         return True
     return False
+
+
+def _read_the_others(reader: Reader, leaving: int = 0) -> list[Coroutine[None, None, None]]:
+    async def events() -> None:
+        await reader.read_newest("events")
+        await reader.fill_gaps("events", leaving=leaving)
+
+    async def comments() -> None:
+        await reader.read_newest_comments()
+        await reader.fill_comment_gaps(leaving=leaving)
+
+    return [events(), comments()]
 
 
 def _sweep_is_due(status: MirrorStatus) -> bool:

@@ -49,6 +49,12 @@ class ForgetIssue(_Task, frozen=True, tag="forget"):
     issue: IssueRef
 
 
+class RememberComment(_Task, frozen=True, tag="comment"):
+    issue: Issue
+    comment: Comment
+    deleted: bool = False
+
+
 class ReadPush(_Task, frozen=True, tag="push"):
     push: Push
     actor: str
@@ -64,7 +70,7 @@ class CatchUp(_Task, frozen=True, tag="catch-up"):
     watch: Watch
 
 
-Task = AnswerEvent | RememberIssue | ForgetIssue | ReadPush | RecordMerge | CatchUp
+Task = AnswerEvent | RememberIssue | ForgetIssue | RememberComment | ReadPush | RecordMerge | CatchUp
 
 
 class Delivery(Struct, frozen=True):
@@ -73,6 +79,8 @@ class Delivery(Struct, frozen=True):
     """For the repository of its only watch."""
     departed: tuple[str, ...] = ()
     """Repositories that will send no more events."""
+    for_history: QueueItem | None = None
+    """Keeps a comment in the mirror, whether or not it calls for a job."""
 
 
 def opening_job(issue: Issue) -> QueueItem:
@@ -100,6 +108,11 @@ def comment_job(issue: IssueRef, comment: Comment, editor: str | None = None) ->
 
 def change_job(issue: Issue) -> QueueItem:
     return RememberIssue(issue).job(issue, key=issue.ref.key, subject=issue.ref, series="history")
+
+
+def remark_job(issue: Issue, comment: Comment, *, deleted: bool) -> QueueItem:
+    task, series = RememberComment(issue, comment, deleted), f"comment {comment.id}"
+    return task.job(comment, deleted, key=issue.ref.key, subject=issue.ref, series=series)
 
 
 def removal_job(issue: Issue) -> QueueItem:

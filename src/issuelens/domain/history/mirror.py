@@ -8,6 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from issuelens.domain.history.stretches import Stretch
+from issuelens.domain.history.threads import Fix, Remark
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
@@ -16,7 +18,9 @@ from issuelens.domain.tracker.maintainers import is_known_maintainer
 IMPORTED = "import"
 """The host of repositories that came from a file, which keeps them apart from those on GitHub."""
 LABELS_SETTLE = timedelta(days=7)
-MarkKind = Literal["label", "assignee", "original", "duplicate"]
+MarkKind = Literal["label", "assignee", "original", "duplicate", "closed"]
+EDITION = 2
+"""Goes up when the mirror starts to keep more of the listings, so that the next sync reads them again."""
 
 _EVENTS: dict[str, tuple[MarkKind, bool]] = {
     "labeled": ("label", True),
@@ -25,6 +29,7 @@ _EVENTS: dict[str, tuple[MarkKind, bool]] = {
     "unassigned": ("assignee", False),
     "marked_as_duplicate": ("duplicate", True),
     "unmarked_as_duplicate": ("duplicate", False),
+    "closed": ("closed", True),
     "reopened": ("duplicate", False),
 }
 _CLAIM = re.compile(r"\b(?:dup(?:e|licate)?s?(?: +(?:of|to|with))?|in favou?r of)[ :]+(\S+)", re.I)
@@ -32,7 +37,10 @@ _DOUBT = re.compile(r"\b(?:not|maybe|perhaps|possibl[ey]|might|may)\b|n['’]t\b
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
-    """Someone set, or removed, a label, an assignee, the name of an original, or GitHub's duplicate mark."""
+    """Someone set, or removed, a label, an assignee, the name of an original, or GitHub's duplicate mark.
+
+    Or they closed the issue, and the subject is the commit that did it, if any.
+    """
 
     number: int
     kind: MarkKind
@@ -52,6 +60,10 @@ class Precedent(Struct, frozen=True):
     originals: tuple[int, ...] = ()
     unjudged: tuple[str, ...] = ()
     """Labels that automation set, which count neither for nor against."""
+    remarks: tuple[Remark, ...] = ()
+    """Its comments, oldest first."""
+    marks: tuple[Mark, ...] = ()
+    """The last word on each label and assignee: who set or removed it, and when."""
 
     @property
     def as_filed(self) -> Issue:
@@ -62,12 +74,39 @@ class Precedent(Struct, frozen=True):
         issue = self.issue
         closed = issue.closed_at is not None and issue.closed_at < moment
         labelled = issue.created_at + LABELS_SETTLE <= moment
-        then = replace(issue, labels=issue.labels * labelled, comment_count=0, thumbs_up=0)
+        remarks = tuple(each for each in self.remarks if each.created_at < moment)
+        then = replace(issue, labels=issue.labels * labelled, comment_count=len(remarks), thumbs_up=0)
         if not closed:
             then = replace(then, state="open", state_reason=None, closed_at=None, assignees=())
         return Precedent(
-            then, self.labels * labelled, self.assignees * closed, self.originals * closed, self.unjudged * labelled
+            then,
+            self.labels * labelled,
+            self.assignees * closed,
+            self.originals * closed,
+            self.unjudged * labelled,
+            remarks,
+            tuple(each for each in self.marks if each.at < moment),
         )
+
+
+class Thread(Struct, frozen=True):
+    """All that the mirror holds about one issue."""
+
+    issue: Issue
+    remarks: tuple[Remark, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+
+    @property
+    def closing(self) -> Mark | None:
+        """Who closed it and when. The subject is the commit, if one did."""
+        closings = (each for each in self.marks if each.kind == "closed" and self.issue.state == "closed")
+        return max(closings, key=lambda each: each.at, default=None)
+
+    def last_set(self, kind: MarkKind, subject: str) -> Mark | None:
+        """Who set this label or assignee, and when. None if it was removed since, or that is not on record."""
+        found = (each for each in self.marks if each.kind == kind and same_name(each.subject, subject))
+        return next((each for each in found if not each.removed), None)
 
 
 class Gap(Struct, frozen=True):
@@ -87,13 +126,15 @@ class Feed(Struct, frozen=True):
 class SyncState(Struct, frozen=True):
     issues: Feed = Feed()
     events: Feed = Feed()
-    comments_to: datetime | None = None
-    comments_complete: bool = False
+    comments_since: datetime | None = None
+    """Comments updated before this have been read, but for the gaps."""
+    comment_gaps: tuple[Stretch, ...] = ()
     synced_at: datetime | None = None
     swept_at: datetime | None = None
     """When the whole listing was last compared with the mirror, which is how deletions show."""
     wrote_before: bool = False
     """Whether we had been writing here when the mirror began, as after a lost database."""
+    edition: int = 1
 
     @property
     def may_hold_our_writes(self) -> bool:
@@ -104,8 +145,12 @@ class SyncState(Struct, frozen=True):
         return self.synced_at is not None and not self.issues.gaps
 
     @property
+    def has_every_comment(self) -> bool:
+        return self.comments_since is not None and not self.comment_gaps
+
+    @property
     def complete(self) -> bool:
-        return self.has_every_issue and not self.events.gaps and self.comments_complete
+        return self.has_every_issue and not self.events.gaps and self.has_every_comment
 
 
 class MirrorStatus(Struct, frozen=True):
@@ -138,14 +183,15 @@ def marks_in_events(events: Iterable[IssueEvent]) -> Iterator[Mark]:
     for event in events:
         if event.kind in _EVENTS:
             kind, added = _EVENTS[event.kind]
-            mark = Mark(event.issue_number, kind, event.subject, event.at, event.actor.login, removed=not added)
+            subject = event.commit if kind == "closed" else event.subject
+            mark = Mark(event.issue_number, kind, subject, event.at, event.actor.login, removed=not added)
             yield replace(mark, standing="automation") if event.actor.is_bot else mark
 
 
 def marks_in_comments(comments: Iterable[Comment], repository: str) -> Iterator[Mark]:
     """Plain statements such as "Duplicate of #12". Not questions, denials, quotations, or what automation says."""
     for comment in comments:
-        if comment.author.is_bot or "<!-- issuelens:" in comment.body:
+        if comment.author.is_bot or "<!-- issuelens:" in comment.body or not _CLAIM.search(comment.body):
             continue
         sentences = (each for line in comment.body.splitlines() for each in _sentences(line))
         claims = (claim for each in sentences if not _DOUBT.search(each) for claim in _CLAIM.findall(each))
@@ -162,9 +208,9 @@ def latest(marks: Iterable[Mark]) -> tuple[Mark, ...]:
     return tuple({(mark.kind, mark.subject.casefold()): mark for mark in ordered}.values())
 
 
-def precedent_of(issue: Issue, marks: tuple[Mark, ...]) -> Precedent:
+def precedent_of(issue: Issue, marks: tuple[Mark, ...], remarks: tuple[Remark, ...] = ()) -> Precedent:
     if not marks:
-        return Precedent(issue, issue.labels, issue.assignees)
+        return Precedent(issue, issue.labels, issue.assignees, remarks=remarks)
     automated = {(each.kind, each.subject.casefold()) for each in marks if each.standing == "automation"}
     unjudged = tuple(name for name in issue.labels if ("label", name.casefold()) in automated)
     return Precedent(
@@ -173,6 +219,8 @@ def precedent_of(issue: Issue, marks: tuple[Mark, ...]) -> Precedent:
         tuple(login for login in issue.assignees if ("assignee", login.casefold()) not in automated),
         _originals(issue, marks),
         unjudged,
+        remarks,
+        marks,
     )
 
 

@@ -55,13 +55,13 @@ async def import_(
     common: Common = DEFAULTS,
 ) -> int:
     found = imported_repository(argument(parse_repository, repository))
-    issues, marks = read_archive(file, found.name)
+    archive = read_archive(file, found.name)
     container = common.container()
     async with container.cleanup():
         history = container.history()
-        _progress(f"Storing {len(issues):,} issues.")
-        removed = await history.load(found, issues, marks, keep_others=add)
-        del issues, marks  # indexing needs the memory
+        _progress(f"Storing {len(archive.issues):,} issues.")
+        removed = await history.load(found, *archive, keep_others=add)
+        del archive  # indexing needs the memory
         _progress(f"Indexing {found.name}.")
         await history.learn(found)
         status = await history.status(found)

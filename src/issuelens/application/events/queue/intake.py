@@ -33,9 +33,10 @@ class Intake:
         for watch in wanted - self._watched:
             await self.watchlist.add(watch)
             self._watched.add(watch)
-        if not (wanted and delivery.job):
+        if not wanted:
             return None
-        await self.jobs.submit([delivery.job])
+        if jobs := list(filter(None, (delivery.for_history, delivery.job))):
+            await self.jobs.submit(jobs)
         return delivery.job
 
     async def unwatch(self, watch: Watch) -> None:

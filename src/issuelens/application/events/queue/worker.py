@@ -23,12 +23,14 @@ from issuelens.domain.events.tasks import (
     ForgetIssue,
     ReadPush,
     RecordMerge,
+    RememberComment,
     RememberIssue,
     Task,
     Watch,
 )
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
+from issuelens.domain.history.mirror import marks_in_comments
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.team_memory.requests import MemoryRequest
 from issuelens.domain.text.redaction import redact
@@ -90,6 +92,11 @@ class _Attempt:
                 await self._intake.jobs.submit(await merge_jobs(tracker, merges.source.name, merges.pulls, actor))
             case RememberIssue(issue):
                 await history.remember(await tracker.repository(issue.repository), [issue])
+            case RememberComment(issue, comment, deleted=True):
+                await history.forget_comments(await tracker.repository(issue.repository), issue.number, [comment.id])
+            case RememberComment(issue, comment):
+                marks = list(marks_in_comments([comment], issue.repository))
+                await history.remember(await tracker.repository(issue.repository), [issue], marks, comments=[comment])
             case ForgetIssue(ref):
                 await history.forget(await tracker.repository(ref.repository), [ref.number])
         return self._job.done()

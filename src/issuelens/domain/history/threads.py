@@ -1,0 +1,101 @@
+"""What the mirror keeps of the talk around an issue: its comments, and the pull requests that say they fix it."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from issuelens.domain.refs import issues_named_in, same_name
+from issuelens.domain.text.quoting import read_message
+from issuelens.domain.tracker.issues import GHOST, MAINTAINER_ASSOCIATIONS, Comment, Issue, User
+
+MAX_REMARK = 4000
+_OUR_MARKER = re.compile(r"^<!-- issuelens(?:-command)?:v1", re.M)
+_ISSUE = r"(?:issues? +)?[^\s,#]*(?:#|/issues/)\d+"
+_FIXES = re.compile(
+    rf"\b(?:fix(?:e[sd]|ing)?(?: for)?|clos(?:e[sd]?|ing)|resolv(?:e[sd]?|ing))[ :]+"
+    rf"({_ISSUE}(?:(?:,| and| &|, and)? +{_ISSUE})*)",
+    re.I,
+)
+_NOT_WHOLLY = re.compile(r"\b(?:not|partial(?:ly)?|partly|part of|towards?)\b|n['’]t\b", re.I)
+_MAX_QUOTE = 200
+
+
+class Remark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """A comment as the mirror keeps it. GitHub gives only its latest text, which is cut at `MAX_REMARK` characters."""
+
+    id: int
+    author: User = GHOST
+    association: str = "NONE"
+    created_at: datetime
+    updated_at: datetime
+    text: str
+    ours: bool = False
+    """It bears our marker, and a bot or a maintainer wrote it. Good for reading a thread, but no proof to act on."""
+
+    @property
+    def by_person(self) -> bool:
+        return not (self.ours or self.author.is_bot)
+
+    @property
+    def by_maintainer(self) -> bool:
+        return self.by_person and self.association in MAINTAINER_ASSOCIATIONS
+
+
+class Fix(Struct, frozen=True, kw_only=True):
+    """A pull request says that it fixes an issue of the same repository."""
+
+    issue: int
+    pull: int
+    title: str
+    state: Literal["open", "merged", "closed"]
+    at: datetime
+    """When it reached that state."""
+    quote: str
+    """The sentence that says so."""
+    author: User = GHOST
+    url: str = ""
+
+
+def is_on_pull_request(comment: Comment) -> bool:
+    """The repository's listing mixes both kinds of comment, and only the address tells them apart."""
+    return f"/pull/{comment.issue_number}#" in comment.url
+
+
+def remark_of(comment: Comment) -> Remark:
+    trusted = comment.author.is_bot or comment.association in MAINTAINER_ASSOCIATIONS
+    return Remark(
+        id=comment.id,
+        author=comment.author,
+        association=comment.association,
+        created_at=comment.created_at,
+        updated_at=comment.updated_at,
+        text=comment.body[:MAX_REMARK],
+        ours=trusted and _OUR_MARKER.search(comment.body) is not None,
+    )
+
+
+def fixes_claimed_by(pull: Issue) -> Iterator[Fix]:
+    """From its own words: not from its template's hidden comments, nor from code, quotations or denials."""
+    if not _FIXES.search(pull.text):
+        return
+    quotes: dict[int, str] = {}
+    for sentence in re.split(r"(?<=[.!?;])\s+|\n", f"{pull.title}\n{read_message(pull.body).words}"):
+        for claim in _FIXES.finditer(sentence):
+            if not _NOT_WHOLLY.search(sentence[max(claim.start() - 30, 0) : claim.start()]):
+                named = issues_named_in(claim[1], pull.repository)
+                here = (ref.number for ref in named if same_name(ref.repository, pull.repository))
+                quotes |= dict.fromkeys(here, sentence.strip()[:_MAX_QUOTE])
+    for number, quote in quotes.items():
+        yield Fix(
+            issue=number,
+            pull=pull.number,
+            title=pull.title,
+            state="merged" if pull.merged_at else pull.state,
+            at=pull.merged_at or pull.closed_at or pull.created_at,
+            quote=quote,
+            author=pull.author,
+            url=pull.url,
+        )
