@@ -84,6 +84,14 @@ def test_a_duplicate_with_no_state_is_closed_and_nobody_is_no_assignee(read):
     assert (precedent_of(issue, tuple(marks)).originals, issue.assignees) == ((1,), ())
 
 
+def test_comments_types_and_pull_requests_are_read(read):
+    said = [{"body": "Stale.", "author": {"login": "github-actions"}, "createdAt": "2024-03-01T00:00:00Z"}]
+    pull = REST | {"number": 3, "pull_request": {"merged_at": CLOSED}}
+    [issue], _, [comment], [merged] = read(json.dumps([GH | {"comments": said, "issueType": {"name": "Bug"}}, pull]))
+    assert (issue.type, issue.updated_at, comment.author.is_bot) == ("Bug", comment.created_at, True)
+    assert merged.merged_at == issue.closed_at
+
+
 def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(archive, "MAX_BYTES", 1000)
     with pytest.raises(LimitExceeded):

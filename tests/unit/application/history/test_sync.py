@@ -1,15 +1,20 @@
 import asyncio
 import dataclasses
+import random
 from collections import Counter
+from datetime import timedelta
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 from issuelens.adapters.in_memory import tracker as in_memory
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.application.history import sync_repository
 from issuelens.domain.errors import RateLimited
+from issuelens.domain.history.mirror import SyncState
 from issuelens.ports.tracker import Quota
-from tests.rigs.history import fill
+from tests.rigs.history import START, fill
 from tests.rigs.triage import named, propose_triage, triage
 
 
@@ -63,13 +68,71 @@ async def mirrored(lens, repo):
     return {issue.number: issue for issue in await lens.ports.history.issues(repo.info)}
 
 
+async def threads(lens, repo):
+    held = await lens.ports.history.threads(repo.info)
+    return {each.issue.number: sorted(remark.text for remark in each.remarks) for each in held}
+
+
+def written(repo):
+    return {number: sorted(each.body for each in repo.comments[number].values()) for number in repo.issues}
+
+
+def discuss(repo, count, days=1000, seed=0):
+    chance = random.Random(seed)
+    for place in range(count):
+        said = repo.comment(chance.choice(list(repo.issues)), f"Comment {place}", by="bo")
+        at = START + timedelta(days=chance.randrange(days))
+        repo.comments[said.issue_number][said.id] = replace(said, created_at=at, updated_at=at)
+
+
+@pytest.mark.parametrize("days", [1, 5, 1000])
+async def test_every_comment_arrives_however_often_sync_stops_and_however_many_share_a_second(lens, repo, days):
+    fill(repo, 12)
+    discuss(repo, 200, days)
+    for _ in range(40):
+        if (await sync_repository(lens.ports, repo.info, max_pages=8)).sync.complete:
+            break
+    assert await threads(lens, repo) == written(repo)
+
+
+async def test_a_released_mirror_gains_its_comments_from_triages_alone(lens, repo):
+    fill(repo, 12)
+    discuss(repo, 60)
+    released = {"synced_at": START, "issues": {"newest": START}, "comments_to": START, "comments_complete": True}
+    await lens.ports.history.remember(repo.info, list(repo.issues.values()), sync=msgspec.convert(released, SyncState))
+
+    for _ in range(3):
+        await propose_triage(lens, repo.issues[1])
+
+    assert await threads(lens, repo) == written(repo)
+
+
+async def test_the_mirror_keeps_edits_closings_and_what_pull_requests_say_they_fix(lens, repo):
+    repo.open_issue("Upload stalls")
+    said = repo.comment(1, "Me too", by="bo")
+    merged, withdrawn = (repo.open_pull_request("Retry", {"a": "b"}, body="Fixes #1").number for _ in range(2))
+    await sync_repository(lens.ports, repo.info)
+    repo.edit_comment(1, said.id, "Me too, on Linux")
+    repo.label(1, "bug", by="ana")
+    repo.merge(merged)
+    repo.update(withdrawn, body="See #1")
+    repo.close(1, by="ana", commit="abc123")
+
+    await sync_repository(lens.ports, repo.info)
+
+    [thread] = await lens.ports.history.threads(repo.info)
+    assert [each.text for each in thread.remarks] == ["Me too, on Linux"]
+    assert [(each.pull, each.state, each.quote) for each in thread.fixes] == [(merged, "merged", "Fixes #1")]
+    assert (thread.closing.subject, thread.last_set("label", "Bug").actor) == ("abc123", "ana")
+
+
 async def test_a_first_triage_reads_ten_pages_adds_a_search_and_says_what_it_covered(lens, tracker, repo):
     fill(repo, 150, labelled_by="ana")
     proposal = await propose_triage(lens, repo.open_issue(repo.issues[1].title))
 
-    assert tracker.calls == {"issues": 8, "events": 2, "search": 1}
+    assert tracker.calls == {"issues": 7, "events": 2, "comments": 1, "search": 1}
     assert similar(proposal)[0] == 1
-    assert "covers the 80 issues updated last; `issuelens sync acme/widgets` reads the rest" in proposal.notes[0]
+    assert "covers the 70 issues updated last; `issuelens sync acme/widgets` reads the rest" in proposal.notes[0]
 
 
 async def test_a_first_triage_takes_at_most_a_quarter_of_the_remaining_quota(lens, tracker, repo):
@@ -79,7 +142,7 @@ async def test_a_first_triage_takes_at_most_a_quarter_of_the_remaining_quota(len
     assert 15 <= tracker.quota.remaining < 19
 
 
-async def test_a_warm_triage_costs_one_request_and_finds_what_was_filed_just_before(lens, tracker, repo):
+async def test_a_warm_triage_costs_a_page_of_each_listing_and_finds_what_was_filed_just_before(lens, tracker, repo):
     fill(repo, 150, labelled_by="ana")
     await sync_repository(lens.ports, repo.info)
     await propose_triage(lens, repo.open_issue("Warming up"))
@@ -88,7 +151,8 @@ async def test_a_warm_triage_costs_one_request_and_finds_what_was_filed_just_bef
 
     proposal = await propose_triage(lens, repo.open_issue("Zeppelin mode crashes"))
 
-    assert (similar(proposal), proposal.notes, tracker.calls) == ([first.number], (), {"issues": 1})
+    assert (similar(proposal), proposal.notes) == ([first.number], ())
+    assert tracker.calls == {"issues": 1, "events": 1, "comments": 1}
 
 
 async def test_concurrent_triages_share_a_catch_up(lens, tracker, repo):

@@ -1,0 +1,52 @@
+from datetime import timedelta
+
+import pytest
+
+from issuelens.domain.history.mirror import precedent_of
+from issuelens.domain.history.threads import fixes_claimed_by, remark_of
+from issuelens.domain.stamps import Stamp, stamped
+from issuelens.domain.tracker.issues import Comment, User
+from tests.rigs.history import START, issue
+
+OURS = stamped("Thanks.", Stamp("triage-result"))
+
+
+def comment(body, author="bo", association="NONE", at=START):
+    user = User(author, author.endswith("[bot]"))
+    return Comment(id=1, issue_number=1, author=user, association=association, body=body, created_at=at, updated_at=at)
+
+
+@pytest.mark.parametrize(
+    ("body", "numbers"),
+    [
+        ("Fixes #1", [1]),
+        ("This is a fix for #1. See also #2.", [1]),
+        ("Closes: #1, #2 and acme/widgets#3", [1, 2, 3]),
+        ("Resolves https://github.com/acme/widgets/issues/4", [4]),
+        ("Fixes other/project#1", []),
+        ("<!-- Write: Fixes #123 -->\n\n```\nfixes #2\n```\n> closes #3", []),
+        ("This doesn't fix #1. Partially fixes #2.", []),
+        ("Prefixes #1", []),
+    ],
+)
+def test_what_a_pull_request_says_it_fixes(body, numbers):
+    assert [each.issue for each in fixes_claimed_by(issue(9, "A change", body, is_pull_request=True))] == numbers
+
+
+@pytest.mark.parametrize(
+    ("said", "ours"),
+    [
+        (comment(OURS, "issuelens[bot]"), True),
+        (comment("Long. " * 1000 + OURS, "ana", "MEMBER"), True),
+        (comment(OURS), False),
+        (comment(OURS.replace("\n", "\n> "), "ana", "MEMBER"), False),
+    ],
+)
+def test_a_comment_is_ours_by_its_marker_unless_a_stranger_copied_it_or_someone_quoted_it(said, ours):
+    assert remark_of(said).ours == ours
+
+
+def test_the_past_holds_only_the_comments_written_by_then():
+    early, late = (remark_of(comment("Hello", at=START + timedelta(days=days))) for days in (2, 9))
+    precedent = precedent_of(issue(1, "It fails"), (), (early, late))
+    assert precedent.as_of(START + timedelta(days=5)).remarks == (early,)
