@@ -86,11 +86,12 @@ class Render:
     def issue(self, issue):
         url = f"{self.url}/issues/{issue.number}"
         assignees = [account(login) for login in issue.assignees]
-        pull = {"pull_request": links(url, "diff html patch") | {"url": url}} if issue.is_pull_request else {}
+        pull = links(url, "diff html patch") | {"url": url, "merged_at": stamp(issue.merged_at)}
+        kind = {"id": 1, "node_id": "T", "name": issue.type, "description": None}
         return {
             **node(self.repo.info.id * 10**7 + issue.number, url),
             **links(url, "comments events labels"),
-            **pull,
+            **({"pull_request": pull} if issue.is_pull_request else {"type": issue.type and kind}),
             "repository_url": self.url,
             "html_url": issue.url,
             "number": issue.number,
@@ -143,7 +144,6 @@ class Render:
 
     def mention(self, pull):
         issue = self.issue(self.repo.issues[pull.number])
-        issue["pull_request"] = issue["pull_request"] | {"merged_at": stamp(pull.merged_at)}
         times = dict.fromkeys(("created_at", "updated_at"), stamp(pull.created_at))
         return times | {"event": "cross-referenced", "source": {"type": "issue", "issue": issue}}
 

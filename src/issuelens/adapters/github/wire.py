@@ -45,6 +45,12 @@ class WireRepository(Wire):
         )
 
 
+class WireNamed(Wire):
+    """A label or a type as an issue or an event gives it. A label that was deleted can have no name."""
+
+    name: str | None = None
+
+
 class WireLabel(Wire):
     name: str
     description: str | None = None
@@ -73,7 +79,8 @@ class WireIssue(Wire, kw_only=True):
     author_association: str = "NONE"
     state: Literal["open", "closed"]
     state_reason: str | None = None
-    labels: tuple[WireLabel | str, ...] = ()
+    type: WireNamed | None = None
+    labels: tuple[WireNamed | str, ...] = ()
     assignees: tuple[WireUser, ...] | None = None
     created_at: datetime
     updated_at: datetime
@@ -94,7 +101,8 @@ class WireIssue(Wire, kw_only=True):
             association=self.author_association,
             state=self.state,
             state_reason=self.state_reason,
-            labels=tuple(each if isinstance(each, str) else each.name for each in self.labels),
+            type=self.type.name if self.type else None,
+            labels=tuple(filter(None, (each if isinstance(each, str) else each.name for each in self.labels))),
             assignees=tuple(each.login for each in self.assignees or ()),
             created_at=self.created_at,
             updated_at=self.updated_at,
@@ -103,6 +111,7 @@ class WireIssue(Wire, kw_only=True):
             thumbs_up=self.reactions.up,
             locked=self.locked,
             is_pull_request=self.pull_request is not None,
+            merged_at=self.pull_request.merged_at if self.pull_request else None,
             url=self.html_url,
         )
 
@@ -136,7 +145,7 @@ class WireActivity(Wire):
     actor: WireUser | None = None
     assigner: WireUser | None = None
     assignee: WireUser | None = None
-    label: WireLabel | None = None
+    label: WireNamed | None = None
     commit_id: str | None = None
     source: WireMention | None = None
 
@@ -172,7 +181,7 @@ class WireActivity(Wire):
             # In the repository's listing, the actor of an assignment is the person assigned.
             actor=user_or_ghost(self.assigner or self.actor),
             at=self.created_at,
-            subject=self.label.name if self.label else self.assignee.login if self.assignee else "",
+            subject=(self.label.name or "") if self.label else self.assignee.login if self.assignee else "",
             commit=self.commit_id or "",
         )
 

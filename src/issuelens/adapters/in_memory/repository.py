@@ -117,6 +117,7 @@ class InMemoryRepository:
         changed = {path: after.get(path) for path in {**before, **after} if before.get(path) != after.get(path)}
         sha = self.commit(changed, pull.base_ref, message=f"{pull.title} (#{number})", by=pull.author.login)
         at = self.close(number, by=by).updated_at
+        self.issues[number] = replace(self.issues[number], merged_at=at)
         self.pull_requests[number] = replace(self.pull_requests[number], merged_at=at, merge_commit_sha=sha)
         return self.pull_requests[number]
 

@@ -267,7 +267,9 @@ def _thread(remarks: Iterable[Remark]) -> tuple[Remark, ...]:
 
 def _merged(held: Entry, new: Entry) -> Entry:
     stale = new.issue is None or (held.issue is not None and held.issue.updated_at > new.issue.updated_at)
-    return Entry(held.issue if stale else new.issue, latest(held.marks + new.marks), _thread(held.remarks + new.remarks))
+    return Entry(
+        held.issue if stale else new.issue, latest(held.marks + new.marks), _thread(held.remarks + new.remarks)
+    )
 
 
 def _overwritten(_: Entry, new: Entry) -> Entry:

@@ -1,7 +1,6 @@
 """Reads repository-wide listings into the mirror. Each page is stored with how far it got, so a kill loses nothing."""
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -12,7 +11,7 @@ from issuelens.application.concurrency import together
 from issuelens.application.ports import Ports
 from issuelens.domain.clock import now
 from issuelens.domain.history.mirror import Feed, Gap, Mark, SyncState, marks_in_comments, marks_in_events
-from issuelens.domain.history.stretches import Stretch, resume_from, rest_of
+from issuelens.domain.history.stretches import Stretch, rest_of, resume_from
 from issuelens.domain.inbox.scorecard import picks_reversed
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
 from issuelens.ports.history import Progress

@@ -1,7 +1,8 @@
 """Reading a repository's comments by time instead of by page.
 
-GitHub's listing ends after 30,000 comments as if there were no more. Asking each time for those updated since the last
-one read never gets that deep, cannot skip a comment when an edit shifts the pages, and lets several requests run at once.
+GitHub's listing ends after 30,000 comments as if there were no more. Asking each time for those updated since the
+last one read never gets that deep, cannot skip a comment when an edit shifts the pages, and lets several requests
+run at once.
 """
 
 from collections.abc import Sequence

@@ -57,6 +57,8 @@ class Issue(Struct, frozen=True, kw_only=True):
     association: str = "NONE"
     state: Literal["open", "closed"] = "open"
     state_reason: str | None = None
+    type: str | None = None
+    """Its issue type, such as Bug, where the organization uses those."""
     labels: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
     created_at: datetime
@@ -66,6 +68,7 @@ class Issue(Struct, frozen=True, kw_only=True):
     thumbs_up: int = 0
     locked: bool = False
     is_pull_request: bool = False
+    merged_at: datetime | None = None
     url: str = ""
 
     @property

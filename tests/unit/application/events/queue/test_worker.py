@@ -46,7 +46,7 @@ async def test_a_burst_coalesces_and_loses_no_command(desk, repo, model, opened,
     await desk.deliver(*(comment_event(repo, repo.comment(1, body, by=by)) for by, body in said))
 
     assert len(replies()) == 2
-    replaced = ["took its place" in job.reason for job in desk.jobs.jobs.values()]
+    replaced = ["took its place" in job.reason for job in desk.jobs.jobs.values() if job.kind == "event"]
     assert replaced == [True, False, True, False, False, False, False]
 
 
@@ -200,6 +200,19 @@ async def test_the_caps_bind_a_workflow_too_and_refused_events_use_none(desk, re
     with pytest.raises(CapReached, match="ISSUELENS_DAILY_RUNS_PER_REPOSITORY"):
         await respond(desk.lens, Request(event=command))
     assert model.calls == 1
+
+
+async def test_the_history_follows_comments_even_those_that_call_for_no_job(desk, repo, opened):
+    desk, said = desk(), repo.comment(1, "Stale.", by="stale[bot]")
+
+    async def held():
+        return [each.text for thread in await desk.lens.ports.history.threads(repo.info) for each in thread.remarks]
+
+    await desk.deliver(comment_event(repo, said))
+    await desk.deliver(comment_event(repo, said := repo.edit_comment(1, said.id, "Rotten."), "edited"))
+    assert await held() == ["Rotten."]
+    await desk.deliver(comment_event(repo, said, "deleted"))
+    assert await held() == []
 
 
 @pytest.mark.parametrize("removal", ["deleted", "transferred"])
