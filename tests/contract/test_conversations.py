@@ -11,7 +11,9 @@ from issuelens.domain.errors import Conflict, NotFound
 from issuelens.ports.conversations import ChatTurn
 
 TURN = ChatTurn(owner="ana", id="r1", thread="c", conversation="c", document={"text": "é\0"}, items=[{"id": "m"}])
-FINISHED = replace(TURN, state="finished", document={"text": "done"}, memory=ConversationState(turns=("hello\0",)))
+FINISHED = replace(
+    TURN, state="finished", document={"text": "done"}, conversation_state=ConversationState(turns=("hello\0",))
+)
 
 
 @pytest.fixture
@@ -30,9 +32,9 @@ async def test_a_turn_comes_back_as_it_was_stored(store):
 async def test_a_conversation_remembers_its_last_finished_turn(store):
     await store.finish(FINISHED)
     await store.begin(replace(TURN, id="r2"))
-    assert await store.memory_of("ana", "c") == FINISHED.memory
-    await store.finish(replace(FINISHED, id="r2", memory=ConversationState(turns=("later",))))
-    assert (await store.memory_of("ana", "c")).turns == ("later",)
+    assert await store.state_of("ana", "c") == FINISHED.conversation_state
+    await store.finish(replace(FINISHED, id="r2", conversation_state=ConversationState(turns=("later",))))
+    assert (await store.state_of("ana", "c")).turns == ("later",)
 
 
 async def test_attachments_are_kept_for_their_owner_alone(store):
@@ -47,7 +49,7 @@ async def test_owners_share_neither_turns_nor_ids(store):
     assert await store.renew("ana", "r1")
     await store.finish(FINISHED)
 
-    assert await store.memory_of("bo", "c") == ConversationState()
+    assert await store.state_of("bo", "c") == ConversationState()
     for call in (store.get, store.delete):
         with pytest.raises(NotFound):
             await call("bo", "r1")

@@ -27,8 +27,8 @@ def report(tmp_path):
         (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
         async with AsyncExitStack() as cleanup:
             telemetry = make_telemetry(load_settings(tmp_path / ".env", {}), cleanup)
-            with telemetry.account("invocations", "ab" * 16) as account:
-                account.start()
+            with telemetry.recording("invocations", "ab" * 16) as request:
+                request.start()
         return telemetry
 
     with patch.dict(os.environ, clear=True):

@@ -27,7 +27,7 @@ class Request:
     """From a client that keeps the conversation itself: each earlier message's role and text."""
     event: Trigger | None = None
     """When given, the text is ignored."""
-    memory: ConversationState = field(default_factory=ConversationState)
+    state: ConversationState = field(default_factory=ConversationState)
     instructions: str = ""
     """The caller's standing guidance for the roles. It grants nothing and carries no command."""
     conversation: str = ""
@@ -47,6 +47,6 @@ class Reply:
     text: str
     """Markdown or JSON, and never blank."""
     runs: Sequence[Applied] = ()
-    memory: ConversationState = field(default_factory=ConversationState)
+    state: ConversationState = field(default_factory=ConversationState)
     error: IssueLensError | None = None
     """What stopped the work after part of it was done. The text says so too."""

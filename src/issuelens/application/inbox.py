@@ -142,6 +142,10 @@ async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
     return new
 
 
+async def try_again(lens: IssueLens, docket: Docket, watch: Watcher | None = None) -> list[Receipt]:
+    return await (holding(lens) if docket.was_held else lens).apply(docket.proposal, watch=watch)
+
+
 def holding(lens: IssueLens) -> IssueLens:
     """This process may not be the one that has review turned on."""
     return lens.with_options(dataclasses.replace(lens.options, review=True))

@@ -1,9 +1,21 @@
-"""JSON Schemas for models."""
+"""A tool's arguments: their JSON Schema for the model, and their parsing."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+
+from issuelens.domain.errors import InvalidInput
+
+T = TypeVar("T")
+
+
+def parsed(raw: dict[str, Any], shape: type[T]) -> T:
+    """Not strict, since models and MCP clients often put a number in quotes."""
+    try:
+        return msgspec.convert(raw, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"{error}.") from None
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Gathers the runs of one request into one account. It follows the request's tasks, so no role knows of it."""
+"""Gathers the runs of one request into one record. It follows the request's tasks, so no role knows of it."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ from issuelens.domain.telemetry.view import Tally
 from issuelens.ports.telemetry import Sink
 
 _log = logging.getLogger(__name__)
-_current: ContextVar["RequestTelemetry | None"] = ContextVar("account", default=None)
+_current: ContextVar["RequestTelemetry | None"] = ContextVar("request_telemetry", default=None)
 
 
 class RequestTelemetry:
@@ -66,62 +66,62 @@ class Telemetry:
     release: str = "unknown"
 
     @contextmanager
-    def account(self, protocol: Protocol, trace_id: str = "") -> Iterator[RequestTelemetry]:
+    def recording(self, protocol: Protocol, trace_id: str = "") -> Iterator[RequestTelemetry]:
         trace_id = trace_id or secrets.token_hex(16)
         common = Common(run_id=secrets.token_hex(8), run_trace_id=trace_id, protocol=protocol, release=self.release)
-        token = _current.set(account := RequestTelemetry(common, self.sinks))
+        token = _current.set(request := RequestTelemetry(common, self.sinks))
         try:
-            yield account
+            yield request
         finally:
             _current.reset(token)
-            account.end_part()
+            request.end_part()
 
     async def attempt(self, handle: Callable[[QueueItem], Awaitable[QueueItem]], job: QueueItem) -> QueueItem:
-        """Accounts for one attempt at a job."""
+        """Records one attempt at a job."""
         if not self.sinks:
             return await handle(job)
-        with self.account("webhook") as account:
-            account.start(job_id=job.id, job_kind=job.kind)
-            account.tally.transport, account.tally.execution = "completed", "cancelled"
+        with self.recording("webhook") as request:
+            request.start(job_id=job.id, job_kind=job.kind)
+            request.tally.transport, request.tally.execution = "completed", "cancelled"
             job = await handle(job)
-            account.tally.job_state = job.state
-            account.tally.execution = "completed" if job.state == "done" else "failed"
+            request.tally.job_state = job.state
+            request.tally.execution = "completed" if job.state == "done" else "failed"
             return job
 
 
 def watch(run: RunSummary, event: Event) -> None:
-    if account := _current.get():
+    if request := _current.get():
         with _harmless():
-            account.start()
-            account.tally.see(run, event)
+            request.start()
+            request.tally.see(run, event)
 
 
 def admit(work: asyncio.Future[Any], **ids: str | None) -> None:
     """The request is taken. `work` may outlive its connection, and counts as cancelled until `replying` says more."""
-    if account := _current.get():
-        account.start(**ids)
-        account.tally.execution = "cancelled"
-        account.wait_for(work)
+    if request := _current.get():
+        request.start(**ids)
+        request.tally.execution = "cancelled"
+        request.wait_for(work)
 
 
 async def replying(work: Awaitable[Reply]) -> Reply:
     """Notes how the request's work ends."""
-    if (account := _current.get()) is None:
+    if (request := _current.get()) is None:
         return await work
     try:
         reply = await work
     except Exception as error:
-        account.tally.fail(error)
+        request.tally.fail(error)
         raise
-    account.tally.execution, account.tally.replied = "completed", now()
+    request.tally.execution, request.tally.replied = "completed", now()
     if reply.error:
-        account.tally.fail(reply.error)
+        request.tally.fail(reply.error)
     return reply
 
 
 def current_run_id() -> str | None:
-    account = _current.get()
-    return account.common.run_id if account else None
+    request = _current.get()
+    return request.common.run_id if request else None
 
 
 @contextmanager

@@ -19,8 +19,8 @@ LimitableKind = Literal["label", "assign", "comment", "react", "wiki", "notify",
 Capability = Literal[
     "criticality", "duplicate_detection", "labeling", "assignment", "notification_content", "planning", "team_memory"
 ]
-GOVERNING_DOMAINS: dict[str, Capability] = {"label": "labeling", "assign": "assignment"}
-"""The domain whose instructions bear on each kind of write."""
+GOVERNED_BY: dict[str, Capability] = {"label": "labeling", "assign": "assignment"}
+"""The capability whose instructions bear on each kind of write."""
 LEGACY_PATHS: dict[Capability, tuple[str, ...]] = {
     "labeling": (".github/label-instructions.md",),
     "assignment": (".github/area_owners.md", "docs/area_owners.md", "area_owners.md"),
@@ -84,9 +84,9 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Instructions(Struct, frozen=True):
-    """One domain's policy in prose."""
+    """One capability's policy in prose."""
 
-    domain: Capability
+    capability: Capability
     source: Literal["configured", "legacy", "built-in"] = "built-in"
     path: str | None = None
     content: str = ""

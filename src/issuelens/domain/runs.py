@@ -170,6 +170,13 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     """Those that the provider reported."""
 
 
+def progress_text(event: Event) -> str:
+    """What someone who waits for the run is told, or nothing."""
+    if isinstance(event, ToolStarted):
+        return f"The model calls {event.tool}."
+    return event.message if isinstance(event, Progressed) else ""
+
+
 def proposal_in(events: Iterable[Event]) -> Proposal | None:
     proposals = [event.proposal for event in events if isinstance(event, Proposed)]
     return proposals[-1] if proposals else None

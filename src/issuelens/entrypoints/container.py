@@ -17,8 +17,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Options, Ports
 from issuelens.application.telemetry import watch
 from issuelens.entrypoints.settings import Settings, listed
-from issuelens.entrypoints.wiring import coding, github, history, images, messages, model, store, wiki
-from issuelens.entrypoints.wiring.jobs import make_allowances
+from issuelens.entrypoints.wiring import coding, github, messages, model, store
 from issuelens.entrypoints.wiring.telemetry import make_telemetry
 
 
@@ -49,16 +48,16 @@ class Container(containers.DeclarativeContainer):
         DurableQueue, database, settings.provided.issuelens_max_jobs, settings.provided.issuelens_lease_seconds
     )
     watchlist = providers.Singleton(SqlWatchlist, database)
-    allowances = providers.Singleton(make_allowances, settings, database)
-    history = providers.Singleton(history.make_history, database, home)
+    allowances = providers.Singleton(store.make_allowances, settings, database)
+    history = providers.Singleton(store.make_history, database, home)
     # None unless an entry point asks for one: the action's folder goes into a cache that forks can restore.
     replies_file: providers.Provider[Path | None] = providers.Object(None)
     github_client = providers.Singleton(github.make_client, settings, cleanup, replies_file)
     tracker = providers.Singleton(github.make_tracker, github_client)
-    wiki = providers.Singleton(wiki.make_wiki, home, github_client)
+    wiki = providers.Singleton(github.make_wiki, home, github_client)
     foundry_tokens = providers.Singleton(model.make_foundry_tokens, cleanup)
     model = providers.Singleton(model.make_model, settings, home, cleanup, foundry_tokens)
-    images = providers.Singleton(images.make_images, settings, github_client)
+    images = providers.Singleton(github.make_images, settings, github_client)
     notifier = providers.Singleton(messages.make_notifier, settings)
     toolbox = providers.Singleton(messages.make_toolbox, settings, foundry_tokens)
     workshop = providers.Singleton(coding.make_coding_ports, settings, home, github_client.provider)

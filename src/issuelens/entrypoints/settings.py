@@ -13,6 +13,7 @@ from dotenv.parser import parse_stream
 from msgspec import Meta, Struct
 from platformdirs import user_data_path
 
+from issuelens.application.ports import Options
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text
 from issuelens.entrypoints.files import read_up_to
@@ -48,9 +49,9 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
     issuelens_database_url: str = ""
     issuelens_repositories: str = ""
     issuelens_review: bool = False
-    issuelens_writes_per_minute: Annotated[float, Meta(ge=0)] = 8
-    issuelens_deadline_seconds: Positive = 180
-    issuelens_max_model_calls: Annotated[int, Meta(ge=1)] = 12
+    issuelens_writes_per_minute: Annotated[float, Meta(ge=0)] = Options.writes_per_minute
+    issuelens_deadline_seconds: Positive = Options.deadline_seconds
+    issuelens_max_model_calls: Annotated[int, Meta(ge=1)] = Options.max_model_calls
     issuelens_lease_seconds: Positive = 30
     issuelens_operator_config: str = ""
     vault: dict[str, str] = {}

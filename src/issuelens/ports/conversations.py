@@ -22,7 +22,7 @@ class ChatTurn(Struct, frozen=True, kw_only=True):
     """The response, as the protocol shows it."""
     items: list[dict[str, Any]] = []
     """The input, as the protocol shows it."""
-    memory: ConversationState = ConversationState()
+    conversation_state: ConversationState = ConversationState()
     """What the next turn starts from."""
 
 
@@ -34,7 +34,7 @@ class Conversations(Protocol):
         """Shows that the turn's process is alive. False once the turn was deleted or asked to stop."""
 
     async def finish(self, turn: ChatTurn, attachments: Sequence[Attachment] = ()) -> None:
-        """Stores its document, memory, conversation and attachments, unless it was deleted meanwhile."""
+        """Stores its document, conversation, state and attachments, unless it was deleted meanwhile."""
 
     async def attachments_of(self, owner: str, turn_id: str) -> list[Attachment]:
         """None, once the turn has been deleted."""
@@ -42,7 +42,7 @@ class Conversations(Protocol):
     async def get(self, owner: str, turn_id: str) -> ChatTurn:
         """Another owner's turn is `NotFound`, like one that never was."""
 
-    async def memory_of(self, owner: str, conversation: str) -> ConversationState:
+    async def state_of(self, owner: str, conversation: str) -> ConversationState:
         """That of the turn which finished last."""
 
     async def ask_to_stop(self, owner: str, turn_id: str) -> None: ...

@@ -8,7 +8,7 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.text.images import MAX_IMAGE_BYTES, image_urls, is_storage, is_upload, media_type_of
 from issuelens.entrypoints.settings import Settings
-from issuelens.entrypoints.wiring.images import make_images
+from issuelens.entrypoints.wiring.github import make_images
 from tests.rigs.triage import triage
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"pixels"

@@ -77,10 +77,10 @@ class SqlConversations:
             state="finished" if row["state"] == "finished" else "lost" if silent else "running",
             document=msgspec.json.decode(row["document"]),
             items=msgspec.json.decode(row["items"]),
-            memory=msgspec.json.decode(row["memory"], type=ConversationState),
+            conversation_state=msgspec.json.decode(row["memory"], type=ConversationState),
         )
 
-    async def memory_of(self, owner: str, conversation: str) -> ConversationState:
+    async def state_of(self, owner: str, conversation: str) -> ConversationState:
         columns = chat_turns.c
         query = (
             select(columns.memory)
@@ -109,7 +109,7 @@ def _named(owner: str, turn_id: str) -> ColumnElement[bool]:
 
 
 def _outcome(turn: ChatTurn) -> dict[str, Any]:
-    content = {"document": as_json(turn.document), "memory": as_json(turn.memory)}
+    content = {"document": as_json(turn.document), "memory": as_json(turn.conversation_state)}
     return {**content, "conversation": turn.conversation, "touched_at": time.time()}
 
 

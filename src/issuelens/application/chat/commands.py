@@ -12,14 +12,14 @@ from issuelens.domain.text.addresses import addresses_in
 
 
 async def run_command(turn: Turn, command: Command) -> Reply:
-    lens, memory = turn.lens, turn.request.memory
-    issue = command.target_in_chat(memory.targets, turn.scope.readable)
+    lens, state = turn.lens, turn.request.state
+    issue = command.target_in_chat(state.targets, turn.scope.readable)
     if issue is None:
         text = f"Which issue? Put it after the command: `@issuelens {command.name} owner/repo#123`."
-        return Reply(text, memory=memory.after(turn.words))
+        return Reply(text, state=state.after(turn.words))
     beside = replace(turn, words=command.guidance)
-    earlier = [each.answer for each in memory.results if same_name(each.subject, str(issue))]
-    kept = turn.request.earlier_attachments if has_name(memory.targets, str(issue)) else ()
+    earlier = [each.answer for each in state.results if same_name(each.subject, str(issue))]
+    kept = turn.request.earlier_attachments if has_name(state.targets, str(issue)) else ()
     proposal = await propose_command(
         lens,
         command.name,
@@ -34,4 +34,5 @@ async def run_command(turn: Turn, command: Command) -> Reply:
     if addresses_in(command.guidance):
         remark += "\n\nA command sends no message; to have this sent, ask in your own words."
     done = StepResult(proposal.role, await finish(lens, proposal, watch=turn.watch), remark)
-    return Reply(reply_text([done]), done.runs, memory.after(turn.words, [done.as_result()], [str(issue)]))
+    text = reply_text([done], lens.options)
+    return Reply(text, done.runs, state.after(turn.words, [done.as_result()], [str(issue)]))

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from issuelens.application.exchange import Applied
+from issuelens.application.ports import Options
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
 from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
@@ -46,9 +48,9 @@ class StepResult:
         return Result(self.job, subject, EarlierAnswer(_as_markdown([self]), sources, report), listed)
 
 
-def reply_text(steps: Sequence[StepResult], *, json_only: bool = False) -> str:
+def reply_text(steps: Sequence[StepResult], options: Options, *, json_only: bool = False) -> str:
     """If it is too long, the longest answers give way to a pointer. What was written is always told."""
-    render = _as_json if json_only else _as_markdown
+    render = _as_json if json_only else partial(_as_markdown, has_inbox=not options.without_inbox)
     text = render(steps)
     for longest in sorted((run for step in steps for run in step.runs), key=lambda run: -len(run.proposal.answer)):
         if len(msgspec.json.encode(text)) <= MAX_REPLY_BYTES:
@@ -69,14 +71,14 @@ def unread(attachments: Sequence[Attachment], why: str) -> str:
     return f"Not read, since {why}: {', '.join(each.name for each in attachments)}." if attachments else ""
 
 
-def _as_markdown(steps: Sequence[StepResult]) -> str:
+def _as_markdown(steps: Sequence[StepResult], has_inbox: bool = False) -> str:
     """A scan's report ends the reply, where programs look for it."""
     headed = sum(len(step.runs) for step in steps if not step.reshaped) > 1
     parts = []
     for step in sorted(steps, key=lambda step: step.job == "criticals"):
         for run in step.runs:
             answer = "" if step.reshaped else _answer(run.proposal)
-            writes = _without_images("\n\n".join(_writes_and_notes(run)).strip(), run.proposal.repository)
+            writes = _without_images("\n\n".join(_writes_and_notes(run, has_inbox)).strip(), run.proposal.repository)
             if (headed and answer) or (writes and (headed or step.reshaped)):
                 parts.append(f"## {step.job.capitalize()} {run.proposal.subject}")
             parts += [writes, answer] if step.job == "criticals" else [answer, writes]
@@ -143,14 +145,14 @@ def _json(value: Any) -> str:
     return msgspec.json.encode(value).decode().replace("<", r"\u003c").replace("![", r"!\u005b")
 
 
-def _writes_and_notes(run: Applied) -> Iterator[str]:
+def _writes_and_notes(run: Applied, has_inbox: bool) -> Iterator[str]:
     proposal = run.proposal
     lines = [_line(*each, proposal.subject) for each in zip(proposal.effects, run.receipts, strict=True)]
     lines += [f"- Refused: {refusal}" for refusal in proposal.refusals]
     if lines or proposal.grant.kinds:
         yield "### Confirmed Actions\n\n" + ("\n".join(lines) or "Nothing was written.")
     yield from (fenced(receipt.result["text"]) for receipt in run.receipts if receipt.result.get("text"))
-    if any(receipt.cause == "held" for receipt in run.receipts):
+    if has_inbox and any(receipt.cause == "held" for receipt in run.receipts):
         yield f"The run to approve is `{proposal.run_id}`."
     yield "\n".join(f"> {note}" for note in proposal.notes)
 

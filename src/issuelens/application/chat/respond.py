@@ -35,7 +35,7 @@ async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = 
     content = request.text if is_chat else await asyncio.to_thread(read_labelled, request.text)
     match request.event or content:
         case Trigger() as trigger:
-            return replace(await _on_event(lens, trigger, watch), memory=request.memory)
+            return replace(await _on_event(lens, trigger, watch), state=request.state)
         case WorkflowMetadata(metadata):
             return await _on_merge(lens, metadata, request.user, watch)
         case text:
@@ -46,7 +46,7 @@ async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = 
         if is_chat and (command := command_in(turn.words)):
             return await run_command(turn, command)
     except Refused as refusal:
-        return Reply(_no_action(str(refusal)), memory=turn.request.memory.after(turn.words))
+        return Reply(_no_action(str(refusal)), state=turn.request.state.after(turn.words))
     return await orchestrate(turn)
 
 
@@ -62,7 +62,7 @@ async def _on_event(lens: IssueLens, trigger: Trigger, watch: Watcher | None) ->
     if decision.proposal is None:
         return Reply(_no_action(decision.reason))
     runs = await finish(lens, decision.proposal, watch=watch)
-    return Reply(reply_text([StepResult(decision.proposal.role, runs)]), runs)
+    return Reply(reply_text([StepResult(decision.proposal.role, runs)], lens.options), runs)
 
 
 async def _on_merge(lens: IssueLens, metadata: dict[str, object], user: str, watch: Watcher | None) -> Reply:

@@ -29,21 +29,21 @@ class Turn:
 
     @classmethod
     def of(cls, lens: IssueLens, request: Request, watch: Watcher | None) -> Self:
-        memory, secrets = request.memory, lens.options.secrets
+        state, secrets = request.state, lens.options.secrets
         earlier = [text for role, text in request.history if role == "user" and len(text) <= _EARLIER_REQUEST_LENGTH]
-        for text in () if memory.turns else earlier[-MAX_TURNS:]:
+        for text in () if state.turns else earlier[-MAX_TURNS:]:
             words = redact(read_message(text).words, secrets)
-            memory = memory.after(words, targets=[str(issue) for issue in issues_named_in(words)])
-        message, request = read_message(request.text), replace(request, memory=memory)
+            state = state.after(words, targets=[str(issue) for issue in issues_named_in(words)])
+        message, request = read_message(request.text), replace(request, state=state)
         return cls(lens, request, redact(message.words, secrets), redact(message.quoted, secrets), watch)
 
     def continued(self) -> Self:
         """A turn that answers our question completes the request before it."""
-        memory = self.request.memory
-        if not memory.question:
+        state = self.request.state
+        if not state.question:
             return self
-        quoted = f"{memory.quoted}\n{self.quoted}".strip()
-        return replace(self, words="\n".join([*memory.turns[-1:], self.words]), quoted=quoted)
+        quoted = f"{state.quoted}\n{self.quoted}".strip()
+        return replace(self, words="\n".join([*state.turns[-1:], self.words]), quoted=quoted)
 
     @property
     def recalled(self) -> Sequence[Attachment]:
@@ -65,4 +65,4 @@ class Turn:
 
     @property
     def scope(self) -> Scope:
-        return Scope.of(self.words, self.request.memory, self.lens.options.repositories, self.lens.options.recipients)
+        return Scope.of(self.words, self.request.state, self.lens.options.repositories, self.lens.options.recipients)

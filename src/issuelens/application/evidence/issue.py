@@ -7,6 +7,7 @@ from issuelens.application.context import Context
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, trim
+from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.signatures import paths_named_in
 from issuelens.domain.tracker.issues import Issue
 
@@ -40,7 +41,7 @@ def issue_sections(state: IssueState) -> list[Section]:
 
 
 def policy_sections(policies: Iterable[Instructions]) -> list[Section]:
-    return [Section(f"Repository policy: {each.domain}", each.content, True, 4) for each in policies]
+    return [Section(f"Repository policy: {each.capability}", each.content, True, 4) for each in policies]
 
 
 async def files_named_in(context: Context, issue: Issue) -> dict[str, int | None]:
@@ -56,9 +57,9 @@ async def source_sections(context: Context, repository: str, files: Mapping[str,
     async def excerpt(path: str, line: int | None) -> Section:
         content = await context.optional(path, context.tracker.file(repository, path), b"")
         first = max((line or 0) - _LINES_AROUND, 1)
-        lines = [] if b"\0" in content else content.decode(errors="replace").splitlines()
+        lines = [] if b"\0" in content else lines_of(content.decode(errors="replace"))
         shown = enumerate(lines[first - 1 : first + 2 * _LINES_AROUND], first)
-        text = "\n".join(f"{number} {each}" for number, each in shown)
+        text = "\n".join(f"{number} {each.rstrip()}" for number, each in shown)
         return Section("Source", text and f"{path} ({len(lines)} lines)\n{text}", weight=2)
 
     return await all_of(excerpt(path, line) for path, line in list(files.items())[:_MAX_FILES])

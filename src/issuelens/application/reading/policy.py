@@ -51,13 +51,13 @@ class Policy:
         if names:
             await all_of([self._names(CONFIG_FOLDER), *map(keep, paths)])
 
-    async def instructions(self, domain: Capability) -> Instructions:
-        """Raises `InvalidFile` when the domain's file is missing or unreadable, which stops only that capability."""
-        if configured := getattr(self.config.instructions, domain):
-            return Instructions(domain, "configured", configured.path, await self.text(configured.path))
-        if path := await self.first_of(LEGACY_PATHS.get(domain, ())):
-            return Instructions(domain, "legacy", path, await self.text(path))
-        return Instructions(domain)
+    async def instructions(self, capability: Capability) -> Instructions:
+        """Raises `InvalidFile` when its file is missing or unreadable, which stops only that capability."""
+        if configured := getattr(self.config.instructions, capability):
+            return Instructions(capability, "configured", configured.path, await self.text(configured.path))
+        if path := await self.first_of(LEGACY_PATHS.get(capability, ())):
+            return Instructions(capability, "legacy", path, await self.text(path))
+        return Instructions(capability)
 
     async def first_of(self, paths: Iterable[str]) -> str | None:
         """The first that exists, whatever the letter case of its file name."""

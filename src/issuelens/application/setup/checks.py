@@ -30,7 +30,7 @@ async def check_reading(tracker: TrackerReader, repository: Repository) -> None:
 async def check_policy(tracker: TrackerReader, repository: Repository, *, has_model: bool) -> str:
     policy = await load_policy(tracker, repository.name)
     prose = [each for each in await all_of(map(policy.instructions, get_args(Capability))) if each.path]
-    unread = [each.path for each in prose if each.path and each.domain == "labeling"]
+    unread = [each.path for each in prose if each.path and each.capability == "labeling"]
     if unread and not has_model:
         raise Caveat(f"With no model to read {unread[0]}, labels are only suggested; set a model, or remove it.")
     paths = [path for path in (policy.config_path, *(each.path for each in prose)) if path]

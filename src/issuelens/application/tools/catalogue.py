@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from issuelens.application.context import Context
-from issuelens.application.schemas import inline_schema
+from issuelens.application.schemas import inline_schema, parsed
 from issuelens.domain.envelope import Envelope
-from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, Refused
+from issuelens.domain.errors import IssueLensError, LimitExceeded, Refused
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import parse_repository
 from issuelens.ports.model import Tool
@@ -44,10 +44,7 @@ class ReadTool(Generic[A]):
         return Tool(self.name, self.description, inline_schema(self.arguments), call)
 
     async def _call(self, context: Context, raw: dict[str, Any]) -> Any:
-        try:
-            arguments = msgspec.convert(raw, self.arguments, strict=False)
-        except msgspec.ValidationError as error:
-            raise InvalidInput(f"{error}.") from None
+        arguments = parsed(raw, self.arguments)
         repository = await context.open(parse_repository(arguments.repository))
         result = await self.read(context, msgspec.structs.replace(arguments, repository=repository.name))
         if len(msgspec.json.encode(result)) > MAX_RESULT_BYTES:

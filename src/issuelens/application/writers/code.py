@@ -35,7 +35,7 @@ class CodeWriter:
     """Keeps nothing between effects, since each one changes what the next must see."""
 
     tracker: IssueReader
-    workshop: CodingPorts
+    coding: CodingPorts
     proposal: Proposal
     limits: Limits
 
@@ -58,7 +58,7 @@ class CodeWriter:
                 return None if has_name(pull.labels, PENDING) else {}
 
     async def check(self, effect: CodeEffect) -> None:
-        project = self.workshop.operator.project(effect.destination)
+        project = self.coding.operator.project(effect.destination)
         if project is None:
             raise Refused(f"the operator has not enabled the coding loop for {effect.destination}")
         match effect:
@@ -78,7 +78,7 @@ class CodeWriter:
             await self._check_label(effect, pull)
 
     async def write(self, effect: CodeEffect) -> Written:
-        git, drafts, repository = self.workshop.git, self.workshop.drafts, effect.destination
+        git, drafts, repository = self.coding.git, self.coding.drafts, effect.destination
         match effect:
             case CreateLabel():
                 await drafts.create_label(repository, Label(effect.label, PIPELINE_LABELS[effect.label]))
@@ -114,11 +114,11 @@ class CodeWriter:
         return has_name((label.name for label in await self.tracker.labels(effect.destination)), effect.label)
 
     async def _pull(self, effect: CodeEffect) -> PullRequest | None:
-        return await self.workshop.drafts.pull_from(effect.destination, effect.branch)
+        return await self.coding.drafts.pull_from(effect.destination, effect.branch)
 
     async def _pushed(self, effect: PushFix | PushSample, branch: str) -> dict[str, str] | None:
-        head = await self.workshop.git.head(effect.destination, branch)
-        is_ours = head and head == await self.workshop.git.sha_of(effect.destination, effect.commit)
+        head = await self.coding.git.head(effect.destination, branch)
+        is_ours = head and head == await self.coding.git.sha_of(effect.destination, effect.commit)
         return {"sha": head} if head and is_ours else None
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from issuelens.application.writers.base import Written
+from issuelens.application.writers.email_html import email_html
 from issuelens.domain.effects.messages import CHANNEL_SETTINGS, Channel, Notify
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.notify.email_html import email_html
 from issuelens.ports.notifier import Email, Notifier, TeamsMessage
 
 

@@ -13,7 +13,7 @@ _LOOKS = 24
 
 @dataclass
 class WorkflowWriter:
-    workshop: CodingPorts
+    coding: CodingPorts
 
     async def already_done(self, effect: WorkflowEffect) -> dict[str, str] | None:
         run = await self._run(effect)
@@ -22,27 +22,27 @@ class WorkflowWriter:
         return _link(run) if run else None
 
     async def check(self, effect: WorkflowEffect) -> None:
-        if isinstance(effect, DispatchWorkflow) and (why := effect.delegation.objection(self.workshop.operator)):
+        if isinstance(effect, DispatchWorkflow) and (why := effect.delegation.objection(self.coding.operator)):
             raise Refused(why)
 
     async def write(self, effect: WorkflowEffect) -> Written:
         if isinstance(effect, CancelWorkflow):
             if run := await self._run(effect):
-                await self.workshop.workflows.cancel(effect.delegation, run.id)
+                await self.coding.workflows.cancel(effect.delegation, run.id)
             return Written()
-        await self.workshop.workflows.dispatch(effect.delegation, effect.inputs)
+        await self.coding.workflows.dispatch(effect.delegation, effect.inputs)
         # The lease is held until the run is listed; a retry in that gap would start a second one.
         try:
             for _ in range(_LOOKS):
                 if run := await self._run(effect):
                     return Written(_link(run))
-                await asyncio.sleep(self.workshop.poll_seconds / 4)
+                await asyncio.sleep(self.coding.poll_seconds / 4)
         except IssueLensError as error:
             raise OutcomeUnknown(f"The workflow was started, but its run could not be looked up: {error}") from None
         raise OutcomeUnknown("The workflow was started, but no run bears its correlation id; check its `run-name`.")
 
     async def _run(self, effect: WorkflowEffect) -> WorkerRun | None:
-        run = await self.workshop.workflows.latest(effect.delegation)
+        run = await self.coding.workflows.latest(effect.delegation)
         return run if run and run.id > effect.newer_than else None
 
 

@@ -74,16 +74,16 @@ class Order(Struct, frozen=True):
     related: tuple[str, ...] = ()
 
 
-def handles(memory: ConversationState) -> dict[str, str]:
+def handles(state: ConversationState) -> dict[str, str]:
     """The job behind each earlier result. This turn's steps are `S1`, `S2` and so on."""
-    return {f"R{number}": result.job for number, result in enumerate(memory.results, 1)}
+    return {f"R{number}": result.job for number, result in enumerate(state.results, 1)}
 
 
-def authorise(routing: Routing, scope: Scope, memory: ConversationState, offered: Collection[JobName]) -> list[Order]:
+def authorise(routing: Routing, scope: Scope, state: ConversationState, offered: Collection[JobName]) -> list[Order]:
     """Raises `InvalidInput` for a slip that the model can mend, and `Refused` for what nobody named."""
     if not (routing.steps or routing.reply.strip() or routing.question.strip()):
         raise InvalidInput("Give steps, a reply or a question.")
-    known, orders = handles(memory), []
+    known, orders = handles(state), []
     for number, step in enumerate(routing.steps, 1):
         if step.job not in offered:
             raise Refused(f"the {step.job} job is not available here")

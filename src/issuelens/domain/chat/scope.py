@@ -29,14 +29,14 @@ class Scope(Struct, frozen=True):
 
     @classmethod
     def of(
-        cls, words: str, memory: ConversationState, repositories: Iterable[str] = (), recipients: Iterable[str] = ()
+        cls, words: str, state: ConversationState, repositories: Iterable[str] = (), recipients: Iterable[str] = ()
     ) -> Self:
         """`repositories` and `recipients` are the operator's."""
-        said = "\n".join([*memory.turns, words])
+        said = "\n".join([*state.turns, words])
         whole = _repositories(" ".join(word for word in said.split() if not _WITH_NUMBER.search(word)))
         served = [each for each in repositories if "*" not in each]
-        worked_on = [name for each in memory.results for name in (each.subject, *each.listed)]
-        issues = issues_named_in("\n".join([said, *memory.targets, *worked_on]))
+        worked_on = [name for each in state.results for name in (each.subject, *each.listed)]
+        issues = issues_named_in("\n".join([said, *state.targets, *worked_on]))
         readable = {each.lower(): each for each in (*served, *whole, *(issue.repository for issue in issues))}
         return cls(
             whole=tuple(whole if whole or issues_named_in(said) else served),

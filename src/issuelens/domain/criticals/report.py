@@ -24,6 +24,11 @@ class CriticalIssue(ListedIssue, frozen=True):
     labels: str
     """The priority, then the issue's labels."""
 
+    @property
+    def priority(self) -> str:
+        """The report's fixed shape has no field of its own for it."""
+        return self.labels.partition(",")[0]
+
 
 class CriticalsReport(Struct, frozen=True, rename="camel"):
     title: str

@@ -11,6 +11,7 @@ from issuelens.domain.history.duplicates import find_without_model, judge
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.text.percentages import chance
 
+LABEL_CURVE, OWNER_CURVE = "Labels", "Owners"
 _COMMON_FROM = 20
 _MISSES = 5
 _CUTS = [step / 20 for step in range(1, 20)]
@@ -108,8 +109,8 @@ def score_backtest(repository: str, cases: Sequence[Case], at: datetime) -> Back
         len(cases),
         (*_duplicates(cases, right), *_labels(cases, recent, labelled), *_owners(cases, assigned)),
         (
-            _curve("Labels", label_guesses, SURE_ENOUGH_TO_WRITE),
-            _curve("Owners", owner_guesses, SURE_ENOUGH_TO_WRITE),
+            _curve(LABEL_CURVE, label_guesses, SURE_ENOUGH_TO_WRITE),
+            _curve(OWNER_CURVE, owner_guesses, SURE_ENOUGH_TO_WRITE),
             _curve("Closest issue", match_guesses, STRONG_FROM),
         ),
         (*_wrong_labels(labelled), *_missed_originals(cases, right)),

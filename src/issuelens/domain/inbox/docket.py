@@ -10,8 +10,9 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
-from issuelens.domain.proposals import Proposal, Review
+from issuelens.domain.proposals import UNDO, Proposal, Review
 from issuelens.domain.runs import Event, Proposed, Receipted, Reviewed, RunSummary, proposal_in, receipts_in
+from issuelens.domain.text.lines import with_line_ends_of
 
 EDITED = "a maintainer's edit"
 Standing = Literal["undecided", "approved", "rejected", "written", "refused"]
@@ -48,6 +49,15 @@ class Docket(Struct, frozen=True):
     @property
     def is_stale(self) -> bool:
         return any(each.cause == "conflict" for each in self.receipts.values())
+
+    @property
+    def can_retry(self) -> bool:
+        """A preview has no receipts, so a retry never writes what nobody asked to."""
+        return self.run.status in ("partial", "failed", "cancelled") and bool(self.receipts) and not self.is_stale
+
+    @property
+    def can_undo(self) -> bool:
+        return self.run.role != UNDO and any(it.changed or it.outcome == "unknown" for it in self.receipts.values())
 
     @property
     def still_waits(self) -> bool:
@@ -121,4 +131,4 @@ def _checked(name: str, text: str, original: str) -> str:
     if len(text) > MAX_COMMENT_CHARACTERS:
         raise LimitExceeded(f"{name} is longer than {MAX_COMMENT_CHARACTERS:,} characters; shorten it.")
     # Browsers send every line end as CRLF, which would make each line of a page look changed.
-    return text.replace("\r\n", "\n").replace("\n", "\r\n" if "\r\n" in original else "\n")
+    return with_line_ends_of(original, text.replace("\r\n", "\n"))

@@ -81,7 +81,7 @@ def _report(findings: CriticalsReport, layout: Layout) -> Iterator[str]:
 
 def _by_priority(findings: Sequence[CriticalIssue]) -> Iterator[Group]:
     for priority in PRIORITIES:
-        numbers = (each.issue_number for each in findings if each.labels.startswith(priority))
+        numbers = (each.issue_number for each in findings if each.priority == priority)
         yield Group(f"{priority} priority", tuple(numbers))
 
 

@@ -60,24 +60,24 @@ class PlanHistory(Struct, frozen=True):
 
 
 def plan_comments(
-    ref: IssueRef, occasion: PlanHistory, documents: Mapping[str, str], report: PlanReport, publication: Publication
+    ref: IssueRef, history: PlanHistory, documents: Mapping[str, str], report: PlanReport, publication: Publication
 ) -> list[PostComment]:
     """In order, each waiting for the one before it."""
-    missing, earlier = occasion.missing(), occasion.comments
+    missing, earlier = history.missing(), history.comments
     if publication == "none" or missing == []:
         return []
     texts = {kind: f"## {_title(kind, earlier)}\n\n{text}" for kind, text in documents.items()}
     if texts and publication == "combined":
         texts = {next(iter(texts)): "\n\n".join(texts.values())}
-    if not texts and (occasion.command or (earlier and earlier[-1].stamp.readiness != report.readiness)):
+    if not texts and (history.command or (earlier and earlier[-1].stamp.readiness != report.readiness)):
         texts = {STATUS: "The plan is unchanged." if earlier else "There is no credible plan yet."}
-    begun = occasion.delivered()
-    parts, basis = (begun[0].parts, begun[0].basis) if begun else (tuple(texts), occasion.basis)
+    begun = history.delivered()
+    parts, basis = (begun[0].parts, begun[0].basis) if begun else (tuple(texts), history.basis)
     return [
         PostComment(
             ref,
             text + _footer(report, [path for path in report.new_paths if path in text]),
-            Stamp(kind, basis=basis, command=occasion.command, parts=parts, readiness=report.readiness),
+            Stamp(kind, basis=basis, command=history.command, parts=parts, readiness=report.readiness),
             reason=f"the {TITLES.get(kind, 'readiness').lower()}",
             after="comment" if position else None,
         )

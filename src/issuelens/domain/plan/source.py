@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
+from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.markdown import parse
 from issuelens.domain.text.signatures import paths_named_in
 
@@ -52,7 +53,7 @@ def files_to_read(named: Iterable[str], ranked: Sequence[str], paths: Iterable[s
 
 def excerpt(text: str, topic: str, line: int | None, max_lines: int) -> str:
     """Numbered lines: a short file whole; of a long one its head, the place named, and the parts nearest the topic."""
-    lines = text.splitlines()
+    lines = [line.rstrip() for line in lines_of(text)]
     wanted = words(topic)
     blocks = {start: lines[start : start + _BLOCK_LINES] for start in range(0, len(lines), _BLOCK_LINES)}
 

@@ -61,7 +61,7 @@ class TriageReport(Struct, frozen=True):
     labels: tuple[Suggestion, ...]
     owners: tuple[Suggestion, ...]
     stopped: tuple[str, ...] = ()
-    """The domains that were left out because their policy is invalid."""
+    """The capabilities that were left out because their policy is invalid."""
 
 
 def triage_report(evidence: TriageEvidence, matches: Sequence[Match]) -> TriageReport:

@@ -38,14 +38,14 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
     away: tuple[str, ...] = ()
     policy: dict[Capability, Instructions] = {}
     stopped: dict[Capability, str] = {}
-    """Domains whose policy is invalid, with the reason."""
+    """Capabilities whose policy is invalid, with the reason."""
     prose: frozenset[Capability] = frozenset()
-    """Domains whose policy only a model can read."""
+    """Capabilities whose policy only a model can read."""
     not_searched: tuple[str, ...] = ()
 
 
 def verdict_from_history(evidence: TriageEvidence) -> TriageVerdict:
-    """With no model. A domain whose policy nobody has read only suggests."""
+    """With no model. A capability whose policy nobody has read only suggests."""
     labels = [Choice(each.name, each.reason) for each in evidence.advice.labels if each.sure]
     findings = (find_without_model(evidence.state.issue, candidate) for candidate in evidence.candidates)
     return TriageVerdict(

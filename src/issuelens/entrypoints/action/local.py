@@ -12,8 +12,8 @@ from issuelens.application.lens import IssueLens
 from issuelens.domain.effects import Effect
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.trigger import Trigger
-from issuelens.domain.proposals import Proposal
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
+from issuelens.domain.triage.report import TriageReport
 from issuelens.entrypoints.action import workflow as runner
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs
@@ -76,18 +76,12 @@ async def _answer(lens: IssueLens, requests: Sequence[Request], console: Console
         errors += [receipt.message for run in reply.runs for receipt in run.receipts if receipt.failed]
         pairs = (pair for run in reply.runs for pair in zip(run.proposal.effects, run.receipts, strict=False))
         held |= {effect.id: effect for effect, receipt in pairs if receipt.cause == "held"}
-        stopped = [domain for run in reply.runs for domain in run.proposal.report.get("stopped", ())]
-        errors += [f"The {domain} policy is invalid; `issuelens config check` says why." for domain in stopped]
-        answers.append(_without_run_ids(reply.text, [run.proposal for run in reply.runs]))
+        reports = filter(None, (run.proposal.report_as(TriageReport) for run in reply.runs))
+        stopped = [capability for report in reports for capability in report.stopped]
+        errors += [f"The {each} policy is invalid; `issuelens config check` says why." for each in stopped]
+        answers.append(reply.text)
         console.agent_text(answers[-1])
     return ActionOutcome("\n\n---\n\n".join(answers), list(held.values()), errors)
-
-
-def _without_run_ids(text: str, proposals: Sequence[Proposal]) -> str:
-    """These runs end with the job, so there is nothing to approve by its id."""
-    for proposal in proposals:
-        text = text.replace(f"\n\nThe run to approve is `{proposal.run_id}`.", "")
-    return text
 
 
 def _show(console: Console, run: RunSummary, event: Event) -> None:

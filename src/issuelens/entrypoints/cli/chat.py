@@ -20,7 +20,7 @@ from issuelens.entrypoints.event_stream import read_events
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.http.attachments import MAX_BYTES, check_sizes
 from issuelens.entrypoints.settings import load_settings
-from issuelens.entrypoints.wiring.addresses import LOOPBACK
+from issuelens.entrypoints.wiring.addresses import is_loopback
 
 Json = dict[str, Any]
 Attach = Annotated[
@@ -44,7 +44,7 @@ def chat(
     headers = {b"Authorization": f"Bearer {token}".encode()} if (token := settings.issuelens_api_token) else {}
     address = _address(url or f"http://127.0.0.1:{settings.port}")
     # A proxy that the environment names could not reach this machine's own service.
-    is_remote = address.host not in LOOPBACK
+    is_remote = not is_loopback(address.host)
     timeout = httpx.Timeout(300, connect=10)
     with httpx.Client(base_url=address, headers=headers, timeout=timeout, trust_env=is_remote) as client:
         session = _Session(client, files, as_json=common.json)

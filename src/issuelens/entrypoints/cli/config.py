@@ -54,11 +54,11 @@ def _find() -> Path:
 def _instruction_problems(config: Config, file: Path) -> list[str]:
     folder = file.absolute().parent
     problems = []
-    for domain in get_args(Capability) if folder.name == CONFIG_FOLDER else ():
-        if instruction := getattr(config.instructions, domain):
+    for capability in get_args(Capability) if folder.name == CONFIG_FOLDER else ():
+        if instruction := getattr(config.instructions, capability):
             try:
                 content = read_up_to(folder.parent / instruction.path, MAX_INSTRUCTION_BYTES)
                 decode_text(content, instruction.path, MAX_INSTRUCTION_BYTES)
             except Misconfigured as error:
-                problems.append(f"{domain}: {error}")
+                problems.append(f"{capability}: {error}")
     return problems

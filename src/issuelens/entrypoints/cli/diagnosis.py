@@ -209,7 +209,7 @@ class Doctor:
         return f"Well-formed, and not called: {', '.join(channels)}."
 
     async def _sandbox(self) -> str:
-        """Apart from the rest of the workshop, which needs GitHub's credentials to be sound."""
+        """Apart from the other coding ports, which needs GitHub's credentials to be sound."""
         if (operator := load_operator(self._settings)) is None:
             raise _Skipped("Only the coding loop needs it, and ISSUELENS_OPERATOR_CONFIG is not set.")
         if problem := await Bubblewrap(operator.sandbox).problem():

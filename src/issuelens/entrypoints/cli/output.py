@@ -13,7 +13,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.runs import Event, Progressed, RunSummary, ToolStarted
+from issuelens.domain.runs import Event, RunSummary, progress_text
 from issuelens.domain.text.percentages import chance
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.triage.report import TriageReport
@@ -34,10 +34,8 @@ def show_json(value: Any) -> None:
 
 
 def show_progress(_: RunSummary, event: Event) -> None:
-    if isinstance(event, Progressed):
-        print(event.message, file=sys.stderr)
-    elif isinstance(event, ToolStarted):
-        print(f"The model calls {event.tool}.", file=sys.stderr)
+    if text := progress_text(event):
+        print(text, file=sys.stderr)
 
 
 def show_outcome(proposal: Proposal, receipts: Sequence[Receipt] | None, *, as_json: bool = False) -> None:

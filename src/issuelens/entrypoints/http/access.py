@@ -1,7 +1,6 @@
 """Who may call the service. Every route is behind this rule, unless it is marked `opt=OPEN` or `opt=SIGNED`."""
 
 import hmac
-import ipaddress
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from litestar.handlers import BaseRouteHandler
 from issuelens.domain.errors import InvalidInput, Misconfigured, Refused, Unauthenticated
 from issuelens.entrypoints.http import session
 from issuelens.entrypoints.settings import Settings
+from issuelens.entrypoints.wiring.addresses import is_loopback
 
 OPEN = {"access": "open"}
 """Needs no token."""
@@ -99,10 +99,3 @@ def require_own_page(connection: Connection) -> None:
     """Against forged requests. Browsers name the page behind each write, and the guard has refused other sites'."""
     if connection.scope.get("method") not in ("GET", "HEAD") and "origin" not in connection.headers:
         raise Refused("The request has no Origin header; send it from one of the service's own pages.")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

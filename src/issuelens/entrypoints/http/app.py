@@ -13,9 +13,10 @@ from litestar.openapi.spec import Components, SecurityScheme
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.http import foundry, invocations, webhook
 from issuelens.entrypoints.http.access import OPEN, Access
-from issuelens.entrypoints.http.accounts import Accounted
 from issuelens.entrypoints.http.errors import error_response
 from issuelens.entrypoints.http.pages.routes import pages
+from issuelens.entrypoints.http.pages.site import Site
+from issuelens.entrypoints.http.recording import RecordRequests
 from issuelens.entrypoints.http.responses import routes as responses
 from issuelens.entrypoints.http.service import Service
 
@@ -29,10 +30,10 @@ def create_app(container: Container, host: str = "127.0.0.1") -> Litestar:
     """`host` is the address that it will listen on. The caller opens and closes the container."""
     service = Service(container, Access(container.settings(), host))
     webhooks = [webhook.receive] if service.settings.issuelens_webhook_secret else []
-    telemetry = container.telemetry()
-    site = [] if service.access.on_foundry else [pages(service)]  # its users must not see each other's runs
+    # Foundry's users must not see each other's runs.
+    site = [] if service.access.on_foundry else [pages(Site(service, container.run_search(), container.scorecard()))]
     return Litestar(
-        middleware=[DefineMiddleware(Accounted, telemetry=telemetry)] if telemetry.sinks else [],
+        middleware=[DefineMiddleware(RecordRequests, telemetry=service.telemetry)] if service.telemetry.sinks else [],
         route_handlers=[readiness, invocations.invoke, responses.router, *webhooks, *site],
         lifespan=[webhook.background_work],
         guards=[service.access.guard],

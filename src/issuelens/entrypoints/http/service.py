@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from litestar.background_tasks import BackgroundTask
 from litestar.di import NamedDependency
@@ -11,7 +12,9 @@ from litestar.response import Stream
 from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from issuelens.adapters.store.retention import drop_expired
 from issuelens.application.chat.respond import Reply, Request, respond
+from issuelens.application.events.queue import Intake
 from issuelens.application.telemetry import replying
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.runs import Event, RunSummary
@@ -19,6 +22,7 @@ from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.http.access import Access, Connection
 from issuelens.entrypoints.http.bodies import Bodies
 from issuelens.entrypoints.http.work import RunningRequest, Workload
+from issuelens.entrypoints.settings import listed
 from issuelens.ports.conversations import Conversations
 
 _log = logging.getLogger(__name__)
@@ -28,11 +32,16 @@ _DISPLAY_BYTES = 2 * 1024 * 1024  # clients give up on a stream at 8 MiB, which 
 
 class Service:
     def __init__(self, container: Container, access: Access) -> None:
-        self.container = container
         self.access = access
         self.settings = container.settings()
-        self.lens = container.lens()
-        self.lens.options = replace(self.lens.options, confined=True)
+        lens = container.lens()
+        self.lens = lens.with_options(replace(lens.options, confined=True))
+        """Replaced, with `intake`, once the App's owner is known. Do not keep either."""
+        memory_repositories = listed(self.settings.issuelens_memory_repositories)
+        self.intake = Intake(self.lens, container.jobs(), container.watchlist(), memory_repositories)
+        self.telemetry = container.telemetry()
+        self.drop_expired = partial(drop_expired, container.database(), self.settings.issuelens_retention_days)
+        self._github = container.github_client
         self.conversations: Conversations = container.conversations()
         self.bodies = Bodies()
         self.workload = Workload[Reply](self.settings.issuelens_max_requests)
@@ -44,11 +53,14 @@ class Service:
         if self.lens.options.repositories or not self.settings.github_app_id:
             return
         try:
-            owner = await self.container.github_client().app_owner()
+            owner = await self._github().app_owner()
         except IssueLensError as error:
             _log.warning("Nothing can be written until the GitHub App's owner is known: %s", error)
         else:
-            self.lens.options = replace(self.lens.options, repositories=(f"{owner}/*",) if owner else ())
+            self.lens = self.lens.with_options(
+                replace(self.lens.options, repositories=(f"{owner}/*",) if owner else ())
+            )
+            self.intake = replace(self.intake, lens=self.lens)
 
     async def respond(self, request: Request, work: RunningRequest[Reply], trace: context.Context) -> Reply:
         await self.find_repositories()

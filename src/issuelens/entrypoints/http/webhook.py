@@ -10,13 +10,12 @@ from functools import partial
 from litestar import Litestar, post
 
 from issuelens.adapters.github.webhooks import is_signed, read_delivery
-from issuelens.adapters.store.retention import drop_expired
 from issuelens.application.events.queue import Intake, Worker
 from issuelens.domain.errors import IssueLensError, LimitExceeded, Unauthenticated, Unreachable
+from issuelens.domain.events.queue import QueueItem
 from issuelens.entrypoints.http.access import SIGNED
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.service import Served, Service
-from issuelens.entrypoints.settings import listed
 
 _Chore = Callable[[], Awaitable[None]]
 _log = logging.getLogger(__name__)
@@ -38,9 +37,9 @@ async def receive(request: HttpRequest, service: Served) -> dict[str, str]:
             raise Unauthenticated("The signature is wrong; give the webhook the secret in ISSUELENS_WEBHOOK_SECRET.")
         delivery = read_delivery(request.headers.get("x-github-event", ""), body)
     if delivery.watches:
-        await _know_repositories(service)
-    intake: Intake = request.app.state.intake
-    job = await intake.accept(delivery)
+        await service.find_repositories()
+        await _require_repositories(service, service.intake)
+    job = await service.intake.accept(delivery)
     return {"status": "accepted", "job": job.id} if job else {"status": "ignored"}
 
 
@@ -48,24 +47,26 @@ async def receive(request: HttpRequest, service: Served) -> dict[str, str]:
 async def background_work(app: Litestar) -> AsyncIterator[None]:
     """Retention for every service. Jobs, and so DBOS, only for one that takes webhooks."""
     service: Service = app.state.service
-    container, settings = service.container, service.settings
     async with AsyncExitStack() as stack:
-        chores: list[_Chore] = [partial(drop_expired, container.database(), settings.issuelens_retention_days)]
-        if settings.issuelens_webhook_secret:
-            memory = listed(settings.issuelens_memory_repositories)
-            intake = app.state.intake = Intake(service.lens, container.jobs(), container.watchlist(), memory)
-            worker = Worker(intake, partial(_know_repositories, service))
-            handle = partial(container.telemetry().attempt, worker.handle)
-            await stack.enter_async_context(intake.jobs.working(handle, settings.issuelens_drain_seconds))
-            chores.append(intake.look_for_missed)
+        chores: list[_Chore] = [service.drop_expired]
+        if service.settings.issuelens_webhook_secret:
+            handle = partial(service.telemetry.attempt, partial(_handle, service))
+            await stack.enter_async_context(
+                service.intake.jobs.working(handle, service.settings.issuelens_drain_seconds)
+            )
+            chores.append(lambda: service.intake.look_for_missed())
         for chore in chores:
             stack.callback(asyncio.create_task(_hourly(chore)).cancel)
         yield
 
 
-async def _know_repositories(service: Service) -> None:
+async def _handle(service: Service, job: QueueItem) -> QueueItem:
     await service.find_repositories()
-    if service.settings.github_app_id and not service.lens.options.repositories:
+    return await Worker(service.intake, partial(_require_repositories, service, service.intake)).handle(job)
+
+
+async def _require_repositories(service: Service, intake: Intake) -> None:
+    if service.settings.github_app_id and not intake.lens.options.repositories:
         raise Unreachable("The GitHub App's owner is not known yet; try again, or set ISSUELENS_REPOSITORIES.")
 
 

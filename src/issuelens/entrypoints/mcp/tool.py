@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Meta
 
 from issuelens.application.lens import IssueLens
+from issuelens.application.schemas import parsed
 from issuelens.application.tools.catalogue import A, InRepository
 from issuelens.domain.envelope import Envelope
-from issuelens.domain.errors import InvalidInput, IssueLensError, OutcomeUnknown
+from issuelens.domain.errors import IssueLensError, OutcomeUnknown
 from issuelens.domain.grants import Requester
 from issuelens.domain.refs import IssueRef, parse_repository
 
@@ -47,8 +48,5 @@ class McpTool(Generic[A]):
             return Envelope.failure(kind("IssueLens failed unexpectedly; the server's standard error has the cause."))
 
     def _parsed(self, raw: dict[str, Any]) -> A:
-        try:
-            arguments = msgspec.convert(raw, self.arguments, strict=False)
-        except msgspec.ValidationError as error:
-            raise InvalidInput(f"{error}.") from None
+        arguments = parsed(raw, self.arguments)
         return msgspec.structs.replace(arguments, repository=parse_repository(arguments.repository))

@@ -8,7 +8,9 @@ from issuelens.domain.errors import Misconfigured
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.settings import Settings
+from issuelens.ports.images import Images
 from issuelens.ports.tracker import Tracker
+from issuelens.ports.wiki import Wiki
 
 if TYPE_CHECKING:
     from issuelens.adapters.github.client import GitHubClient
@@ -82,3 +84,19 @@ def _key_reader(settings: Settings) -> Callable[[], Awaitable[bytes]]:
         return await read_secret(uri, DefaultAzureCredential)
 
     return from_key_vault if uri else from_file
+
+
+def make_wiki(home: Path, client: "GitHubClient") -> Wiki:
+    from issuelens.adapters.wiki import GitWiki
+
+    return GitWiki(client.server_url, lambda name, write: client.token(name, "contents", write=write), home / "wikis")
+
+
+def make_images(settings: Settings, client: "GitHubClient") -> Images | None:
+    """Only for github.com: another server's token must never be shown to its hosts."""
+    addresses = settings.github_api_url.rstrip("/"), settings.github_server_url.rstrip("/")
+    if addresses != (Settings().github_api_url, Settings().github_server_url):
+        return None
+    from issuelens.adapters.github.images import GitHubImages
+
+    return GitHubImages(lambda repository: client.token(repository, "issues"))

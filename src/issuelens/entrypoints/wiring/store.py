@@ -2,9 +2,13 @@ import stat
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from issuelens.adapters.store.allowances import SqlAllowances
 from issuelens.adapters.store.database import Database
 from issuelens.domain.errors import Misconfigured
+from issuelens.domain.events.caps import Cap, Caps
 from issuelens.entrypoints.settings import Settings
+from issuelens.ports.caps import Allowances
+from issuelens.ports.history import History
 
 
 def make_home(settings: Settings) -> Path:
@@ -29,3 +33,21 @@ def make_database(settings: Settings, home: Path, cleanup: AsyncExitStack) -> Da
     database = Database(database_url(settings, home))
     cleanup.callback(database.close)
     return database
+
+
+def make_history(database: Database, home: Path) -> History:
+    from issuelens.adapters.history import LocalHistory
+
+    return LocalHistory(database, home / "index")
+
+
+def make_allowances(settings: Settings, database: Database) -> Allowances:
+    per_repository = Caps(
+        Cap(settings.issuelens_daily_runs_per_repository, "ISSUELENS_DAILY_RUNS_PER_REPOSITORY"),
+        Cap(settings.issuelens_daily_tokens_per_repository, "ISSUELENS_DAILY_TOKENS_PER_REPOSITORY"),
+    )
+    per_author = Caps(
+        Cap(settings.issuelens_daily_runs_per_author, "ISSUELENS_DAILY_RUNS_PER_AUTHOR"),
+        Cap(settings.issuelens_daily_tokens_per_author, "ISSUELENS_DAILY_TOKENS_PER_AUTHOR"),
+    )
+    return SqlAllowances(database, per_repository, per_author)

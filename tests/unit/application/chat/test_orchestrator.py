@@ -53,12 +53,12 @@ def chat(wire, notifier):
         def __init__(self, **settings):
             self.model = ScriptedModel()
             self.lens = wire(self.model, **{"notifier": notifier, "recipients": "team@acme.org"} | settings).lens()
-            self.memory = ConversationState()
+            self.state = ConversationState()
 
         async def __call__(self, text, *script, channel="chat", **request):
             self.model.steps += script
-            reply = await respond(self.lens, Request(text, "ana", channel, memory=self.memory, **request))
-            self.memory = msgspec.json.decode(msgspec.json.encode(reply.memory), type=ConversationState)
+            reply = await respond(self.lens, Request(text, "ana", channel, state=self.state, **request))
+            self.state = msgspec.json.decode(msgspec.json.encode(reply.state), type=ConversationState)
             assert not self.model.steps
             return reply
 
@@ -536,7 +536,7 @@ async def test_standing_instructions_reach_the_role_and_grant_nothing(chat):
 async def test_a_secret_in_the_request_is_neither_stored_nor_remembered(chat):
     token = "ghp_" + "a" * 36
     reply = await chat()(f"@issuelens triage {ONE} with {token}\n```\n{token}\n```", TRIAGE)
-    assert token.encode() not in msgspec.json.encode([reply.memory, reply.runs])
+    assert token.encode() not in msgspec.json.encode([reply.state, reply.runs])
 
 
 @pytest.mark.parametrize(
@@ -548,10 +548,10 @@ async def test_an_empty_or_oversize_request_is_refused(chat, text, error):
 
 
 def test_memory_is_bounded_and_never_cuts_a_name_in_half():
-    memory = ConversationState()
+    state = ConversationState()
     for _ in range(50):
-        memory = memory.after("x" * 1985 + " acme/widgets#123")
-    assert memory.turns == ("x" * 1985,) * 20
+        state = state.after("x" * 1985 + " acme/widgets#123")
+    assert state.turns == ("x" * 1985,) * 20
 
 
 def test_forbidding_the_reaction():

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.notifier import InMemoryNotifier
 from issuelens.application.roles.notify import NotifyJob
+from issuelens.application.writers.email_html import email_html
 from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured, OutcomeUnknown
 from issuelens.domain.grants import Requester
-from issuelens.domain.notify.email_html import email_html
 from issuelens.domain.notify.layout import Group, Layout, compose
 from issuelens.domain.text.addresses import addresses_in
 from issuelens.domain.text.strict_yaml import InvalidFile

@@ -20,16 +20,16 @@ _READ_ATTACHMENTS: set[JobName] = {"triage", "duplicates", "plan", "memory", "an
 
 
 async def orchestrate(turn: Turn) -> Reply:
-    lens, memory = turn.lens, turn.request.memory
+    lens, state = turn.lens, turn.request.state
     if lens.ports.model is None:
         text = f"No model is set up, so I understand only commands, and only triage can run.\n\n{COMMANDS_HELP}"
-        return Reply(text, memory=memory.after(turn.words))
+        return Reply(text, state=state.after(turn.words))
     turn = turn.continued()
     scope, offered = turn.scope, _offered(turn)
     job = RouteJob(
         guidance=turn.words,
         scope=scope,
-        memory=memory,
+        state=state,
         offered=offered,
         attachment_count=len(turn.request.attachments),
         can_recall=bool(turn.recalled),
@@ -37,15 +37,15 @@ async def orchestrate(turn: Turn) -> Reply:
     proposal = await lens.propose(job, Grant(turn.requester, ()), watch=turn.watch)
     routing = msgspec.convert(proposal.report, Routing)
     try:
-        orders = authorise(routing, scope, memory, offered)
+        orders = authorise(routing, scope, state, offered)
     except Refused as refusal:
         text = without_steps(f"Nothing was done: {refusal}.", json_only=routing.json_only)
-        return Reply(text, memory=memory.after(turn.words))
+        return Reply(text, state=state.after(turn.words))
     if not orders:
         question = routing.question.strip()
         said = question or "\n\n".join(filter(None, [routing.reply, _unread(turn)]))
         text = without_steps(said, json_only=routing.json_only)
-        return Reply(text, memory=memory.after(turn.words, question=question, quoted=turn.quoted))
+        return Reply(text, state=state.after(turn.words, question=question, quoted=turn.quoted))
     return await _run(turn, orders, routing)
 
 
@@ -63,8 +63,8 @@ def _offered(turn: Turn) -> list[JobName]:
 
 
 async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
-    memory = turn.request.memory
-    results = dict(zip(handles(memory), memory.results, strict=True))
+    state = turn.request.state
+    results = dict(zip(handles(state), state.results, strict=True))
     steps: list[StepResult] = []
     fresh = []
     for number, order in enumerate(orders, 1):
@@ -85,4 +85,5 @@ async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
         steps = [replace(step, reshaped=f"S{number}" in reshaped) for number, step in enumerate(steps, 1)]
     if left_out := routing.left_out.strip():
         steps.append(StepResult("the rest", remark=f"Not done, since IssueLens cannot: {left_out}"))
-    return Reply(reply_text(steps, json_only=routing.json_only), runs, memory.after(turn.words, fresh, targets), error)
+    text = reply_text(steps, turn.lens.options, json_only=routing.json_only)
+    return Reply(text, runs, state.after(turn.words, fresh, targets), error)

@@ -21,7 +21,7 @@ class RouteJob(Job):
 
     role = "orchestrator"
     scope: Scope
-    memory: ConversationState
+    state: ConversationState
     offered: Collection[JobName]
     attachment_count: int = 0
     can_recall: bool = False
@@ -33,7 +33,7 @@ class RouteJob(Job):
     async def draft(self, context: Context) -> Draft:
         async def check(routing: Routing) -> str | None:
             try:
-                authorise(routing, self.scope, self.memory, self.offered)
+                authorise(routing, self.scope, self.state, self.offered)
             except InvalidInput as slip:
                 return str(slip)
             except Refused as refusal:
@@ -48,11 +48,11 @@ class RouteJob(Job):
         return Draft(answer=steps or routing.question or routing.reply, report=routing)
 
     def _sections(self) -> list[Section]:
-        memory = self.memory
+        state = self.state
         results = (
             f"{handle}: {result.job} {result.subject}"
             + (f"; found {', '.join(result.listed[:MAX_ISSUES])}" if result.listed else "")
-            for handle, result in zip(handles(memory), memory.results, strict=True)
+            for handle, result in zip(handles(state), state.results, strict=True)
         )
         facts = [
             f"Time: {now():%A %Y-%m-%d %H:%M} UTC",
@@ -60,11 +60,11 @@ class RouteJob(Job):
             f"Attachments: {self.attachment_count}",
             f"Files or messages from earlier turns: {'some' if self.can_recall else 'none'}",
             f"Repositories known: {', '.join(self.scope.readable) or 'none'}",
-            f"Last discussed: {', '.join(memory.targets) or 'nothing'}",
+            f"Last discussed: {', '.join(state.targets) or 'nothing'}",
         ]
         return [
             Section("Facts", "\n".join(facts), True),
             Section("Earlier results", "\n".join(results), True),
-            Section("Their earlier requests, newest first", "\n---\n".join(reversed(memory.turns)), True),
-            Section("Your question, which the request's last part answers", memory.question, True),
+            Section("Their earlier requests, newest first", "\n---\n".join(reversed(state.turns)), True),
+            Section("Your question, which the request's last part answers", state.question, True),
         ]

@@ -79,7 +79,7 @@ class StepRunner:
     def _attachments(self) -> list[Attachment]:
         """What is recalled may be private, so it reaches published text only if the request refers to it."""
         turn, step = self.turn, self.order.step
-        may_recall = step.recalls or turn.request.memory.question or not step.publishes_text
+        may_recall = step.recalls or turn.request.state.question or not step.publishes_text
         return [*turn.request.attachments, *(turn.recalled if may_recall else ())]
 
     @property

@@ -34,7 +34,7 @@ class FixAttempt:
     correlation_id: str
 
     @property
-    def workshop(self) -> CodingPorts:
+    def coding(self) -> CodingPorts:
         return self.context.ports.require_coding()
 
     @property
@@ -53,13 +53,13 @@ class FixAttempt:
 
     async def snapshot(self) -> FileTree:
         self.context.progress(f"Fetching {self.repository.name}.")
-        return await self.workshop.git.snapshot(self.repository.name, self.repository.default_branch)
+        return await self.coding.git.snapshot(self.repository.name, self.repository.default_branch)
 
     @asynccontextmanager
     async def prepared(self, base: FileTree) -> AsyncIterator[Workspace]:
         """The base commit with its dependencies. It is only ever copied, so each copy is pristine."""
-        seconds = self.workshop.operator.sandbox.command_seconds
-        async with self.workshop.sandbox.workspace() as workspace:
+        seconds = self.coding.operator.sandbox.command_seconds
+        async with self.coding.sandbox.workspace() as workspace:
             await workspace.fill(base.files)
             for argv in self.project.setup:
                 self.context.progress(f"Setting up: {join(argv)}")
@@ -82,11 +82,11 @@ def correlation_id(repository: Repository, number: int, attempt: int = 0) -> str
     return digest(repository.host, str(repository.id), str(number), str(attempt))
 
 
-async def current_attempt(workshop: CodingPorts, repository: Repository, number: int) -> tuple[str, PullRequest | None]:
+async def current_attempt(coding: CodingPorts, repository: Repository, number: int) -> tuple[str, PullRequest | None]:
     """The first correlation id whose pull request has not been closed, and that pull request if it exists."""
     for attempt in count():
         found = correlation_id(repository, number, attempt)
-        pull = await workshop.drafts.pull_from(repository.name, fix_branch(found))
+        pull = await coding.drafts.pull_from(repository.name, fix_branch(found))
         if pull is None or pull.state == "open":
             break
     return found, pull

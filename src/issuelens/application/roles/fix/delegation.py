@@ -26,26 +26,26 @@ class WorkerResult(Struct, frozen=True):
     effects: tuple[Effect, ...]
 
 
-def delegation_of(case: FixAttempt, actions: Actions, profile: Profile) -> Delegation:
-    if len(case.job.guidance) > MAX_TASK_CHARACTERS:
+def delegation_of(attempt: FixAttempt, actions: Actions, profile: Profile) -> Delegation:
+    if len(attempt.job.guidance) > MAX_TASK_CHARACTERS:
         raise InvalidInput(f"A worker takes {MAX_TASK_CHARACTERS:,} characters of instructions; shorten them.")
-    return Delegation(case.job.issue, actions.workflow, actions.ref, profile, digest(case.request, profile))
+    return Delegation(attempt.job.issue, actions.workflow, actions.ref, profile, digest(attempt.request, profile))
 
 
-async def wait_for(case: FixAttempt, delegation: Delegation, run: WorkerRun) -> WorkerRun:
+async def wait_for(attempt: FixAttempt, delegation: Delegation, run: WorkerRun) -> WorkerRun:
     """Until it is over, or until the job's own deadline."""
     told = ""
     while True:
         if told != (told := run.state):
-            case.context.progress(f"Worker {run.state}: {run.url}")
+            attempt.context.progress(f"Worker {run.state}: {run.url}")
         if run.is_over:
             return run
-        await asyncio.sleep(case.workshop.poll_seconds)
-        run = await case.workshop.workflows.latest(delegation) or run
+        await asyncio.sleep(attempt.coding.poll_seconds)
+        run = await attempt.coding.workflows.latest(delegation) or run
 
 
-async def result_of(case: FixAttempt, delegation: Delegation, run: WorkerRun) -> WorkerResult | None:
-    if not (content := await case.workshop.workflows.result(delegation, run.id, MAX_RESULT_BYTES)):
+async def result_of(attempt: FixAttempt, delegation: Delegation, run: WorkerRun) -> WorkerResult | None:
+    if not (content := await attempt.coding.workflows.result(delegation, run.id, MAX_RESULT_BYTES)):
         return None
     try:
         result = msgspec.json.decode(content, type=WorkerResult)

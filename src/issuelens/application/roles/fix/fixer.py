@@ -38,7 +38,7 @@ class FixVerdict(Struct, frozen=True):
 
 @dataclass
 class Fixer:
-    case: FixAttempt
+    attempt: FixAttempt
     base: FileTree
     prepared: Workspace
     workspace: Workspace
@@ -50,10 +50,10 @@ class Fixer:
     async def fix(self, stopped_run: Sequence[Event]) -> tuple[FixReport, str]:
         """The report, and in words what was changed or why nothing was."""
         toolkit, evidence = await self._equip(stopped_run, writable=True)
-        case, prompts = self.case, ("fix", "skills/evidence")
+        attempt, prompts = self.attempt, ("fix", "skills/evidence")
         verdict = await ask(
-            case.context,
-            case.job,
+            attempt.context,
+            attempt.job,
             FixVerdict,
             evidence,
             prompts=prompts,
@@ -62,40 +62,40 @@ class Fixer:
             evidence_bytes=_EVIDENCE_BYTES,
         )
         if verdict.files and self.objection is None:
-            return FixReport("verified", case.branch, self.candidate, self.verification), verdict.summary
+            return FixReport("verified", attempt.branch, self.candidate, self.verification), verdict.summary
         # A model that gives up has said why; an earlier attempt's failure is not the reason.
         why = self.objection if verdict.files and self.objection else verdict.summary
-        return FixReport("unverified", case.branch, self.candidate, self.verification), why
+        return FixReport("unverified", attempt.branch, self.candidate, self.verification), why
 
     async def research(self, stopped_run: Sequence[Event]) -> str:
         toolkit, evidence = await self._equip(stopped_run, writable=False)
-        case, prompts, tools = self.case, ("research", "skills/evidence"), toolkit.tools()
+        attempt, prompts, tools = self.attempt, ("research", "skills/evidence"), toolkit.tools()
         verdict = await ask(
-            case.context, case.job, Answer, evidence, prompts=prompts, tools=tools, evidence_bytes=_EVIDENCE_BYTES
+            attempt.context, attempt.job, Answer, evidence, prompts=prompts, tools=tools, evidence_bytes=_EVIDENCE_BYTES
         )
         return verdict.answer
 
     async def _equip(self, stopped_run: Sequence[Event], *, writable: bool) -> tuple[Toolkit, list[Section]]:
-        case, operator = self.case, self.case.workshop.operator
-        hands = WorkspaceTools(self.workspace, operator, writable, case.project).hands()
-        hands += NetworkTools(case.workshop, case.repository.visibility == "public").hands()
+        attempt, operator = self.attempt, self.attempt.coding.operator
+        hands = WorkspaceTools(self.workspace, operator, writable, attempt.project).hands()
+        hands += NetworkTools(attempt.coding, attempt.repository.visibility == "public").hands()
         memory: dict[str, str] = {}
         if settings := operator.tools.memory:
-            recollection = NoteTools(case.workshop, case.repository, settings)
-            hands, memory = hands + recollection.hands(), await recollection.files()
-        toolkit = Toolkit(case.context, hands, operator.sandbox.output_kb * 1024)
+            notes = NoteTools(attempt.coding, attempt.repository, settings)
+            hands, memory = hands + notes.hands(), await notes.files()
+        toolkit = Toolkit(attempt.context, hands, operator.sandbox.output_kb * 1024)
         await toolkit.wake(stopped_run)
         woken = "An earlier run stopped. Its changes are in the workspace, and `get_events` shows what it did."
         return toolkit, [
             *self._evidence(),
-            *await wiki_sections(case.context, case.repository, case.state.issue.text),
+            *await wiki_sections(attempt.context, attempt.repository, attempt.state.issue.text),
             Section("Waking", woken if stopped_run else "", True),
             Section("Your notes, newest first", toolkit.notes, weight=2),
             Section("Your memory", "\n\n".join(f"{path}\n{text[:2000]}" for path, text in memory.items()), weight=2),
         ]
 
     def _evidence(self) -> list[Section]:
-        project, state, files = self.case.project, self.case.state, self.base.files
+        project, state, files = self.attempt.project, self.attempt.state, self.base.files
         protected = ", ".join([".github/", *project.protected_paths])
         rules = [
             f"The test command is `{join(project.test)}`. Tests are files that match {', '.join(project.test_paths)}.",
@@ -105,7 +105,7 @@ class Fixer:
         return [
             Section("Rules", "\n".join(rules), True, 2),
             *issue_sections(state),
-            Section("The plan", self.case.plan, weight=6),
+            Section("The plan", self.attempt.plan, weight=6),
             Section("The repository's conventions", "\n\n".join(conventions), weight=3),
             Section("Files", "\n".join(sorted(files, key=lambda path: (path.count("/"), path))), weight=2),
         ]
@@ -118,7 +118,7 @@ class Fixer:
         output = ""
         try:
             self.candidate = Candidate(verdict.title, verdict.summary, await self._changes(verdict), verdict.selection)
-            self.verification = await verify(self.case, self.base, self.prepared, self.candidate)
+            self.verification = await verify(self.attempt, self.base, self.prepared, self.candidate)
             why, output = self.verification.objection, self.verification.last.tail
             self.objection = why and f"Verification failed: {why}."
         except (InvalidInput, LimitExceeded) as error:
@@ -127,7 +127,7 @@ class Fixer:
 
     async def _changes(self, verdict: FixVerdict) -> tuple[Change, ...]:
         paths = sorted(set(verdict.files))
-        if why := path_objection(paths, self.case.project):
+        if why := path_objection(paths, self.attempt.project):
             raise InvalidInput(f"The patch was refused: {why}.")
         changes = []
         for path in paths:

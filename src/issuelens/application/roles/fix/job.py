@@ -68,72 +68,72 @@ class FixJob(IssueJob):
         if self.profile == "editor" and (reason := closed or disabled or limits.reason_to_skip(state.issue)):
             return Draft(answer=f"{self.issue} was not fixed: {reason}.", report=FixReport("skipped"))
         correlation_id, pull = await current_attempt(context.ports.require_coding(), repository, self.issue.number)
-        case = FixAttempt(context, self, repository, project, state, correlation_id)
+        attempt = FixAttempt(context, self, repository, project, state, correlation_id)
         logs = await earlier_runs(context, self.subject)
-        if self.profile == "editor" and (head := await case.workshop.git.head(repository.name, case.branch)):
-            return await taken_up(case, head, pull, logs)
+        if self.profile == "editor" and (head := await attempt.coding.git.head(repository.name, attempt.branch)):
+            return await taken_up(attempt, head, pull, logs)
         if project.actions and not self.here and self.profile in project.actions.profiles:
-            return await self._delegate(case, project.actions)
-        return await self._work(case, [] if self.again else logs)
+            return await self._delegate(attempt, project.actions)
+        return await self._work(attempt, [] if self.again else logs)
 
-    async def _work(self, case: FixAttempt, logs: Sequence[Sequence[Event]]) -> Draft:
-        context, workshop = case.context, case.workshop
+    async def _work(self, attempt: FixAttempt, logs: Sequence[Sequence[Event]]) -> Draft:
+        context, coding = attempt.context, attempt.coding
         context.ports.model_for("The fix role")
-        if self.profile == "editor" and not workshop.operator.tools.edit:
+        if self.profile == "editor" and not coding.operator.tools.edit:
             raise Refused("The operator has set `edit: false`, so nothing can be fixed; use --profile researcher.")
-        if problem := await workshop.sandbox.problem():
+        if problem := await coding.sandbox.problem():
             raise Misconfigured(problem)
-        base = await case.snapshot()
-        basis = digest(case.request, base.commit, self.profile, repr(case.project))
+        base = await attempt.snapshot()
+        basis = digest(attempt.request, base.commit, self.profile, repr(attempt.project))
         latest = next((log for log in logs if any(isinstance(e, Prepared) and e.basis == basis for e in log)), ())
         earlier = proposal_in(latest)
         report = earlier.report_as(FixReport) if earlier else None
         if earlier and report and (candidate := candidate_in(report, earlier.effects)):
             # What a preview showed is what --apply writes, and the model is not paid twice.
             await context.run.save(Prepared(basis))
-            return concluded(case, base, msgspec.structs.replace(report, candidate=candidate), earlier.answer)
-        async with case.prepared(base) as prepared, prepared.copy() as workspace:
+            return concluded(attempt, base, msgspec.structs.replace(report, candidate=candidate), earlier.answer)
+        async with attempt.prepared(base) as prepared, prepared.copy() as workspace:
             await context.run.save(Prepared(basis))
-            fixer, stopped = Fixer(case, base, prepared, workspace), () if earlier else latest
+            fixer, stopped = Fixer(attempt, base, prepared, workspace), () if earlier else latest
             if self.profile == "researcher":
                 return Draft(answer=await fixer.research(stopped), report=FixReport("researched"))
-            return concluded(case, base, *await fixer.fix(stopped))
+            return concluded(attempt, base, *await fixer.fix(stopped))
 
-    async def _delegate(self, case: FixAttempt, actions: Actions) -> Draft:
-        delegation = delegation_of(case, actions, self.profile)
-        if self.profile == "editor" and (problem := await case.workshop.sandbox.problem()):
+    async def _delegate(self, attempt: FixAttempt, actions: Actions) -> Draft:
+        delegation = delegation_of(attempt, actions, self.profile)
+        if self.profile == "editor" and (problem := await attempt.coding.sandbox.problem()):
             raise Misconfigured(problem)  # now, rather than after the worker has been paid for
-        run = await case.workshop.workflows.latest(delegation)
+        run = await attempt.coding.workflows.latest(delegation)
         if run is None and self.dispatched:
             raise Conflict(f"{self.issue} has changed since its worker started; run it again.")
         if run and (self.dispatched or not run.is_over):
-            return await self._collect(case, delegation, await wait_for(case, delegation, run))
+            return await self._collect(attempt, delegation, await wait_for(attempt, delegation, run))
         if run and run.state == "completed" and not self.again:
             # Its artifact may have expired, or the default branch moved on, and `go` has no --again.
-            earlier = await self._collect(case, delegation, run)
+            earlier = await self._collect(attempt, delegation, run)
             if not (isinstance(earlier.report, FixReport) and earlier.report.outcome == "unverified"):
                 return earlier
         dispatch = DispatchWorkflow(delegation, run.id if run else 0, self.guidance)
         return Draft(answer="The job goes to GitHub Actions.", effects=[dispatch], report=FixReport("delegated"))
 
-    async def _collect(self, case: FixAttempt, delegation: Delegation, run: WorkerRun) -> Draft:
-        if (result := await result_of(case, delegation, run)) is None:
+    async def _collect(self, attempt: FixAttempt, delegation: Delegation, run: WorkerRun) -> Draft:
+        if (result := await result_of(attempt, delegation, run)) is None:
             ending = "left no result" if run.state == "completed" else f"ended as {run.state}"
-            return unverified(case, FixReport("unverified", url=run.url), f"The worker {ending}: {run.url}")
+            return unverified(attempt, FixReport("unverified", url=run.url), f"The worker {ending}: {run.url}")
         answer = result.answer[:_MAX_ANSWER_CHARACTERS]
         if self.profile == "researcher":
             return Draft(answer=answer, report=FixReport("researched", url=run.url))
         if (candidate := candidate_in(result.report, result.effects)) is None:
-            return unverified(case, FixReport("unverified", url=run.url), answer)
-        base = await case.snapshot()
-        async with case.prepared(base) as prepared:
+            return unverified(attempt, FixReport("unverified", url=run.url), answer)
+        base = await attempt.snapshot()
+        async with attempt.prepared(base) as prepared:
             try:
-                verification = await verify(case, base, prepared, candidate)
+                verification = await verify(attempt, base, prepared, candidate)
             except InvalidInput as error:
-                return unverified(case, FixReport("unverified", url=run.url), str(error))
+                return unverified(attempt, FixReport("unverified", url=run.url), str(error))
         why = verification.objection
-        report = FixReport("unverified" if why else "verified", case.branch, candidate, verification, run.url)
-        return concluded(case, base, report, f"Verification failed: {why}." if why else candidate.summary)
+        report = FixReport("unverified" if why else "verified", attempt.branch, candidate, verification, run.url)
+        return concluded(attempt, base, report, f"Verification failed: {why}." if why else candidate.summary)
 
 
 async def carry_out(

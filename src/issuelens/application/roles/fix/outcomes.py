@@ -20,54 +20,56 @@ from issuelens.domain.tracker.pull_requests import PullRequest
 _NOT_FOUND = "No verified fix was found, so nothing was opened. "
 
 
-def concluded(case: FixAttempt, base: FileTree, report: FixReport, answer: str) -> Draft:
+def concluded(attempt: FixAttempt, base: FileTree, report: FixReport, answer: str) -> Draft:
     if not (report.outcome == "verified" and report.candidate and report.verification):
-        return unverified(case, report, answer)
+        return unverified(attempt, report, answer)
     effects = publication(
-        case.job.issue,
-        case.repository,
-        case.project,
-        case.correlation_id,
+        attempt.job.issue,
+        attempt.repository,
+        attempt.project,
+        attempt.correlation_id,
         base,
         report.candidate,
         report.verification,
-        command=case.job.command,
+        command=attempt.job.command,
         timestamp=int(now().timestamp()),
     )
-    return _draft(case, answer, effects, report)
+    return _draft(attempt, answer, effects, report)
 
 
-def unverified(case: FixAttempt, report: FixReport, why: str) -> Draft:
+def unverified(attempt: FixAttempt, report: FixReport, why: str) -> Draft:
     answer = _NOT_FOUND + why.removeprefix(_NOT_FOUND)
-    return _draft(case, answer, _reply(case, answer), report)
+    return _draft(attempt, answer, _reply(attempt, answer), report)
 
 
-async def taken_up(case: FixAttempt, head: str, pull: PullRequest | None, logs: Sequence[Sequence[Event]]) -> Draft:
+async def taken_up(attempt: FixAttempt, head: str, pull: PullRequest | None, logs: Sequence[Sequence[Event]]) -> Draft:
     """The branch is there, so all that can be left is the rest of the writes that came with it."""
     left: Sequence[Effect] = ()
     for proposal in filter(None, map(proposal_in, logs)):
         push = push_among(proposal.effects)
-        if push and await case.workshop.git.sha_of(case.repository.name, push.commit) == head:
+        if push and await attempt.coding.git.sha_of(attempt.repository.name, push.commit) == head:
             left = proposal.effects
             break
     if not (pull or left):
-        raise Conflict(f"The branch {case.branch} exists, but no run here made it; open a pull request or delete it.")
-    answer = f"There is a draft already: #{pull.number}." if pull else f"The work on {case.branch} was taken up."
-    reply = [msgspec.structs.replace(each, after="code" if left else None) for each in _reply(case, answer)]
-    return _draft(case, answer, [*left, *reply], FixReport("exists", case.branch, url=pull.url if pull else ""))
+        raise Conflict(
+            f"The branch {attempt.branch} exists, but no run here made it; open a pull request or delete it."
+        )
+    answer = f"There is a draft already: #{pull.number}." if pull else f"The work on {attempt.branch} was taken up."
+    reply = [msgspec.structs.replace(each, after="code" if left else None) for each in _reply(attempt, answer)]
+    return _draft(attempt, answer, [*left, *reply], FixReport("exists", attempt.branch, url=pull.url if pull else ""))
 
 
-def _reply(case: FixAttempt, answer: str) -> list[PostComment]:
+def _reply(attempt: FixAttempt, answer: str) -> list[PostComment]:
     """Only a maintainer who asked on the issue is answered there."""
-    job = case.job
+    job = attempt.job
     return [PostComment(job.issue, answer, Stamp(FIX_REPORT, command=job.command))] if job.command else []
 
 
-def _draft(case: FixAttempt, answer: str, effects: Sequence[Effect], report: FixReport) -> Draft:
+def _draft(attempt: FixAttempt, answer: str, effects: Sequence[Effect], report: FixReport) -> Draft:
     candidate = report.candidate and msgspec.structs.replace(report.candidate, changes=())
     return Draft(
         answer=answer,
         effects=effects,
         report=msgspec.structs.replace(report, candidate=candidate),
-        fingerprints={case.job.issue.key: case.state.issue.fingerprint},
+        fingerprints={attempt.job.issue.key: attempt.state.issue.fingerprint},
     )

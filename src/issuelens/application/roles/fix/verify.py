@@ -10,30 +10,30 @@ from issuelens.domain.tracker.files import Change, FileTree
 from issuelens.ports.coding import Workspace
 
 
-async def verify(case: FixAttempt, base: FileTree, prepared: Workspace, candidate: Candidate) -> Verification:
+async def verify(attempt: FixAttempt, base: FileTree, prepared: Workspace, candidate: Candidate) -> Verification:
     """Each step gets its own copy of the base, with nothing of the model's but the patch itself."""
-    project, context = case.project, case.context
-    closing = closing_objection(f"{candidate.title}\n{candidate.summary}", case.job.issue)
+    project, context = attempt.project, attempt.context
+    closing = closing_objection(f"{candidate.title}\n{candidate.summary}", attempt.job.issue)
     if why := patch_objection(candidate.changes, base, project, context.options.secrets) or closing:
         raise InvalidInput(f"The patch was refused: {why}.")
 
-    async def attempt(step: str, changes: Sequence[Change], argv: Sequence[str]) -> Execution:
+    async def run_tests(step: str, changes: Sequence[Change], argv: Sequence[str]) -> Execution:
         context.progress(f"Verifying: {step}.")
         async with prepared.copy() as workspace:
             for change in changes:
                 await workspace.write(change.path, None if change.text is None else change.text.encode())
-            seconds = case.workshop.operator.sandbox.command_seconds
+            seconds = attempt.coding.operator.sandbox.command_seconds
             seen = await workspace.run(argv, seconds=seconds, services=project.services)
         return Execution(seen.code, context.redacted(seen.output))
 
     # The model only selects among the tests: a command of its own could fail and pass for any reason.
     reproduction, tests = (*project.test, *candidate.selection), tests_among(candidate.changes, project)
-    before = await attempt("the new tests on the base", tests, reproduction)
+    before = await run_tests("the new tests on the base", tests, reproduction)
     after = suite = suite_before = None
     if before.failed:
-        after = await attempt("the new tests with the fix", candidate.changes, reproduction)
+        after = await run_tests("the new tests with the fix", candidate.changes, reproduction)
     if after and after.passed:
-        suite = await attempt("all tests", candidate.changes, project.test) if candidate.selection else after
+        suite = await run_tests("all tests", candidate.changes, project.test) if candidate.selection else after
     if suite and suite.passed:
-        suite_before = await attempt("all tests on the base", tests, project.test) if candidate.selection else before
+        suite_before = await run_tests("all tests on the base", tests, project.test) if candidate.selection else before
     return Verification(base.commit, reproduction, project.test, before, after, suite, suite_before)

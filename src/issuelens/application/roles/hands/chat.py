@@ -40,14 +40,14 @@ class HandsJob(Job):
     async def draft(self, context: Context) -> Draft:
         if not hands_enabled(context.ports):
             raise Refused("Hands are off in chat; the operator turns them on with `hands-in-chat`.")
-        workshop, log = context.ports.require_coding(), context.ports.runs
-        operator = workshop.operator
+        coding, log = context.ports.require_coding(), context.ports.runs
+        operator = coding.operator
         turns = await log.recent(subject=self.subject, limit=_TURNS_KEPT)
         past = [event for events in await all_of(log.events(each.id) for each in reversed(turns)) for event in events]
-        async with workshop.sandbox.workspace() as workspace:
+        async with coding.sandbox.workspace() as workspace:
             hands = [
                 *WorkspaceTools(workspace, operator, operator.tools.edit).hands(),
-                *NetworkTools(workshop, False).hands(),
+                *NetworkTools(coding, False).hands(),
             ]
             toolkit = Toolkit(context, hands, operator.sandbox.output_kb * 1024, past)
             notes = [Section("Your notes, newest first", toolkit.notes)]

@@ -4,10 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import msgspec
 from msgspec import Struct
-
-from issuelens.domain.errors import InvalidInput
 
 
 class Input(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,10 +23,3 @@ class Hand:
     """Fails with an `IssueLensError`, which the model gets to see."""
     changes_state: bool = False
     """Whether a run that wakes must use it again."""
-
-
-def parsed(raw: dict[str, Any], shape: type[I]) -> I:
-    try:
-        return msgspec.convert(raw, shape)
-    except msgspec.ValidationError as error:
-        raise InvalidInput(f"{error}.") from None

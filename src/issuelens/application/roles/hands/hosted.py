@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from issuelens.application.roles.hands.hand import Hand, Input, parsed
+from issuelens.application.roles.hands.hand import Hand, Input
+from issuelens.application.schemas import parsed
 from issuelens.domain.errors import InvalidInput, NotFound, Refused, Unauthenticated, UpstreamFailed
 from issuelens.domain.fix.cache_memory import memory_objection
 from issuelens.domain.sandbox.azure_devops import Read
@@ -30,12 +31,12 @@ class _Remember(_Recall, frozen=True):
 
 @dataclass(frozen=True)
 class NetworkTools:
-    workshop: CodingPorts
+    coding: CodingPorts
     in_public: bool
     """Whether the job's result may be published in a public repository."""
 
     def hands(self) -> list[Hand]:
-        operator, hands = self.workshop.operator, []
+        operator, hands = self.coding.operator, []
         if hosts := self._hosts:
             names = f" (credentials: {', '.join(self._credentials)})" if self._credentials else ""
             usage = f'{{"url", "credential"?}}: a GET from {", ".join(hosts)}{names}'
@@ -48,12 +49,12 @@ class NetworkTools:
 
     @property
     def _credentials(self) -> dict[str, Credential]:
-        return {name: each for name, each in self.workshop.operator.credentials.items() if self._may_use(each)}
+        return {name: each for name, each in self.coding.operator.credentials.items() if self._may_use(each)}
 
     @property
     def _hosts(self) -> list[str]:
         theirs = (host for credential in self._credentials.values() for host in credential.hosts)
-        return list(dict.fromkeys([*self.workshop.operator.fetch_hosts, *theirs]))
+        return list(dict.fromkeys([*self.coding.operator.fetch_hosts, *theirs]))
 
     def _may_use(self, credential: Credential) -> bool:
         return credential.publishable or not self.in_public
@@ -65,11 +66,11 @@ class NetworkTools:
         if fetch.credential and fetch.credential not in self._credentials:
             raise Refused(f"This job has no credential '{fetch.credential[:80]}'.")
         credential = (fetch.credential, self._credentials[fetch.credential]) if fetch.credential else None
-        return _text(await self.workshop.web.get(fetch.url, self._hosts, credential))
+        return _text(await self.coding.web.get(fetch.url, self._hosts, credential))
 
     async def _azure(self, azure: AzureDevOps, read: Read, raw: dict[str, Any]) -> str:
         url = f"{origin(azure.host)}/{azure.org}/{read.path(raw)}"
-        fetched = await self.workshop.web.get(url, [azure.host], (AZURE_DEVOPS, azure.credential))
+        fetched = await self.coding.web.get(url, [azure.host], (AZURE_DEVOPS, azure.credential))
         if fetched.status in (203, 401):  # 203 is how it sends its sign-in page
             raise Unauthenticated(
                 "Azure DevOps refused the token; the operator must renew ISSUELENS_VAULT_AZURE_DEVOPS."
@@ -79,7 +80,7 @@ class NetworkTools:
 
 @dataclass(frozen=True)
 class NoteTools:
-    workshop: CodingPorts
+    coding: CodingPorts
     repository: Repository
     settings: CacheMemory
 
@@ -92,7 +93,7 @@ class NoteTools:
 
     async def files(self) -> dict[str, str]:
         """Checked on the way out too, since the operator may have narrowed the extensions."""
-        stored = await self.workshop.memory.load(self.repository)
+        stored = await self.coding.memory.load(self.repository)
         return {path: text for path, text in stored.items() if not memory_objection({path: text}, self.settings)}
 
     async def _recall(self, raw: dict[str, Any]) -> str:
@@ -108,7 +109,7 @@ class NoteTools:
             files[wanted.path] = redact(wanted.content)
         if why := memory_objection(files, self.settings):
             raise Refused(f"Nothing was kept: {why}.")
-        await self.workshop.memory.save(self.repository, files)
+        await self.coding.memory.save(self.repository, files)
         return "Done."
 
 

@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Meta
 
 from issuelens.application.context import Context
-from issuelens.application.roles.hands.hand import Hand, I, Input, parsed
-from issuelens.application.schemas import inline_schema
+from issuelens.application.roles.hands.hand import Hand, I, Input
+from issuelens.application.schemas import inline_schema, parsed
 from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput, IssueLensError, NotFound, Refused, TimedOut
 from issuelens.domain.prompts import trim

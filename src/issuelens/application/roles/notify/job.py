@@ -89,7 +89,7 @@ class NotifyJob(Job):
         policy = Instructions("notification_content")
         if self.subject:
             repository = await context.open(self.subject)
-            policy = await (await load_policy(context.tracker, repository.name)).instructions(policy.domain)
+            policy = await (await load_policy(context.tracker, repository.name)).instructions(policy.capability)
         if not (self.guidance.strip() or policy.content.strip()):
             return Layout()
         if context.ports.model is None:

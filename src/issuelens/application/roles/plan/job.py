@@ -25,7 +25,7 @@ from issuelens.domain.plan.answer import plan_answer
 from issuelens.domain.plan.publication import PlanHistory, plan_comments
 from issuelens.domain.plan.source import absent_paths
 from issuelens.domain.plan.verdict import TITLES, PlanReport, PlanVerdict
-from issuelens.domain.policy import GOVERNING_DOMAINS, Capability, Instructions
+from issuelens.domain.policy import GOVERNED_BY, Capability, Instructions
 from issuelens.domain.prompts import Section
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Repository, Timeline
@@ -56,7 +56,7 @@ class PlanJob(IssueJob):
         if kinds and (reason := policy.limits.reason_to_skip(state.issue)):
             return Draft(answer=f"{self.issue} was not planned: {reason}.")
         history = PlanHistory(state, self.command, self.guidance)
-        if history.missing() == [] and (self.command or not GOVERNING_DOMAINS.keys() & kinds):
+        if history.missing() == [] and (self.command or not GOVERNED_BY.keys() & kinds):
             return _already_planned(history)
         context.ports.model_for("Planning")
         return await self._plan(context, repository, policy, planning, history, kinds)
@@ -72,16 +72,16 @@ class PlanJob(IssueJob):
     ) -> Draft:
         state, current = history.state, history.current_plan()
         discussion = "\n".join([self.guidance, *(each.body for each in reversed(state.timeline.comments[-20:]))])
-        domains: list[Capability] = [
+        capabilities: list[Capability] = [
             "planning",
-            *(GOVERNING_DOMAINS[kind] for kind in kinds if kind in GOVERNING_DOMAINS),
+            *(GOVERNED_BY[kind] for kind in kinds if kind in GOVERNED_BY),
         ]
         async with together() as group:
             wiki = group.create_task(wiki_sections(context, repository, state.issue.text, policy))
             with_images = group.create_task(with_issue_images(context, self, state.issue))
             source = await gather_source(context, state.issue, discussion)
-            evidence = await gather_evidence(context, repository, state, policy, domains, source.named)
-        kinds = [kind for kind in kinds if GOVERNING_DOMAINS.get(kind) not in evidence.stopped]
+            evidence = await gather_evidence(context, repository, state, policy, capabilities, source.named)
+        kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
         missing = history.missing()
         required = [kind for kind in TITLES if kind not in current] if missing is None else missing
         verdict = await ask(

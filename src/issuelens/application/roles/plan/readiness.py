@@ -12,7 +12,7 @@ from issuelens.domain.text.quoting import read_message
 
 
 async def checked_readiness(
-    context: Context, verdict: PlanVerdict, occasion: PlanHistory, instructions: str, *, revised: bool
+    context: Context, verdict: PlanVerdict, history: PlanHistory, instructions: str, *, revised: bool
 ) -> PlanReport:
     """`instructions` are the requester's words and the policy, which alone may rename a status."""
     name = verdict.status.strip()
@@ -20,11 +20,11 @@ async def checked_readiness(
     status = name if name and name.casefold() in instructions.casefold() and not claims_approval else verdict.readiness
     if verdict.readiness != "approved":
         return PlanReport(verdict.readiness, status)
-    if revised or not occasion.comments:
+    if revised or not history.comments:
         why = "no maintainer has seen this version of the plan"
-    elif approver := await _approver(context, occasion, verdict.approval):
+    elif approver := await _approver(context, history, verdict.approval):
         return PlanReport("approved", status, approver)
-    elif occasion.comments[-1].stamp.readiness == "approved":
+    elif history.comments[-1].stamp.readiness == "approved":
         return PlanReport("approved", status)
     else:
         why = "no maintainer has plainly said so since the plan was posted"
@@ -32,12 +32,12 @@ async def checked_readiness(
     return PlanReport("needs-review", "needs-review")
 
 
-async def _approver(context: Context, occasion: PlanHistory, quotation: str) -> str:
-    state, requester = occasion.state, context.grant.requester
+async def _approver(context: Context, history: PlanHistory, quotation: str) -> str:
+    state, requester = history.state, context.grant.requester
     if approves(requester.words, quotation):
         return requester.login or "the requester"
     ours = {each.comment.id for each in state.ours()}
-    documents = {each.comment.id for each in occasion.comments if each.stamp.kind != STATUS}
+    documents = {each.comment.id for each in history.comments if each.stamp.kind != STATUS}
     for comment in reversed(state.timeline.comments):
         if comment.id in documents:
             break

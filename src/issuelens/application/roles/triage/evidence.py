@@ -33,14 +33,14 @@ async def gather_evidence(
     repository: Repository,
     state: IssueState,
     policy: Policy,
-    domains: Sequence[Capability],
+    capabilities: Sequence[Capability],
     files: Mapping[str, int | None],
 ) -> TriageEvidence:
     issue = state.issue
     async with together() as group:
         advice = group.create_task(context.optional("History", consult_history(context, repository, issue), Advice()))
         rejected = group.create_task(_rejected_originals(context, state))
-        instructions, stopped = await _instructions(context, policy, domains)
+        instructions, stopped = await _instructions(context, policy, capabilities)
         listed = group.create_task(_code_owners(context, policy, list(files) if "assignment" in instructions else []))
         related, not_searched = await _related_repositories(context, repository, instructions)
         elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
@@ -51,7 +51,7 @@ async def gather_evidence(
     assignment = instructions.get("assignment", Instructions("assignment"))
     areas = parse_area_owners(assignment.content)
     paths = list(files or paths_named_in(issue.text))[:20]
-    prose = {domain for domain, each in instructions.items() if each.content.strip()}
+    prose = {capability for capability, each in instructions.items() if each.content.strip()}
     if assignment.source == "legacy" and areas.areas:
         prose.discard("assignment")  # an owner file is a table, which code can read
     return TriageEvidence(
@@ -68,19 +68,19 @@ async def gather_evidence(
 
 
 async def _instructions(
-    context: Context, policy: Policy, domains: Sequence[Capability]
+    context: Context, policy: Policy, capabilities: Sequence[Capability]
 ) -> tuple[dict[Capability, Instructions], dict[Capability, str]]:
     stopped: dict[Capability, str] = {}
 
-    async def read(domain: Capability) -> Instructions | None:
+    async def read(capability: Capability) -> Instructions | None:
         try:
-            return await policy.instructions(domain)
+            return await policy.instructions(capability)
         except InvalidFile as error:
-            stopped[domain] = str(error)
-            context.note(f"The {domain} policy is invalid, so that part was left out. {error}")
+            stopped[capability] = str(error)
+            context.note(f"The {capability} policy is invalid, so that part was left out. {error}")
             return None
 
-    return {each.domain: each for each in await all_of(map(read, domains)) if each}, stopped
+    return {each.capability: each for each in await all_of(map(read, capabilities)) if each}, stopped
 
 
 async def _code_owners(context: Context, policy: Policy, paths: Sequence[str]) -> list[Owner]:

@@ -21,7 +21,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import Assign
 from issuelens.domain.history.duplicates import Match
-from issuelens.domain.policy import GOVERNING_DOMAINS, Capability
+from issuelens.domain.policy import GOVERNED_BY, Capability
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef
@@ -51,16 +51,16 @@ class TriageJob(IssueJob):
         if kinds and (reason := policy.limits.reason_to_skip(state.issue)):
             return Draft(answer=f"{self.issue} was not triaged: {reason}.")
 
-        domains: list[Capability] = [
+        capabilities: list[Capability] = [
             "duplicate_detection",
-            *(GOVERNING_DOMAINS[kind] for kind in kinds if kind in GOVERNING_DOMAINS),
+            *(GOVERNED_BY[kind] for kind in kinds if kind in GOVERNED_BY),
         ]
         needs_files = "assign" in kinds or context.ports.model is not None
         files = await files_named_in(context, state.issue) if needs_files else {}
         async with together() as group:
             briefing = group.create_task(self._briefing(context, snapshot, files))
-            evidence = await gather_evidence(context, repository, state, policy, domains, files)
-        kinds = [kind for kind in kinds if GOVERNING_DOMAINS.get(kind) not in evidence.stopped]
+            evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
+        kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
         verdict = await self._verdict(context, evidence, kinds, briefing.result())
         matches = self._matches(context, verdict, evidence)
         searched = "duplicate_detection" not in evidence.stopped
@@ -90,8 +90,8 @@ class TriageJob(IssueJob):
         self, context: Context, evidence: TriageEvidence, kinds: Collection[EffectKind], briefing: _Briefing | None
     ) -> TriageVerdict:
         if briefing is None:
-            for domain in sorted(evidence.prose):
-                context.note(f"No model could read the {domain} policy, so that part is only suggested.")
+            for capability in sorted(evidence.prose):
+                context.note(f"No model could read the {capability} policy, so that part is only suggested.")
             return verdict_from_history(evidence)
         job, background = briefing
         sections, tools = [*triage_sections(evidence, kinds), *background], read_tools(context, INVESTIGATION)

@@ -6,7 +6,7 @@ from functools import cached_property
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.history.advice import Suggestion
-from issuelens.domain.history.backtest import Backtest, Point
+from issuelens.domain.history.backtest import LABEL_CURVE, OWNER_CURVE, Backtest, Point
 from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.refs import parse_issue, same_name
 from issuelens.domain.triage.report import DuplicateEntry, SimilarEntry, TriageReport
@@ -48,9 +48,9 @@ class Card:
         if not (self.report and isinstance(effect, AddLabel | Assign)):
             return None
         if isinstance(effect, AddLabel):
-            name, suggestions, curve = effect.label, self.report.labels, "Labels"
+            name, suggestions, curve = effect.label, self.report.labels, LABEL_CURVE
         else:
-            name, suggestions, curve = effect.login, self.report.owners, "Owners"
+            name, suggestions, curve = effect.login, self.report.owners, OWNER_CURVE
         suggestion = next((each for each in suggestions if each.calibrated and same_name(each.name, name)), None)
         if suggestion is None:
             return None

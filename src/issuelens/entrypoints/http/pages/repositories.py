@@ -68,7 +68,7 @@ async def show(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
         scan=scan,
         criticals=proposal and proposal.report_as(CriticalsReport),
         backtest=backtest and Markup(backtest_fragment(backtest)),
-        trends=_trends(await site.service.container.scorecard().tally(repository.name, weeks[0]), weeks),
+        trends=_trends(await site.scorecard.tally(repository.name, weeks[0]), weeks),
     )
 
 
@@ -80,8 +80,10 @@ async def policy(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page
         loaded = await load_policy(site.lens.ports.tracker, repository.name)
     except IssueLensError as error:
         return site.render("policy", problem=str(error))
-    domains = get_args(Capability)
-    instructions = dict(zip(domains, await all_of(_instructions(loaded, each) for each in domains), strict=True))
+    capabilities = get_args(Capability)
+    instructions = dict(
+        zip(capabilities, await all_of(_instructions(loaded, each) for each in capabilities), strict=True)
+    )
     limits = {limit: values for limit, values in msgspec.structs.asdict(loaded.limits).items() if values}
     return site.render(
         "policy", problem="", repository=repository, path=loaded.config_path, instructions=instructions, limits=limits
@@ -107,10 +109,10 @@ async def _known(site: Site, owner: str, name: str) -> MirrorStatus:
     raise NotFound(f"IssueLens has no history of {owner[:40]}/{name[:100]}; `issuelens sync` reads it.")
 
 
-async def _instructions(loaded: Policy, domain: Capability) -> Instructions | str:
+async def _instructions(loaded: Policy, capability: Capability) -> Instructions | str:
     """Or why they cannot be read."""
     try:
-        return await loaded.instructions(domain)
+        return await loaded.instructions(capability)
     except IssueLensError as error:
         return str(error)
 

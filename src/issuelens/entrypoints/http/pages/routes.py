@@ -17,7 +17,6 @@ from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.errors import described
 from issuelens.entrypoints.http.pages import chat, inbox, repositories, runs
 from issuelens.entrypoints.http.pages.site import STATIC, Page, Site, Sited, form_of, go_to
-from issuelens.entrypoints.http.service import Service
 
 _MAX_FORM_BYTES = 4 * 1024 * 1024
 _OWN_PATH = re.compile(r"(?:/[\w.-]+)+", re.ASCII)
@@ -53,8 +52,7 @@ async def sign_out() -> Page:
     return response
 
 
-def pages(service: Service) -> Router:
-    site = Site(service)
+def pages(site: Site) -> Router:
 
     def failure(request: HttpRequest, error: Exception) -> Page:
         if isinstance(error, Unauthenticated):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
 
-from issuelens.application.inbox import holding
+from issuelens.application.inbox import try_again
 from issuelens.application.undo import undo as undo_run
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput
@@ -33,7 +33,7 @@ async def index(
 ) -> Page:
     until = datetime.fromtimestamp(before, UTC) if before else None
     found = await site.search.find(q, status=status or None, before=until, limit=LISTED + 1)
-    jobs = [] if q or status or before else await site.service.container.jobs().listed(limit=_JOBS_LISTED + 1)
+    jobs = [] if q or status or before else await site.jobs.listed(limit=_JOBS_LISTED + 1)
     return await site.page(
         "runs",
         runs=found[:LISTED],
@@ -52,7 +52,6 @@ async def show(site: Sited, run_id: FromPath[str]) -> Page:
     run = await site.runs.summary(run_id)
     events = await site.events(run.id)
     docket = Docket.of(run, events)
-    receipts = docket.receipts.values() if docket else ()
     return await site.page(
         "run",
         run=run,
@@ -63,8 +62,8 @@ async def show(site: Sited, run_id: FromPath[str]) -> Page:
         failure=next((each for each in events[-2:] if isinstance(each, Failed)), None),
         working=run.status == "running" or run.id in site.writing,
         may_go_on=run.status == "proposed" and now() - run.updated_at < _BETWEEN_WRITES,
-        can_undo=run.role != "undo" and any(each.changed or each.outcome == "unknown" for each in receipts),
-        can_retry=docket is not None and _can_retry(docket),
+        can_undo=docket is not None and docket.can_undo,
+        can_retry=docket is not None and docket.can_retry,
     )
 
 
@@ -88,28 +87,22 @@ async def undo(site: Sited, run_id: FromPath[str]) -> Page:
 async def retry(site: Sited, run_id: FromPath[str]) -> Page:
     run = await site.runs.summary(run_id)
     docket = Docket.of(run, await site.runs.events(run.id))
-    if not (docket and _can_retry(docket)):
+    if not (docket and docket.can_retry):
         raise InvalidInput(f"Run {run.id} has no failed write to try again; reload its page.")
-    lens = holding(site.lens) if docket.was_held else site.lens
-    await site.start(lambda work: lens.apply(docket.proposal, watch=work.watch), [run.id])
+    await site.start(lambda work: try_again(site.lens, docket, work.watch), [run.id])
     return go_to(f"/runs/{run.id}")
 
 
 @post("/jobs/{job_id:str}/retry")
 async def retry_job(site: Sited, job_id: FromPath[str]) -> Page:
-    await site.service.container.jobs().retry(job_id)
+    await site.jobs.retry(job_id)
     return go_to("/runs")
 
 
 @post("/jobs/{job_id:str}/dismiss")
 async def dismiss_job(site: Sited, job_id: FromPath[str]) -> Page:
-    await site.service.container.jobs().dismiss(job_id)
+    await site.jobs.dismiss(job_id)
     return go_to("/runs")
-
-
-def _can_retry(docket: Docket) -> bool:
-    """A preview has no receipts, so this never writes what nobody asked to."""
-    return docket.run.status in ("partial", "failed", "cancelled") and bool(docket.receipts) and not docket.is_stale
 
 
 router = Router("/runs", route_handlers=[index, show, undo, retry, retry_job, dismiss_job])

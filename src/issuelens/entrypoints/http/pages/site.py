@@ -13,6 +13,7 @@ from litestar.params import SkipValidation
 from litestar.response import Redirect
 
 from issuelens.application.inbox import job_behind
+from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput, IssueLensError
 from issuelens.domain.runs import Event, RunSummary, Settled
 from issuelens.domain.text.digests import digest
@@ -20,7 +21,7 @@ from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.pages import markup
 from issuelens.entrypoints.http.service import Service
 from issuelens.entrypoints.http.work import RunningRequest
-from issuelens.ports.review import RunSearch
+from issuelens.ports.review import RunSearch, Scorecard
 
 STATIC = Path(__file__).with_name("static")
 Page = Response[Any]
@@ -37,17 +38,22 @@ _HEADERS = {
 
 
 class Site:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, search: RunSearch, scorecard: Scorecard) -> None:
         self.service = service
-        self.lens = service.lens
         self.runs = service.lens.ports.runs
-        self.search: RunSearch = service.container.run_search()
+        self.search = search
+        self.scorecard = scorecard
+        self.jobs = service.intake.jobs
         self.writing: set[str] = set()
         """Runs with every effect decided, which this process has yet to finish writing."""
         self._recent_events: dict[str, list[Event]] = {}
         self.lens.watch(self._watch)
         self._templates = _templates()
         self._templates.globals["can_sign_out"] = service.access.needs_token
+
+    @property
+    def lens(self) -> IssueLens:
+        return self.service.lens
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Page:
         html = self._templates.get_template(f"{template}.html").render(values)

@@ -7,7 +7,7 @@ from typing import Any
 
 from issuelens.application.chat.respond import Reply
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.runs import Event, Progressed, RunSummary, Started, ToolStarted, Usage
+from issuelens.domain.runs import Event, RunSummary, Started, Usage, progress_text
 from issuelens.entrypoints.http.foundry import new_id
 from issuelens.entrypoints.http.frames import frame, pieces
 from issuelens.entrypoints.http.responses.input import NewResponse
@@ -106,12 +106,7 @@ class ResponseEvents:
         return frame({"type": kind, "sequence_number": next(self._numbers), **fields}, kind)
 
 
-def _progress(event: Event) -> str | None:
-    match event:
-        case Started(role=role, subject=subject) if subject:
-            return f"Running {role} on {subject}."
-        case Progressed(message=message):
-            return message
-        case ToolStarted(tool=tool):
-            return f"The model calls {tool}."
-    return None
+def _progress(event: Event) -> str:
+    if isinstance(event, Started) and event.subject:
+        return f"Running {event.role} on {event.subject}."
+    return progress_text(event)

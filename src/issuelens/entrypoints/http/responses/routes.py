@@ -36,7 +36,7 @@ async def create(request: HttpRequest, service: Served) -> Response[Any]:
                 channel="chat",
                 attachments=body.attachments(),
                 history=body.history(),
-                memory=turn.memory,
+                state=turn.conversation_state,
                 instructions=body.standing_instructions(),
                 conversation=f"{turn.owner}/{turn.thread}",
                 call_id=request.headers.get("x-agent-foundry-call-id", ""),
@@ -143,7 +143,7 @@ async def _new_turn(request: HttpRequest, service: Service, body: NewResponse) -
         conversation=conversation,
         document=begun(body, response_id, session_id),
         items=body.items(response_id),
-        memory=previous.memory if previous else ConversationState(),
+        conversation_state=previous.conversation_state if previous else ConversationState(),
     )
 
 

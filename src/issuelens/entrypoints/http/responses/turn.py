@@ -53,8 +53,10 @@ class RunningTurn:
     async def _respond(self) -> Reply:
         async with self._in_order():
             if self._turn.conversation and not self._turn.document["previous_response_id"]:
-                memory = await self._service.conversations.memory_of(self._turn.owner, self._turn.conversation)
-                self._turn = msgspec.structs.replace(self._turn, memory=memory)
+                conversation_state = await self._service.conversations.state_of(
+                    self._turn.owner, self._turn.conversation
+                )
+                self._turn = msgspec.structs.replace(self._turn, conversation_state=conversation_state)
             reply = await self._service.respond(await self._remembering(), self.work, self._trace)
             await self._finish(reply)
             return reply
@@ -63,10 +65,10 @@ class RunningTurn:
         """Attachments stay with the conversation until a turn brings others."""
         request, turn = self._request, self._turn
         if request.attachments:
-            return replace(request, memory=msgspec.structs.replace(turn.memory, attached_to=turn.id))
-        sent_with = turn.memory.attached_to
+            return replace(request, state=msgspec.structs.replace(turn.conversation_state, attached_to=turn.id))
+        sent_with = turn.conversation_state.attached_to
         kept = await self._service.conversations.attachments_of(turn.owner, sent_with) if sent_with else []
-        return replace(request, memory=turn.memory, earlier_attachments=kept)
+        return replace(request, state=turn.conversation_state, earlier_attachments=kept)
 
     def _in_order(self) -> AbstractAsyncContextManager[object]:
         """The turns of one conversation wait for each other, so that each remembers the one before."""
@@ -77,7 +79,7 @@ class RunningTurn:
     async def _finish(self, outcome: Reply | IssueLensError) -> Document:
         document = ended(self._turn.document, outcome, self.work.usages)
         # A turn with no reply has nothing to add to its conversation, so it leaves it.
-        changes = {"memory": outcome.memory} if isinstance(outcome, Reply) else {"conversation": None}
+        changes = {"conversation_state": outcome.state} if isinstance(outcome, Reply) else {"conversation": None}
         self._turn = msgspec.structs.replace(self._turn, state="finished", document=document, **changes)
         if self._stored:
             try:

@@ -1,4 +1,4 @@
-"""Opens an account for each request that may start work, and notes how its connection ends."""
+"""Opens the telemetry of each request that may start work, and notes how its connection ends."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _PROTOCOLS: dict[str, Protocol] = {
 
 
 @dataclass(frozen=True)
-class Accounted:
+class RecordRequests:
     """Middleware."""
 
     app: ASGIApp
@@ -29,8 +29,8 @@ class Accounted:
             await self.app(scope, receive, send)
             return
         protocol = _PROTOCOLS.get(scope["path"].rstrip("/"), "web")
-        with self.telemetry.account(protocol, _trace_id(scope)) as account:
-            tally, left = account.tally, False
+        with self.telemetry.recording(protocol, _trace_id(scope)) as request:
+            tally, left = request.tally, False
             tally.transport = "interrupted"
 
             async def receiving() -> ReceiveMessage:
@@ -41,8 +41,8 @@ class Accounted:
 
             async def sending(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    if message["status"] >= 400 and not account.started and protocol != "web":
-                        account.reject(message["status"])
+                    if message["status"] >= 400 and not request.started and protocol != "web":
+                        request.reject(message["status"])
                 elif not (message.get("more_body") or left or tally.transport == "rejected"):
                     tally.transport = "completed"
                 await send(message)
