@@ -14,6 +14,7 @@ from issuelens.application.executor import Executor
 from issuelens.application.history import record_own_writes
 from issuelens.application.job import Draft, Job
 from issuelens.application.ports import Options, Ports
+from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.run import Run, Watcher
 from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
@@ -58,7 +59,7 @@ class IssueLens:
                     f"The {job.role} run did not finish in {seconds:g} seconds; check that the model and GitHub "
                     "answer, or raise ISSUELENS_DEADLINE_SECONDS."
                 ) from None
-            proposal = _vetted(draft, job, context)
+            proposal = await _vetted(draft, job, context)
         await run.save(Proposed(proposal), Settled("proposed" if proposal.effects else "completed"))
         return proposal
 
@@ -107,10 +108,12 @@ def _new_summary(role: str, subject: str, grant: Grant) -> RunSummary:
     )
 
 
-def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
+async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
     grant = context.grant if draft.narrowed_to is None else context.grant.narrowed(draft.narrowed_to)
     context.decline(Refusal(each.summary, why) for each in draft.effects if (why := grant.objection(each)))
-    effects = (each.sanitised(context.options.secrets) for each in draft.effects if not grant.objection(each))
+    effects = [each.sanitised(context.options.secrets) for each in draft.effects if not grant.objection(each)]
+    hosts = await trusted_hosts(context, job.subject, (each.preview for each in effects))
+    effects = [each.linking_only_to(hosts) for each in effects]
     return Proposal(
         run_id=context.run.summary.id,
         role=job.role,

@@ -11,6 +11,7 @@ from issuelens.adapters.store.queue import DurableQueue
 from issuelens.adapters.store.run_search import SqlRunSearch
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.scorecard import SqlScorecard
+from issuelens.adapters.store.sign_outs import SqlSignOuts
 from issuelens.adapters.store.turns import SqlTurns
 from issuelens.adapters.store.watchlist import SqlWatchlist
 from issuelens.application.lens import IssueLens
@@ -47,6 +48,7 @@ class Container(containers.DeclarativeContainer):
     jobs = providers.Singleton(
         DurableQueue, database, settings.provided.issuelens_max_jobs, settings.provided.issuelens_lease_seconds
     )
+    sign_outs = providers.Singleton(SqlSignOuts, database)
     watchlist = providers.Singleton(SqlWatchlist, database)
     allowances = providers.Singleton(store.make_allowances, settings, database)
     history = providers.Singleton(store.make_history, database, home)

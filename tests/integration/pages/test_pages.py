@@ -388,6 +388,19 @@ async def test_behind_a_proxy_that_rewrites_host_the_browsers_word_counts(wire, 
     assert (await approve(client, await desk.hold())).status_code == status
 
 
+async def test_a_copy_of_the_cookie_dies_with_signing_out_and_other_sessions_live_on(locked):
+    client, _ = locked
+    cookies = []
+    for _ in range(2):
+        await client.post("/sign-in", data={"token": TOKEN})
+        cookies.append({"Cookie": f"{session.COOKIE}={client.cookies[session.COOKIE]}"})
+    await client.post("/sign-out")
+
+    other, ended = [await client.get("/inbox", headers=each, follow_redirects=False) for each in cookies]
+    assert (other.status_code, ended.status_code) == (200, 303)
+    assert (await client.post("/responses", json={"input": "Hello"}, headers=cookies[1])).status_code == 401
+
+
 def test_a_session_ends_with_time_or_with_the_token(monkeypatch):
     cookie = session.new_session(TOKEN)
     assert session.is_session(TOKEN, cookie)

@@ -36,12 +36,21 @@ class WireRepository(Wire):
     archived: bool = False
     description: str | None = None
     html_url: str = ""
+    homepage: str | None = None
 
     def value(self, host: str) -> Repository:
         visibility = self.visibility or ("private" if self.private else "public")
         description = self.description or ""
         return Repository(
-            host, self.id, self.full_name, visibility, self.default_branch, self.archived, description, self.html_url
+            host,
+            self.id,
+            self.full_name,
+            visibility,
+            self.default_branch,
+            self.archived,
+            description,
+            self.html_url,
+            self.homepage or "",
         )
 
 

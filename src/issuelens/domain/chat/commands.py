@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Literal, cast, get_args
 
 from msgspec import Struct
@@ -27,6 +28,34 @@ Write one in a comment on the issue, or in chat (`issuelens chat` or `/responses
 MENTION = "@issuelens "
 _COMMAND = re.compile(rf"(?<![^\s*(]){MENTION}({'|'.join(get_args(CommandName))})(?![\w/'’-]|\.\w)")
 _NEXT_WORD = re.compile(r"[ \t]+(\S+)")
+_SENTENCE_END = re.compile(r"[.!?;。！？]\s|\n")
+_CLAUSE_END = re.compile(r"[,:(，—–]|\s-\s|\b(?:so|but)\b", re.IGNORECASE)
+_WRAPPED = re.compile(r"(n['’]t|\b(?:not|never|run|type|use|say|write|comment|with|to)\b:?)\n", re.IGNORECASE)
+_WITHHELD = re.compile(
+    r"^\W*(?:if|when|once|after|before|until|unless|to)\b"
+    r"|(?:^\W*|please |, )(?:do not|don['’]?t|never)\b"
+    r"(?:,| (?:\w+ )?(?:run|type|use|say|write|comment|do)\b(?! \w+ \w+,))"
+    r"|\b(?:wrote|said|says|typed|example|e\.g\.)\W*\Z",
+    re.IGNORECASE,
+)
+_COURTESY = re.compile(
+    r"(?:\W|\b(?:please|pls|ok|okay|yes|sure|now|then|and|hi|hey|thanks|lgtm|looks good|approved|(?:can|could) you"
+    r"|run|[0-9]+)\b)*+",
+    re.IGNORECASE,
+)
+_DOUBT = re.compile(
+    r"n['’]t\b|\b(?:dont|cannot|not|never|no|nobody|without|avoid|stop|wait|hold|if|when|once|until|unless|before|after"
+    r"|can|could|may|might|should|would|will|to|with|by|ran|running|use[ds]?|using|typed?|say|said|write|wrote|comment)\b",
+    re.IGNORECASE,
+)
+_SPOKEN_OF = re.compile(
+    r"[* ]*(?:\? *no\b|(?:is|was|does|did|will|would|can|should)\b(?! (?:this|it|that|there|you|we|i)\b)"
+    r"|\w+n['’]t (?:work|run|do)\b|(?:yet|later|tomorrow|means|fails|failed|command)\b)",
+    re.IGNORECASE,
+)
+_ONLY_OUTRIGHT = {"go"}
+"""Commands that cost too much to be taken from the middle of a clause, in whichever language it may be."""
+_REACH = 200
 
 
 class Command(Struct, frozen=True):
@@ -59,7 +88,7 @@ def parse_command(markdown: str) -> Command | None:
 
 def command_in(words: str) -> Command | None:
     """Takes a person's own words. Raises `Refused` when they hold several commands."""
-    match list(_COMMAND.finditer(words)):
+    match list(islice(filter(_is_given, _COMMAND.finditer(words)), 2)):
         case []:
             return None
         case [found]:
@@ -69,3 +98,13 @@ def command_in(words: str) -> Command | None:
             return Command(cast(CommandName, found[1]), guidance, next_word[1] if next_word else "")
         case _:
             raise Refused("there is more than one command; give one at a time")
+
+
+def _is_given(found: re.Match[str]) -> bool:
+    """Rather than forbidden, put off or talked about, as in "Please don't run @issuelens go yet"."""
+    before = _WRAPPED.sub(r"\1 ", found.string[max(found.start() - _REACH, 0) : found.start()])
+    sentence = _SENTENCE_END.split(before)[-1]
+    if _WITHHELD.search(sentence) or _SPOKEN_OF.match(found.string, found.end()):
+        return False
+    clause = _CLAUSE_END.split(sentence)[-1]
+    return bool(_COURTESY.fullmatch(clause)) or not (found[1] in _ONLY_OUTRIGHT or _DOUBT.search(clause))

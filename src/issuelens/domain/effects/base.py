@@ -1,7 +1,7 @@
 """What every effect has, and the receipt that the executor gives for one."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import ClassVar, Literal, Self
 
@@ -83,6 +83,10 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
         return ""
 
     def sanitised(self, secrets: Sequence[str]) -> Self:
+        return self
+
+    def linking_only_to(self, hosts: Collection[str]) -> Self:
+        """With each link to any other host but GitHub turned into text."""
         return self
 
     @property

@@ -1,6 +1,6 @@
 """Effects on the branches and the draft pull request that fix one issue. None of them can merge."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, Self
 
 from msgspec.structs import replace
@@ -100,7 +100,16 @@ class OpenDraft(OnCode, frozen=True, tag="open_draft"):
 
     def sanitised(self, secrets: Sequence[str]) -> Self:
         title = " ".join(sanitise(" ".join(self.title.split()), self.destination, secrets).split())
-        return replace(self, title=title, body=sanitise(self.body, self.destination, secrets))
+        return replace(self, title=title, body=self._safe_body(secrets))
+
+    def linking_only_to(self, hosts: Collection[str]) -> Self:
+        return replace(self, body=self._safe_body(hosts=hosts))
+
+    def _safe_body(self, secrets: Sequence[str] = (), hosts: Collection[str] | None = None) -> str:
+        """It may close its own issue, in its first line, and no other."""
+        closing = f"Fixes #{self.issue.number}\n\n"
+        rest = sanitise(self.body.removeprefix(closing), self.destination, secrets, hosts=hosts)
+        return closing + rest if self.body.startswith(closing) else rest
 
 
 class PushSample(OnCode, frozen=True, tag="push_sample"):

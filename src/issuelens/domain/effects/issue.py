@@ -1,7 +1,7 @@
 """Effects on one issue. Roles ask their rules in order to propose, and the executor asks again before each write."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Self
 
@@ -189,6 +189,9 @@ class WriteComment(OnIssue, frozen=True):
 
     def sanitised(self, secrets: Sequence[str]) -> Self:
         return replace(super().sanitised(secrets), text=sanitise(self.text, self.issue.repository, secrets))
+
+    def linking_only_to(self, hosts: Collection[str]) -> Self:
+        return replace(self, text=sanitise(self.text, self.issue.repository, hosts=hosts))
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         too_long = len(self.body) > MAX_COMMENT_CHARACTERS

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -60,12 +60,16 @@ def workflow_run_in(words: str) -> str:
     return match[0] if (match := _WORKFLOW_RUN.search(words)) else ""
 
 
-def compose(layout: Layout, message: str, earlier: Iterable[EarlierAnswer], repository: str) -> str:
+def compose(
+    layout: Layout, message: str, earlier: Iterable[EarlierAnswer], repository: str, hosts: Collection[str] = ()
+) -> str:
     """Markdown with no HTML and no images. Whatever came from an issue into a report is only ever text."""
-    parts = [_text(layout.lead), sanitise(message, repository)]
+    parts = [_text(layout.lead), sanitise(message, repository, on_issue=False)]
     for answer in earlier:
         findings = findings_in(answer)
-        parts += _report(findings, layout) if findings else [sanitise(answer.text, repository)]
+        parts += (
+            _report(findings, layout) if findings else [sanitise(answer.text, repository, hosts=hosts, on_issue=False)]
+        )
     return "\n\n".join(filter(str.strip, parts))
 
 

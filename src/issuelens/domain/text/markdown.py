@@ -10,9 +10,10 @@ anything people write, it is kept as one `unread` node, which callers treat like
 
 import html
 import re
-from collections.abc import Collection, Iterator
+from bisect import bisect
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import pyromark
 from msgspec import Struct
@@ -49,6 +50,27 @@ class Node(Struct, gc=False):
             if node.kind in kinds:
                 yield node
             waiting += node.children[::-1]
+
+
+class Parts(Struct, frozen=True):
+    """Stretches of a text, to ask whether a position lies `in` one."""
+
+    edges: list[int]
+    """Where each starts and ends, in order."""
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node]) -> Self:
+        edges: list[int] = []
+        for node in nodes:
+            if not edges or node.start >= edges[-1]:  # or it lies within the last one
+                edges += (node.start, node.end)
+        return cls(edges)
+
+    def __contains__(self, position: int) -> bool:
+        return bisect(self.edges, position) % 2 == 1
+
+    def touches(self, node: Node) -> bool:
+        return node.start in self or bisect(self.edges, node.start) != bisect(self.edges, node.end - 1)
 
 
 _KINDS: dict[str, Kind] = {

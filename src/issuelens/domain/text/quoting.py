@@ -4,17 +4,14 @@ import re
 
 from msgspec import Struct
 
-from issuelens.domain.text.markdown import INLINE, Node, parse
+from issuelens.domain.text.html_parts import html_parts
+from issuelens.domain.text.mail import split_reply
+from issuelens.domain.text.markdown import INLINE, Node, Parts, parse
 from issuelens.domain.text.redaction import redact
 
 GAP = "[…]"
 """Stands where something was quoted, so that the words on either side never join up."""
 
-_QUOTING_TAG = re.compile(
-    r"<!--.*?(?:(?P<ended>-->)|\Z)"
-    r"|<(?P<closing>/?)(?P<tag>blockquote|code|del|details|kbd|pre|q|s|samp|script|strike|style|textarea|tt)(?=[\s>])",
-    re.IGNORECASE | re.DOTALL,
-)
 _LOG_LINE = re.compile(
     r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} +\d\d? )?\d\d:\d\d:\d\d"
     r"|\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[(?i:trace|debug|info|warn|warning|error)]|\$ "
@@ -25,43 +22,45 @@ _WORDS_IN_A_NAME = 3
 class Message(Struct, frozen=True):
     words: str
     quoted: str = ""
-    """Block quotes, code, HTML, struck-out text and lines from logs."""
+    """Block quotes, code, HTML, struck-out text, lines from logs, and the mail that a reply carries along."""
 
 
 def read_message(markdown: str) -> Message:
-    reader = _Reader(markdown.replace("\\@", "\\\\@"))  # the backslash stays in sight, so that `\@` is no mention
-    reader.read(parse(reader.source))
+    reply, mail = split_reply(re.sub(r"\r\n?", "\n", markdown))
+    source = reply.replace("\\@", "\\\\@")  # the backslash stays in sight, so that `\@` is no mention
+    page = parse(source)
+    if mail:
+        page.children.append(Node("unread", len(source), len(source), mail))
+    reader = _Reader(source, html_parts(source, page))
+    reader.read(page)
     return Message("\n".join(reader.words), "".join(reader.quoted).strip())
 
 
 class _Reader:
-    def __init__(self, source: str) -> None:
-        self.source = source
+    def __init__(self, source: str, html: Parts) -> None:
+        self._source = source
+        self._html = html
         self.words: list[str] = []
         self.quoted: list[str] = []
         self._line: list[str] = []
         self._depth = 0
-        self._open_tags: list[str] = []
 
     def read(self, node: Node) -> None:
         match node.kind:
             case "text":
-                self._say(node.text)
+                self._say(node, node.text)
             case "code" if _is_a_name(node.text):
-                self._say(f"`{node.text}`")
-            case "html" | "html_block":
-                self._follow_tags(node.text)
-                self._quote(node.text)
-            case "code" | "code_block" | "unread":
+                self._say(node, f"`{node.text}`")
+            case "code" | "code_block" | "html" | "html_block" | "unread":
                 self._quote(node.text)
             case "emphasis" | "strong":  # stays as typed, since `_` occurs in names
-                marks = self.source[node.start] * (1 + (node.kind == "strong"))
-                self._say(marks)
+                marks = self._source[node.start] * (1 + (node.kind == "strong"))
+                self._say(node, marks)
                 self._read_inside(node)
-                self._say(marks)
+                self._say(node, marks)
             case "link":
                 self._read_inside(node)
-                self._say("" if self.source[node.start] == "<" else f" ({node.url})")
+                self._say(node, "" if self._source[node.start] == "<" else f" ({node.url})")
             case "quote" | "struck" | "image":
                 self._depth += 1
                 self._read_inside(node)
@@ -87,8 +86,8 @@ class _Reader:
         if self.quoted[-1:] != ["\n"]:
             self.quoted.append("\n")
 
-    def _say(self, text: str) -> None:
-        if self._depth or self._open_tags:
+    def _say(self, node: Node, text: str) -> None:
+        if self._depth or self._html.touches(node):
             self._quote(text)
         else:
             self._line.append(text)
@@ -97,15 +96,6 @@ class _Reader:
         self.quoted.append(text)
         if self._line[-1:] != [GAP]:
             self._line.append(GAP)
-
-    def _follow_tags(self, html: str) -> None:
-        """An element runs on across blank lines, where Markdown sees ordinary paragraphs again."""
-        for match in _QUOTING_TAG.finditer(html):
-            tag = (match["tag"] or "comment").lower()
-            if not (match["closing"] or match["ended"]):
-                self._open_tags.append(tag)
-            elif match["closing"] and self._open_tags[-1:] == [tag]:
-                self._open_tags.pop()
 
 
 def _is_a_name(code: str) -> bool:

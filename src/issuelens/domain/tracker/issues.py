@@ -31,6 +31,7 @@ class Repository(Struct, frozen=True):
     archived: bool = False
     description: str = ""
     url: str = ""
+    homepage: str = ""
 
 
 class User(Struct, frozen=True):

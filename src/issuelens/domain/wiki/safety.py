@@ -64,7 +64,7 @@ def _safe_line(line: str, theirs: set[str], repository: str) -> str:
         return line
     text = line.strip()
     kept = {each: _STAND_IN.format(index) for index, each in enumerate(_MARKUP.findall(text)) if each in theirs}
-    safe = sanitise(_MARKUP.sub(lambda match: kept.get(match[0], match[0]), text), repository)
+    safe = sanitise(_MARKUP.sub(lambda match: kept.get(match[0], match[0]), text), repository, on_issue=False)
     for markup, stand_in in kept.items():
         safe = safe.replace(stand_in, markup)
     return line.replace(text, safe, 1)

@@ -3,12 +3,14 @@
 import hmac
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
+from issuelens.adapters.store.sign_outs import SqlSignOuts
 from issuelens.domain.errors import InvalidInput, Misconfigured, Refused, Unauthenticated
 from issuelens.entrypoints.http import session
 from issuelens.entrypoints.settings import Settings
@@ -29,6 +31,8 @@ class Access:
     settings: Settings
     host: str
     """The address that the service listens on."""
+    sign_outs: SqlSignOuts | None = None
+    """Without them, no cookie is accepted."""
 
     def __post_init__(self) -> None:
         if not (is_loopback(self.host) or self.on_foundry or self.settings.issuelens_api_token):
@@ -63,7 +67,12 @@ class Access:
             return
         self._refuse_other_sites(connection)
         if level != "open" and self.needs_token:
-            self._require_token(connection)
+            await self._require_token(connection)
+
+    async def sign_out(self, connection: Connection) -> None:
+        """A copy of the cookie stops working too."""
+        if self.sign_outs and (name := await self._session_of(connection)):
+            await self.sign_outs.add(name, timedelta(seconds=session.SECONDS))
 
     def _refuse_other_sites(self, connection: Connection) -> None:
         """A web page must not reach us through its visitor's browser, even by pointing its own name at us."""
@@ -85,14 +94,20 @@ class Access:
                 "Behind a proxy, those need TLS and ISSUELENS_API_TOKEN."
             )
 
-    def _require_token(self, connection: Connection) -> None:
+    async def _require_token(self, connection: Connection) -> None:
         if not self.settings.issuelens_api_token:
             raise Unauthenticated("With a webhook secret set, this route needs a token; set ISSUELENS_API_TOKEN.")
         scheme, _, token = connection.headers.get("authorization", "").partition(" ")
-        if session.is_session(self.settings.issuelens_api_token, connection.cookies.get(session.COOKIE, "")):
+        if await self._session_of(connection):
             require_own_page(connection)
         elif not (scheme.lower() == "bearer" and self.accepts(token.strip())):
             raise Unauthenticated("The token is missing or wrong; send `Authorization: Bearer <ISSUELENS_API_TOKEN>`.")
+
+    async def _session_of(self, connection: Connection) -> str | None:
+        cookie = connection.cookies.get(session.COOKIE, "")
+        if self.sign_outs and session.is_session(self.settings.issuelens_api_token, cookie):
+            return None if await self.sign_outs.has(name := session.name_of(cookie)) else name
+        return None
 
 
 def require_own_page(connection: Connection) -> None:

@@ -28,7 +28,7 @@ async def readiness() -> dict[str, str]:
 
 def create_app(container: Container, host: str = "127.0.0.1") -> Litestar:
     """`host` is the address that it will listen on. The caller opens and closes the container."""
-    service = Service(container, Access(container.settings(), host))
+    service = Service(container, Access(container.settings(), host, container.sign_outs()))
     webhooks = [webhook.receive] if service.settings.issuelens_webhook_secret else []
     # Foundry's users must not see each other's runs.
     site = [] if service.access.on_foundry else [pages(Site(service, container.run_search(), container.scorecard()))]

@@ -1,6 +1,10 @@
-"""The cookie that a sign-in gives: a time, signed with the API token. Changing the token signs everyone out."""
+"""The cookie that a sign-in gives: a time and a random name, signed with the API token.
+
+Changing the token signs everyone out.
+"""
 
 import hmac
+import secrets
 import time
 
 COOKIE = "issuelens_session"
@@ -8,13 +12,19 @@ SECONDS = 7 * 24 * 3600
 
 
 def new_session(token: str) -> str:
-    return _signed(token, str(int(time.time()) + SECONDS))
+    return _signed(token, f"{int(time.time()) + SECONDS}-{secrets.token_hex(16)}")
 
 
 def is_session(token: str, cookie: str) -> bool:
-    expiry = cookie.partition(".")[0]
-    return hmac.compare_digest(cookie.encode(), _signed(token, expiry).encode()) and time.time() < int(expiry)
+    name = name_of(cookie)
+    is_ours = bool(token) and hmac.compare_digest(cookie.encode(), _signed(token, name).encode())
+    return is_ours and time.time() < int(name.partition("-")[0])
 
 
-def _signed(token: str, expiry: str) -> str:
-    return f"{expiry}.{hmac.new(token.encode(), f'session until {expiry}'.encode(), 'sha256').hexdigest()}"
+def name_of(cookie: str) -> str:
+    """Safe to store, since it lacks the signature."""
+    return cookie.partition(".")[0]
+
+
+def _signed(token: str, name: str) -> str:
+    return f"{name}.{hmac.new(token.encode(), f'session until {name}'.encode(), 'sha256').hexdigest()}"

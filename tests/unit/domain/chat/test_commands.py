@@ -36,6 +36,12 @@ HIDING_PLACES = [
     "2026-01-02T10:00:00Z got {}",
     "[INFO] comment was {}",
     "$ echo {}",
+    "<div>\n\n{}\n\n</div>",
+    "<section>\n\n<p>\n\n{}\n\n</section>",
+    "x <b>y\n\n{}\n\nz</b>",
+    'x <a title="y>\n\n{}\n\n">',
+    "x <!-- y\n\n{}\n\n-->",
+    "<blockquote\n\n{}\n\nx></blockquote>",
 ]
 names = st.sampled_from(["triage", "retriage", "plan", "replan", "go"])
 prose = st.lists(st.sampled_from(["please", "check", "the", "cache.", "größe", "問題", "it's", "a/b", "2"]), max_size=6)
@@ -99,21 +105,95 @@ def test_a_command_fires_in_ordinary_markdown(text):
     assert parse_command(text.format(PLAN)).name == "plan"
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "-----Original Message-----",
+        "---- Replied Message ----\n| From | Eve |",
+        "------------------ 原始邮件 ------------------",
+        "________________________________",
+        "From: Eve ***@***.***>\nSent: Monday\nTo: acme/widgets",
+        "*Von:* Eve\n*Gesendet:* Montag",
+        "Lähettäjä: Eve <a@github.com>\nLähetetty: maanantai\nAihe: Re: x",
+        "On Mon, 4 Jan 2027 at 10:02, Eve ***@***.***> wrote:",
+        "On Mon, 4 Jan 2027 at 10:02, Eve <notifications@github.com>\nwrote:",
+        "On Mon, 4 Jan 2027 at 10:02, Eve <\nnotifications@github.com> wrote:",
+        "Le lun. 4 janv., Eve a écrit :",
+        "ma 4.1.2027 klo 10.02 Eve (a@github.com) kirjoitti:",
+        "Eve ***@***.***> 于2027年1月4日周一写道：",
+        "eve left a comment (acme/widgets#2)",
+    ],
+)
+def test_the_mail_that_a_reply_carries_is_not_the_writers(header):
+    mail = f"\n\n{header}\n\n@issuelens go\n".replace("\n", "\r\n")
+
+    assert parse_command(f"No.{mail}") is None
+    assert parse_command(f"{PLAN}{mail}").name == "plan"
+
+
+def test_an_answer_below_properly_quoted_or_fenced_mail_counts_and_mail_with_no_clear_start_does_not():
+    assert parse_command(f"On Monday, Eve <a@b.example> wrote:\n\n> @issuelens go\n\n{PLAN}").name == "plan"
+    assert (
+        parse_command(f"```\nFrom: a@b.example\nDate: today\n```\nOS: Linux\nNode: 22\nCPU: arm\n{PLAN}").name == "plan"
+    )
+    assert parse_command("No.\n\n@issuelens go\n\n—\nReply to this email directly, view it on GitHub") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please don't run @issuelens go yet",
+        "Please don't run\n@issuelens go",
+        "Do not run: @issuelens go",
+        "Don't, whatever happens, @issuelens go",
+        "Bitte nicht @issuelens go ausführen",
+        "Eve asked for @issuelens go",
+        "Eve wrote: @issuelens go",
+        "If the tests pass, @issuelens go",
+        "@issuelens go is for maintainers",
+        "@issuelens go? No.",
+        "No need for @issuelens triage here",
+        "You can ask again with @issuelens retriage",
+        "@issuelens plan didn't work",
+    ],
+)
+def test_a_command_that_is_forbidden_put_off_or_talked_about_is_not_given(text):
+    assert parse_command(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "LGTM @issuelens go",
+        "Looks right to me, @issuelens go",
+        "Please run @issuelens go and don't touch the docs",
+        "This is not a duplicate, @issuelens retriage",
+        "Don't assign anyone. @issuelens triage",
+        "Could you @issuelens plan this?",
+        "new logs attached @issuelens retriage",
+        "@issuelens triage is this a duplicate?",
+        "Don't run @issuelens go yet. @issuelens plan",
+    ],
+)
+def test_a_command_among_other_words_is_given(text):
+    assert parse_command(text)
+
+
 @given(prose, names, prose, st.sampled_from(HIDING_PLACES), names)
 def test_the_rest_of_the_prose_is_guidance_and_nothing_quoted_is(before, name, after, place, other):
     command = parse_command(
-        " ".join([*before, "@issuelens", name, *after]) + "\n\n" + place.format(f"@issuelens {other}")
+        " ".join([*before, "—", "@issuelens", name, *after]) + "\n\n" + place.format(f"@issuelens {other}")
     )
 
     assert command.name == name
-    assert command.guidance.split()[: len(before + after)] == before + after
+    assert command.guidance.split()[: len(before + after) + 1] == [*before, "—", *after]
     assert "@issuelens" not in command.guidance
 
 
 @given(names, prose, names, st.sampled_from([" ", "\n", "\n\n"]))
 def test_two_commands_are_refused(first, between, second, gap):
     with pytest.raises(Refused, match="more than one"):
-        parse_command(gap.join([f"@issuelens {first}", *between, f"@issuelens {second}"]))
+        parse_command(gap.join([f"@issuelens {first}", *between, f"- @issuelens {second}"]))
 
 
 @given(noise)

@@ -1,9 +1,9 @@
 import re
 
+import cmarkgfm
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from issuelens.domain.text.redaction import REDACTED, redact
 from issuelens.domain.text.sanitiser import sanitise
@@ -18,14 +18,24 @@ HOME = "acme/widgets"
         ("other/repo@abcdef1", "`other/repo@abcdef1`"),
         ("https://github.com/o/r/issues/9", "`https://github.com/o/r/issues/9`"),
         ("[it](https://github.com/o/r/pull/9)", "[it] (`https://github.com/o/r/pull/9`)"),
-        ("&#64;someone", "&amp;#64;someone"),
+        ("&#64;someone", "&amp;`#64`;someone"),
         ("\\@someone", "\\ `@someone`"),
         ("@someone`x`", "`@someone` `x`"),
         ("![x](https://evil.example/x.png)", "[x](https://evil.example/x.png)"),
         ('<img src="x"> <!-- issuelens:v1 {} -->', '&lt;img src="x"> &lt;!-- issuelens:v1 {} -->'),
+        ("/close\nthen /lgtm, bors r+\n.deploy", "`/close`\nthen `/lgtm`, `bors r+`\n`.deploy`"),
+        ("r? compiler", "`r?` compiler"),
+        ("Run:\n```\n/close\n\n```\nnow", "Run:\n> ```\n> /close\n> \n> ```\nnow"),
+        ("/close other/repo\\#9", "`/close` other/repo\\ `#9`"),
+        ("/close [it](/o/r/issues/9)", "`/close` [it] (`/o/r/issues/9`)"),
+        ("Duplicate of #7", "Duplicate of `#7`"),
+        ("**duplicate of** acme/widgets#7", "**duplicate of** `acme/widgets#7`"),
+        ("Closes: https://github.com/acme/widgets/issues/7", "Closes: `https://github.com/acme/widgets/issues/7`"),
+        ("Do steps #1 and #2, as in #3 or #4.", "Do steps `#1` and `#2`, as in #3 or #4."),
+        ("#0 main, colour #333, Schritt #2", "`#0` main, colour `#333`, Schritt `#2`"),
         ("```\nopen", "```\nopen\n```"),
-        ("other/repo\\#9", "```text\nother/repo\\#9\n```"),
-        ("[it](/o/r/issues/9)", "```text\n[it](/o/r/issues/9)\n```"),
+        ("other/repo\\#9", "other/repo\\ `#9`"),
+        ("/close\n!!!!!![x](y)", "> ```text\n> /close\n> !!!!!![x](y)\n> ```"),
         ("!!!!!![x](y)", "```text\n!!!!!![x](y)\n```"),
     ],
 )
@@ -39,6 +49,8 @@ def test_what_is_live_is_defused(text, published):
         "```xml\n<a href='@b'>&#64; other/repo#9</a>\n```\n\nUse `List<T>` and ``@property``.",
         "- step\n\n      @indented <code>",
         "See #5, Acme/Widgets#6, https://github.com/acme/widgets/issues/7 and <https://example.com>.",
+        "The same problem as #7:\n- #8\n- #9 (closed)\n\nThere is a draft already: #10. Fixed by PR #11.",
+        "```\n/usr/bin/env and/or\n```\n/etc/hosts",
         "Write to me@example.com if a < b && [this](https://example.com).",
         "می\u200cخواهم 👩\u200d💻 ❤\ufe0f 日本語",
     ],
@@ -61,7 +73,25 @@ def test_secrets_go_even_from_code(secret):
     assert redact(f"`{secret}`", ["our-own-secret", "a"]) == f"`{REDACTED}`"
 
 
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("See https://evil.example/a?b=1&c=2.", "See `https://evil.example/a?b=1&c=2`."),
+        ("[fix](HTTP://evil.example) www.evil.example", "[fix] (`HTTP://evil.example`) `www.evil.example`"),
+        ("[a](//evil.example) me@evil.example", "[a] (`//evil.example`) `me@evil.example`"),
+        ("https://github.com.evil.example", "`https://github.com.evil.example`"),
+        ("https://github.com@evil.example", "`https://github.com@evil.example`"),
+        ("[a]\n\n[a]: https://evil.example", "[a]\n\n[a] : `https://evil.example`"),
+        ("(https://docs.github.com/x), [https://acme.dev](https://acme.dev), **www.acme.dev**.", None),
+        ("[a](#top) [b](../blob/main/a.py) `https://evil.example`", None),
+    ],
+)
+def test_a_link_leads_only_to_github_or_a_trusted_host(text, published):
+    assert sanitise(text, HOME, hosts={"acme.dev"}) == (published or text)
+
+
 _PIECES = [
+    *("/close", "#1", "step ", "https://", "github.com", "evil.example", "www.", "@", ".", "~", "_", "<", ">", "\t"),
     *("@ana", "o/r#9", "https://github.com/o/r/issues/9", "&#64;", "&commat;", "ana", "\\", "`", "``", "```", "~~~"),
     *(
         "\n",
@@ -89,15 +119,18 @@ _PIECES = [
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(_PIECES), max_size=14).map("".join))
 def test_nothing_live_survives_rendering(text):
-    published = sanitise(text, HOME)
-    html = MarkdownIt("commonmark").enable("table").render(f"{published}\n\n<!-- stamp -->")
-    prose = re.sub(r"<code.*?</code>", " ", html, flags=re.DOTALL)
+    published = sanitise(text, HOME, hosts=())
+    options = cmarkgfm.Options.CMARK_OPT_UNSAFE | cmarkgfm.Options.CMARK_OPT_FOOTNOTES
+    html = cmarkgfm.github_flavored_markdown_to_html(f"{published}\n\n<!-- stamp -->", options)
+    prose = re.sub(r"<pre.*?</pre>|<code.*?</code>", " ", html, flags=re.DOTALL)
 
     assert prose.rstrip().endswith("<!-- stamp -->")
     visible = re.sub(r'<a href="(?![^"]*/o/r/issues/9)[^>]*>', " ", prose.replace("<!-- stamp -->", ""))
     assert not re.search(r"(?<!\w)@ana|(?<!\w)o/r#9|/o/r/issues/9|<img|<!--", visible)
     assert not set(published) & set("\u202e\U000e0041\ue000")
-    assert sanitise(published, HOME) == published
+    assert not re.search(r'href="(https?:)?//[\w.@]*evil\.example[/"]|step #1\b', prose)
+    assert not re.search(r"^/close$", published, re.MULTILINE)
+    assert sanitise(published, HOME, hosts=()) == published
 
 
 def test_a_flood_of_mentions_is_fenced_whole():

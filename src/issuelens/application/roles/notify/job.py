@@ -9,6 +9,7 @@ from issuelens.application.asking import ask
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import policy_sections
 from issuelens.application.job import Draft, Job
+from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.writers.messages import notifier_for
 from issuelens.domain.attachments import EarlierAnswer
@@ -64,7 +65,8 @@ class NotifyJob(Job):
         parts = await self._layout(context), self.message, self.earlier
         # Before escaping, which would disguise a secret.
         layout, own_words, earlier = msgspec.convert(context.redacted_values(msgspec.to_builtins(parts)), _Parts)
-        message = compose(layout, own_words, earlier, self.subject)
+        hosts = await trusted_hosts(context, self.subject, (answer.text for answer in earlier))
+        message = compose(layout, own_words, earlier, self.subject, hosts)
         if size(message) > (limit := _MAX_BYTES[self.channel]):
             raise LimitExceeded(f"The message is over the {limit >> 10} KB that {self.channel} takes; send less of it.")
         title = title_of(layout, earlier, self.subject)

@@ -46,7 +46,8 @@ async def sign_in(request: HttpRequest, site: Sited) -> Page:
 
 
 @post("/sign-out", opt=OPEN)
-async def sign_out() -> Page:
+async def sign_out(request: HttpRequest, site: Sited) -> Page:
+    await site.service.access.sign_out(request)
     response = go_to("/sign-in")
     response.delete_cookie(session.COOKIE)
     return response
