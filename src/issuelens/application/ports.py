@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 
 from issuelens.domain.errors import Misconfigured, Refused
 from issuelens.domain.refs import matches_any
-from issuelens.ports.caps import Allowances
 from issuelens.ports.coding import CodingPorts
 from issuelens.ports.history import History
 from issuelens.ports.images import Images
 from issuelens.ports.model import Model
 from issuelens.ports.notifier import Notifier
 from issuelens.ports.review import Scorecard
-from issuelens.ports.store import Leases, RunLog
+from issuelens.ports.store import Allowances, Leases, RunLog
 from issuelens.ports.toolbox import Toolbox
 from issuelens.ports.tracker import Tracker
 from issuelens.ports.wiki import Wiki

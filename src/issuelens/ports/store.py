@@ -43,3 +43,8 @@ class Leases(Protocol):
 
     async def reserve_write(self, per_minute: float, burst: int) -> float:
         """Books the next slot in the shared pace, and returns the seconds until it."""
+
+
+class Allowances(Protocol):
+    async def admit(self, occasion: str, repository: str, author: str) -> None:
+        """Counts one run, or raises `CapReached`. An occasion counts once. With no author, only the repository's."""

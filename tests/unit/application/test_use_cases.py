@@ -1,6 +1,7 @@
 """The function of each role, as another program calls it."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,10 @@ async def test_a_message_is_sent_only_when_applied(wire):
     assert not notifier.sent
     await api.send_notification(lens, "Released.", ANA, apply=True)
     assert len(notifier.sent) == 1
+
+
+def test_no_entry_point_proposes_by_itself():
+    modules = list(Path(api.__file__).with_name("entrypoints").rglob("*.py"))
+
+    assert modules
+    assert [each.name for each in modules if ".propose(" in each.read_text(encoding="utf-8")] == []

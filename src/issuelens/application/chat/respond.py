@@ -1,26 +1,28 @@
-"""The one way in for every transport."""
+"""The one way in for every transport: an event, a merge, a command, or a request in words."""
 
 import asyncio
 from dataclasses import replace
 
 import msgspec
 
-from issuelens.application.chat.commands import run_command
 from issuelens.application.chat.orchestrator import orchestrate
-from issuelens.application.chat.replies import StepResult, reply_text
+from issuelens.application.chat.replies import StepResult, reply_text, unread
 from issuelens.application.chat.turn import Turn
-from issuelens.application.events.issue_loop import decide, finish
+from issuelens.application.commands import finish, propose_command
+from issuelens.application.events.issue_loop import decide
 from issuelens.application.exchange import Applied, Reply, Request
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.team_memory.maintain import answer_workflow
 from issuelens.application.run import Watcher
-from issuelens.domain.chat.commands import command_in
+from issuelens.domain.chat.commands import Command, command_in
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Refused
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.events.workflow_input import WorkflowMetadata, read_labelled
 from issuelens.domain.grants import Requester
 from issuelens.domain.prompts import size
+from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.team_memory.requests import request_from_metadata
+from issuelens.domain.text.addresses import addresses_in
 
 __all__ = ["MAX_TEXT_BYTES", "Applied", "Reply", "Request", "Trigger", "checked_text", "respond"]
 
@@ -73,3 +75,31 @@ async def _on_merge(lens: IssueLens, metadata: dict[str, object], user: str, wat
 
 def _no_action(reason: str) -> str:
     return f"No action: {reason.rstrip('.')}."
+
+
+async def run_command(turn: Turn, command: Command) -> Reply:
+    """Its issue is the one that the user names, or was just discussing."""
+    lens, state = turn.lens, turn.request.state
+    issue = command.target_in_chat(state.targets, turn.scope.readable)
+    if issue is None:
+        text = f"Which issue? Put it after the command: `@issuelens {command.name} owner/repo#123`."
+        return Reply(text, state=state.after(turn.words))
+    beside = replace(turn, words=command.guidance)
+    earlier = [each.answer for each in state.results if same_name(each.subject, str(issue))]
+    kept = turn.request.earlier_attachments if has_name(state.targets, str(issue)) else ()
+    proposal = await propose_command(
+        lens,
+        command.name,
+        issue,
+        beside.requester,
+        guidance=beside.guidance,
+        attachments=[*turn.request.attachments, *kept],
+        earlier=earlier[-1:],
+        watch=turn.watch,
+    )
+    remark = "" if lens.ports.model else unread(turn.request.attachments, "there is no model")
+    if addresses_in(command.guidance):
+        remark += "\n\nA command sends no message; to have this sent, ask in your own words."
+    done = StepResult(proposal.role, await finish(lens, proposal, watch=turn.watch), remark)
+    text = reply_text([done], lens.options)
+    return Reply(text, done.runs, state.after(turn.words, [done.as_result()], [str(issue)]))

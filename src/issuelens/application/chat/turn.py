@@ -1,6 +1,7 @@
 """One turn of a user: who asks, in which words, and with what."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -66,3 +67,8 @@ class Turn:
     @property
     def scope(self) -> Scope:
         return Scope.of(self.words, self.request.state, self.lens.options.repositories, self.lens.options.recipients)
+
+
+def in_order(lens: IssueLens, owner: str, conversation: str | None) -> AbstractAsyncContextManager[object]:
+    """The turns of one conversation wait for each other, so that each remembers the one before."""
+    return lens.ports.turns.lease(f"conversation {owner}/{conversation}") if conversation else nullcontext()

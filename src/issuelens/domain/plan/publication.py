@@ -101,3 +101,12 @@ def _title(kind: str, earlier: Sequence[OurComment]) -> str:
 def _footer(report: PlanReport, new_paths: Sequence[str]) -> str:
     checked = f"Paths were checked at {report.commit[:12]}."
     return f"\n\n---\nReadiness: {describe_readiness(report)}. {checked} {describe_new(new_paths)}".rstrip()
+
+
+def plan_answer(plan: Mapping[str, str], report: PlanReport, risks: str = "", remark: str = "") -> str:
+    parts = [f"## {title}\n\n{plan[kind]}" for kind, title in TITLES.items() if kind in plan]
+    facts = filter(None, [f"{describe_readiness(report)}.", remark, describe_new(report.new_paths)])
+    parts.append(f"## Readiness\n\n{' '.join(facts)}")
+    if risks.strip():
+        parts.append(f"## Assumptions, Risks, and Open Questions\n\n{risks.strip()}")
+    return "\n\n".join(parts)

@@ -1,20 +1,30 @@
 """`issuelens triage` and `issuelens duplicates`."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from itertools import count
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.triage import triage_issue
+from issuelens.application.roles.triage.backlog import DEFAULT_LIMIT, BacklogEntry, BacklogResult, triage_backlog
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import parse_issue, parse_repository
 from issuelens.domain.triage.report import SimilarEntry
 from issuelens.entrypoints.cli import UsageError
-from issuelens.entrypoints.cli.backlog import DEFAULT_LIMIT, Again, Limit, TokenBudget, backlog
 from issuelens.entrypoints.cli.offline import Offline, opened_offline
-from issuelens.entrypoints.cli.output import exit_code, say, show_json, show_outcome, show_progress, show_proposal
+from issuelens.entrypoints.cli.output import (
+    exit_code,
+    outcome_json,
+    say,
+    show_json,
+    show_outcome,
+    show_progress,
+    show_proposal,
+)
 from issuelens.entrypoints.cli.shared import (
     DEFAULTS,
     Apply,
@@ -29,6 +39,12 @@ from issuelens.entrypoints.container import Container, opened
 
 Target = Annotated[str, Parameter(help="owner/repo#N or the issue's URL; or owner/repo for its untriaged backlog.")]
 Related = Annotated[tuple[str, ...], Parameter(negative="", help="Another owner/repo to search for duplicates.")]
+_POSITIVE = validators.Number(gte=1)
+Limit = Annotated[int, Parameter(help="For a backlog: at most this many issues.", validator=_POSITIVE)]
+TokenBudget = Annotated[
+    int | None, Parameter(help="For a backlog: stop short of this many tokens.", validator=_POSITIVE)
+]
+Again = Annotated[bool, Parameter(negative="", help="For a backlog: ignore earlier runs and previews.")]
 
 
 async def triage(
@@ -50,17 +66,21 @@ async def triage(
     others = [argument(parse_repository, name) for name in related]
     if repository := _repository_in(issue):
         async with _opened(common.container(no_model=no_model), offline, [repository, *others]) as lens:
-            return await backlog(
+            position = count(1)
+            backlog = await triage_backlog(
                 lens,
                 repository,
-                instructions=instructions,
-                related=others,
+                at_the_terminal(instructions),
                 apply=apply,
                 limit=limit,
                 token_budget=token_budget,
+                related=others,
                 again=again,
-                as_json=common.json,
+                watch=show_progress,
+                on_step=lambda step: _show_step(f"{next(position)} of at most {limit}", step, common.json),
+                progress=lambda message: print(message, file=sys.stderr),
             )
+        return _show_backlog(repository, backlog, apply=apply, as_json=common.json)
     ref = argument(parse_issue, issue)
     async with _opened(common.container(no_model=no_model), offline, [ref.repository, *others]) as lens:
         requester = at_the_terminal(instructions)
@@ -114,3 +134,31 @@ def _show_closest(closest: Sequence[SimilarEntry]) -> None:
     for each in closest:
         say((each.issue, "cyan"), f" {each.title} ", (f"({each.state})", "dim"), indent=2)
         say(("; ".join(each.reasons), "dim"), indent=4)
+
+
+def _show_step(position: str, step: BacklogEntry, as_json: bool) -> None:
+    print(f"[{position}] {step.issue} {step.error}".rstrip(), file=sys.stderr)
+    if step.proposal and not as_json:
+        show_proposal(step.proposal, step.receipts)
+        say("")
+
+
+def _show_backlog(repository: str, result: BacklogResult, *, apply: bool, as_json: bool) -> int:
+    if as_json:
+        issues = [
+            outcome_json(step.proposal, step.receipts)
+            if step.proposal
+            else {"subject": str(step.issue), "error": step.error}
+            for step in result.steps
+        ]
+        show_json({"repository": repository, "issues": issues, "tokens": result.tokens, "stopped": result.stopped})
+    else:
+        say(result.summary)
+        if not apply and any(step.proposal and step.proposal.effects for step in result.steps):
+            say(("This is a preview; add --apply to write what it shows, with no new model calls for these.", "dim"))
+        elif result.stopped:
+            say(("Run it again to go on from here.", "dim"))
+        if any(receipt.cause == "held" for step in result.steps for receipt in step.receipts or ()):
+            say(("To decide what waits: issuelens inbox", "dim"))
+    failed = result.interrupted or any(step.failed for step in result.steps)
+    return int(failed) or exit_code((), *(step.proposal for step in result.steps if step.proposal))

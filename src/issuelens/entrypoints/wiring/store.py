@@ -7,8 +7,8 @@ from issuelens.adapters.store.database import Database
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.events.caps import Cap, Caps
 from issuelens.entrypoints.settings import Settings
-from issuelens.ports.caps import Allowances
 from issuelens.ports.history import History
+from issuelens.ports.store import Allowances
 
 
 def make_home(settings: Settings) -> Path:

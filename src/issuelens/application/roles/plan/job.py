@@ -21,8 +21,7 @@ from issuelens.application.roles.triage.prompt import evidence_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
-from issuelens.domain.plan.answer import plan_answer
-from issuelens.domain.plan.publication import PlanHistory, plan_comments
+from issuelens.domain.plan.publication import PlanHistory, plan_answer, plan_comments
 from issuelens.domain.plan.source import absent_paths
 from issuelens.domain.plan.verdict import TITLES, PlanReport, PlanVerdict
 from issuelens.domain.policy import GOVERNED_BY, Capability, Instructions

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 from opentelemetry.context import Context
 
 from issuelens.application.chat.respond import Reply, Request
+from issuelens.application.chat.turn import in_order
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, Unreachable
 from issuelens.entrypoints.http.errors import explained
@@ -51,7 +52,7 @@ class RunningTurn:
                 renewal.cancel()
 
     async def _respond(self) -> Reply:
-        async with self._in_order():
+        async with in_order(self._service.lens, self._turn.owner, self._turn.conversation):
             if self._turn.conversation and not self._turn.document["previous_response_id"]:
                 conversation_state = await self._service.conversations.state_of(
                     self._turn.owner, self._turn.conversation
@@ -69,12 +70,6 @@ class RunningTurn:
         sent_with = turn.conversation_state.attached_to
         kept = await self._service.conversations.attachments_of(turn.owner, sent_with) if sent_with else []
         return replace(request, state=turn.conversation_state, earlier_attachments=kept)
-
-    def _in_order(self) -> AbstractAsyncContextManager[object]:
-        """The turns of one conversation wait for each other, so that each remembers the one before."""
-        if not self._turn.conversation:
-            return nullcontext()
-        return self._service.lens.ports.turns.lease(f"conversation {self._turn.owner}/{self._turn.conversation}")
 
     async def _finish(self, outcome: Reply | IssueLensError) -> Document:
         document = ended(self._turn.document, outcome, self.work.usages)
