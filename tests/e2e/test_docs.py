@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from issuelens.adapters.archive import read_archive
 from issuelens.domain.policy import parse_config
 from issuelens.domain.sandbox.operator import parse_operator
-from issuelens.domain.triage.owners import parse_area_owners
+from issuelens.domain.triage.owner_files import parse_area_owners
 from issuelens.entrypoints.cli import build_app
 from issuelens.entrypoints.settings import Settings, load_settings
 from tests.rigs import cli_reference

@@ -94,7 +94,14 @@ def invoke(service, text, *steps, **fields):
 
 
 DUPLICATE = submit(
-    matches=[{"issue": "#122", "confidence": 95, "primary_match": "same error", "supporting": ["a", "b", "c"]}]
+    matches=[
+        {
+            "issue": "#122",
+            "confidence": 95,
+            "primary_match": "same error",
+            "supporting": ["component", "symptom", "trigger"],
+        }
+    ]
 )
 
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from issuelens.application.reading.policy import load_policy
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.policy import parse_config
-from issuelens.domain.triage.owners import code_owners_of, parse_area_owners
+from issuelens.domain.triage.owner_files import parse_area_owners
+from issuelens.domain.triage.owners import code_owners_of
 from tests.rigs import schemas
 from tests.rigs.programs import ROOT
 

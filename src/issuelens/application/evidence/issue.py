@@ -8,8 +8,9 @@ from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, trim
 from issuelens.domain.text.lines import lines_of
-from issuelens.domain.text.signatures import paths_named_in
+from issuelens.domain.text.paths import resolve_paths
 from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.triage.subject import files_in
 
 _MAX_FILES = 3
 _LINES_AROUND = 30
@@ -46,11 +47,11 @@ def policy_sections(policies: Iterable[Instructions]) -> list[Section]:
 
 async def files_named_in(context: Context, issue: Issue) -> dict[str, int | None]:
     """The repository's files that the issue mentions, each with its line if one is given."""
-    named = paths_named_in(issue.text)
+    named = files_in(issue)
     if not named:
         return {}
     paths: Sequence[str] = await context.optional("The file list", context.tracker.paths(issue.repository), ())
-    return resolve_paths(named, paths)
+    return resolve_paths(named, paths, issue.repository)
 
 
 async def source_sections(context: Context, repository: str, files: Mapping[str, int | None]) -> list[Section]:
@@ -63,19 +64,3 @@ async def source_sections(context: Context, repository: str, files: Mapping[str,
         return Section("Source", text and f"{path} ({len(lines)} lines)\n{text}", weight=2)
 
     return await all_of(excerpt(path, line) for path, line in list(files.items())[:_MAX_FILES])
-
-
-def resolve_paths(named: Mapping[str, int | None], paths: Sequence[str]) -> dict[str, int | None]:
-    """A stack trace has more folders than the repository, and prose has fewer. An ambiguous name is dropped."""
-    by_name: dict[str, list[str]] = {name.rpartition("/")[2]: [] for name in named}
-    for path in paths:
-        if (same_file_name := by_name.get(path.rpartition("/")[2])) is not None:
-            same_file_name.append(path)
-    found: dict[str, int | None] = {}
-    for name, line in named.items():
-        candidates = by_name[name.rpartition("/")[2]]
-        within = [path for path in candidates if f"/{name}".endswith(f"/{path}")]
-        fitting = [max(within, key=len)] if within else [path for path in candidates if path.endswith(f"/{name}")]
-        if len(fitting) == 1:
-            found[fitting[0]] = found.get(fitting[0]) or line
-    return found

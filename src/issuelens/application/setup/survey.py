@@ -6,7 +6,8 @@ from issuelens.application.concurrency import together
 from issuelens.application.reading.policy import Policy
 from issuelens.application.setup.starter import Survey
 from issuelens.domain.policy import LEGACY_PATHS
-from issuelens.domain.triage.owners import CODEOWNERS_PATHS, parse_area_owners
+from issuelens.domain.triage.owner_files import parse_area_owners
+from issuelens.domain.triage.owners import CODEOWNERS_PATHS
 from issuelens.ports.tracker import TrackerReader
 
 

@@ -1,22 +1,25 @@
 """When one issue may be called a duplicate of another."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from issuelens.domain.history.advice import Similar
-from issuelens.domain.refs import issues_named_in, same_name
-from issuelens.domain.text.signatures import error_lines, top_frames
-from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.refs import same_name
+from issuelens.domain.text.citations import issues_cited_in
+from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
+from issuelens.domain.tracker.issues import GHOST, MAINTAINER_ASSOCIATIONS, Issue, Timeline
 
 HIGH, MEDIUM, LOW = 90, 70, 50
-_GENERIC_ERROR = re.compile(
-    r"time.?out|timed out|out.?of.?memory|\boom\b|null.?pointer|segmentation|overflow|refused|unexpected panic", re.I
-)
-_ABANDONED = re.compile(r"\b(?:stale|wontfix|won't fix|invalid|inactive|not planned)\b", re.I)
+SUPPORT_KINDS = ("component", "environment", "symptom", "trigger", "link")
 _DUPLICATE_LABEL = re.compile(r"(?<![a-z])dup(?:e|licated?)?(?![a-z])", re.I)
-_SPECIFIC_ERROR_WORDS = 5
+_FIXED_BY = re.compile(
+    r"(?:^|[.,!] |\b(?:is|was|been|be|now) )(?:fixed|resolved) (?:in|by|with|via) \S*\d", re.I | re.M
+)
+_SOON = timedelta(days=1)
+_FRAMES_WITHOUT_AN_ERROR = 3
 
 
 class MatchClaim(Struct, frozen=True):
@@ -26,7 +29,8 @@ class MatchClaim(Struct, frozen=True):
     confidence: Annotated[int, Meta(ge=0, le=100)]
     primary_match: Annotated[str, Meta(description="The identical error, top frames or steps; else empty.")] = ""
     supporting: Annotated[
-        tuple[str, ...], Meta(description="One entry for each of: component, environment, symptom, trigger, link.")
+        tuple[Annotated[str, Meta(extra_json_schema={"enum": list(SUPPORT_KINDS)})], ...],
+        Meta(description="Only what the two have in common."),
     ] = ()
 
 
@@ -47,39 +51,55 @@ def means_duplicate(label: str) -> bool:
 
 
 def judge(issue: Issue, candidate: Similar, finding: MatchClaim, *, own_rubric: bool = False) -> Match | None:
-    """`own_rubric` says that the user or policy replaced the thresholds, which only a model can read."""
-    score = finding.confidence if own_rubric else min(finding.confidence, _ceiling(issue, candidate.issue, finding))
-    if score < LOW:
+    """`own_rubric` says that the user or policy replaced the thresholds, which only a model can read.
+
+    A "regression" stands only once `was_fixed` has confirmed it.
+    """
+    other = candidate.issue
+    claimed = {each.strip().lower().removeprefix("same ") for each in finding.supporting} - {"link"}
+    if _cites(issue, other) or _cites(other, issue):
+        claimed.add("link")
+    support = tuple(kind for kind in SUPPORT_KINDS if kind in claimed)
+    ceiling = 100 if own_rubric else _ceiling(issue, other, finding.primary_match, support)
+    if (score := min(finding.confidence, ceiling)) < LOW:
         return None
     relation = _relation(issue, candidate) if score >= MEDIUM else "related"
-    return Match(candidate.issue, relation, score, finding.primary_match, finding.supporting)
+    return Match(other, relation, score, finding.primary_match, support)
 
 
 def find_without_model(issue: Issue, candidate: Similar) -> MatchClaim | None:
     """Similarity alone makes an issue related. More takes an identical signature, and is never High."""
     other = candidate.issue
     name = other.ref.seen_from(issue.repository)
-    linked = _refers_to(issue, other)
-    primary, same_trace = _shared_signature(issue, other)
-    if not (candidate.strong or linked or same_trace):
-        return None
-    if not (primary and candidate.strong):
-        return MatchClaim(name, MEDIUM - 1, primary) if same_trace else MatchClaim(name, LOW, "", candidate.reasons)
-    supporting = ["much the same description"]
-    supporting += ["the same error in those frames"] * same_trace
-    supporting += ["much the same title"] * _titles_agree(issue, other)
-    supporting += ["the report refers to it"] * linked
-    return MatchClaim(name, min(MEDIUM + 5 * len(supporting), HIGH - 1), primary, tuple(supporting))
+    if primary := _primary_match(issue, candidate):
+        return MatchClaim(name, MEDIUM + 10, primary, ("component", "symptom"))
+    ours, theirs = _crash(issue), _crash(other)
+    same_place = ours and theirs and ours.in_project and ours.starts_like(theirs) and ours.has_error_of(theirs)
+    return MatchClaim(name, LOW) if candidate.strong or same_place or _cites(issue, other) else None
 
 
-def _ceiling(issue: Issue, other: Issue, finding: MatchClaim) -> int:
+def was_fixed(timeline: Timeline) -> bool:
+    """GitHub calls every plain closing "completed", so it takes a commit, a merge or a maintainer who names the fix."""
+    closings = [event for event in timeline.events if event.kind == "closed"]
+    if not closings:
+        return False
+    closing = closings[-1]
+    said = (
+        comment.created_at
+        for comment in timeline.comments
+        if comment.association in MAINTAINER_ASSOCIATIONS and _FIXED_BY.search(comment.body[:300])
+    )
+    return bool(closing.commit) or any(abs(closing.at - at) <= _SOON for at in [*timeline.merges, *said])
+
+
+def _ceiling(issue: Issue, other: Issue, primary: str, support: tuple[str, ...]) -> int:
     """The most that the stated evidence can bear."""
-    support = len(set(finding.supporting))
-    if not finding.primary_match.strip():
+    ours, theirs = _crash(issue), _crash(other)
+    if not primary.strip() or (ours and theirs and not ours.starts_like(theirs)):
         return MEDIUM - 1
-    if support >= 3 or (support and _refers_to(issue, other)):
+    if len(support) >= 3 or (len(support) == 2 and "link" in support):
         return 100
-    return HIGH - 1 if support == 2 and not _GENERIC_ERROR.search(finding.primary_match) else MEDIUM - 1
+    return HIGH - 1 if len(support) == 2 and not is_stock(primary) else MEDIUM - 1
 
 
 def _relation(issue: Issue, candidate: Similar) -> Literal["duplicate", "regression", "related"]:
@@ -89,26 +109,52 @@ def _relation(issue: Issue, candidate: Similar) -> Literal["duplicate", "regress
         return "related"
     if other.state == "open":
         return "duplicate"
-    abandoned = other.state_reason in ("not_planned", "duplicate") or any(map(_ABANDONED.search, other.labels))
-    return "related" if abandoned or candidate.duplicate_of else "regression"
+    return "related" if other.state_reason in ("not_planned", "duplicate") or candidate.duplicate_of else "regression"
 
 
-def _refers_to(issue: Issue, other: Issue) -> bool:
-    return any(ref.key == other.ref.key for ref in issues_named_in(issue.text, issue.repository))
+def _primary_match(issue: Issue, candidate: Similar) -> str:
+    other = candidate.issue
+    if _is_posted_again(issue, other):
+        return "the same text from the same author"
+    errors, their_errors = specific_errors(issue.body), specific_errors(other.body)
+    ours, theirs = _crash(issue), _crash(other)
+    if ours and theirs:
+        if not (ours.has_frames_of(theirs) and ours.has_error_of(theirs)):
+            return ""
+        # A program that gives up through one function says why in a line of its own, above a stock message or none.
+        explained_alike = bool(errors.keys() & their_errors.keys())
+        contradicted = errors and their_errors and is_stock(ours.error) and not explained_alike
+        if ours.in_project and theirs.in_project and (explained_alike or (ours.error and not contradicted)):
+            return "the same error in the same stack frames"
+    if not (candidate.strong and _titles_agree(issue, other)):
+        return ""
+    if errors or their_errors:
+        return f"the same error: {next(iter(errors.values()))}" if errors.keys() == their_errors.keys() else ""
+    deep = all(each and each.in_project and len(each.frames) >= _FRAMES_WITHOUT_AN_ERROR for each in (ours, theirs))
+    return "the same stack frames" if deep else ""
 
 
-def _shared_signature(issue: Issue, other: Issue) -> tuple[str, bool]:
-    """The primary match, if there is one, and whether both an error and its frames are the same."""
-    ours, theirs = error_lines(issue.body), error_lines(other.body)
-    if ours.keys() != theirs.keys():
-        return "", False
-    frames = top_frames(issue.body)
-    if len(frames) == 3 and frames == top_frames(other.body):
-        return "the same top three stack frames", any(not _GENERIC_ERROR.search(line) for line in ours.values())
-    specific = (line for key, line in ours.items() if len(key.split()) >= _SPECIFIC_ERROR_WORDS)
-    return next((f"the same error: {line}" for line in specific), ""), False
+def _is_posted_again(issue: Issue, other: Issue) -> bool:
+    """The title counts too, since one person's series of issues may share a body."""
+    if issue.author == GHOST or not same_name(issue.author.login, other.author.login):
+        return False
+    return bool(_words(issue.title)) and _words(issue.text) == _words(other.text)
+
+
+def _crash(issue: Issue) -> Crash | None:
+    return crash_in(issue.body, issue.repository)
+
+
+def _cites(issue: Issue, other: Issue) -> bool:
+    if str(other.number) not in issue.text:
+        return False
+    return any(ref.key == other.ref.key for ref in issues_cited_in(issue.text, issue.repository))
 
 
 def _titles_agree(issue: Issue, other: Issue) -> bool:
-    ours, theirs = (set(re.findall(r"\w{3,}", each.title.lower())) for each in (issue, other))
+    ours, theirs = ({word for word in _words(each.title) if len(word) > 2} for each in (issue, other))
     return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.markdown import parse
-from issuelens.domain.text.signatures import paths_named_in
+from issuelens.domain.text.paths import paths_named_in
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")

@@ -1,17 +1,108 @@
-"""The telling parts of a report: error lines, stack frames and file names."""
+"""What tells one failure from another: its error lines, and the project's own frames."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from issuelens.domain.text.frames import Frame, read_frame
+from issuelens.domain.text.origins import origin_of
+from issuelens.domain.text.traces import Trace, traces_in
 
 _ERROR = re.compile(
-    r"(?:error|exception|panic(?:ked)?|fatal|assertion|segfault|segmentation fault)\b[^\n]{0,80}?[:']", re.I
+    r"(?:error|exception|panic(?:ked)?|fatal|assertion|segfault|segmentation fault)\b[^\n]{0,80}?[:']"
+    r"|(?:received|with) signal SIG",
+    re.I,
 )
-_FRAME = re.compile(r'\s*(?:at \S.*[(:]|File ".*", line \d|#?\d+:? +(?:0x[0-9a-f]+|\S+::)|from \S+:\d+:in )')
-_VOLATILE = re.compile(r"0x[0-9a-f]+|\b[0-9a-f]{8,}\b|\d+|(?:[a-z]:)?(?:[\\/][\w.@~-]+)*[\\/](?=[\w.-])")
-_PATH = re.compile(
-    r"(?<![\w.@/\\-])([\\/]?(?:[\w.@-]{1,80}[\\/]){0,20}[\w-][\w.-]{0,80}\.[A-Za-z][A-Za-z0-9]{0,5})\b"
-    r"(?:(?::|\", line |#L)(\d{1,6}))?"
+_PRINTED = re.compile(
+    r"(?i:error|exception|fatal|panic|failed)(?:\[\w+\])?[:\]] *+[^\s*]|panicked at '|\b(?:ERROR|FATAL) "
 )
+_VOLATILE = re.compile(
+    r"0x[0-9a-f]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|\b[0-9a-f]{8,}\b|\d+|(?:[a-z]:)?(?:[\\/][\w.@~-]++)*[\\/](?=[\w.-])"
+)
+_STOCK_MESSAGE = re.compile(
+    r"n[ui]ll?.?(?:pointer|reference|object|map|value)|nonetype|for nil|on null|of (?:undefined|null)|unwrap\(\)"
+    r"|segmentation|sigsegv|overflow|out.?of.?(?:memory|range|bounds)|\boom\b|by zero|recursion depth|call stack size"
+    r"|time.?out|timed out|refused|reset by peer|broken pipe|denied|no such file|is not a function|expecting value"
+    r"|unexpected(?:ly)? (?:panic|fail|token|end of)|box<(?:dyn )?any>|fatal exception|exit (?:code|status)"
+    r"|aborting due to|could not compile|(?:build|compilation|command) failed",
+    re.I,
+)
+_ENTRY_POINT = re.compile(r"(?:^|[.:])(?:[Mm]ain|<module>|<main>|<anonymous>|<Main>\$)$")
+_NAMESPACE = {
+    "jvm": re.compile(r"(?:[a-z]\w*\.){0,2}"),
+    "go": re.compile(r"(?:[^/]*+/){0,2}[^./]*"),
+    **dict.fromkeys(("dotnet", "rust", "native"), re.compile(r"\w++(?=\.|::)|")),
+}
 _LONGEST_LINE = 400
+_SPECIFIC_ERROR_WORDS = 5
+_FRAMES_COMPARED = 3
+_NAMESPACES_COMPARED = 3
+
+
+class Crash(Struct, frozen=True):
+    """The trace that a report is about, without the runtime's frames."""
+
+    error: str
+    frames: tuple[Frame, ...]
+    """Innermost first: the project's, or with none of those, its dependencies'."""
+    in_project: bool
+
+    def starts_like(self, other: "Crash") -> bool:
+        return _same_place(self.frames[0], other.frames[0])
+
+    def has_frames_of(self, other: "Crash") -> bool:
+        """Lines move between versions, so they count only when nothing else names the place."""
+        pairs = list(zip(_telling(self.frames), _telling(other.frames), strict=False))
+        named = any(ours.function and theirs.function for ours, theirs in pairs)
+        return all(_same_place(ours, theirs) and (named or ours.line == theirs.line) for ours, theirs in pairs)
+
+    def has_error_of(self, other: "Crash") -> bool:
+        if self.frames[0].wording != other.frames[0].wording:  # .NET translates its messages
+            return self.error.partition(":")[0] == other.error.partition(":")[0]
+        return stable(self.error) == stable(other.error)
+
+
+def crash_in(text: str, repository: str) -> Crash | None:
+    crashes = [(trace, crash) for trace in traces_in(text) if (crash := _crash(trace, repository))]
+    crashes = [each for each in crashes if each[1].in_project] or crashes
+    chosen = None
+    for trace, crash in crashes:
+        if chosen and not trace.supersedes:
+            break
+        chosen = crash
+    return chosen
+
+
+def _crash(trace: Trace, repository: str) -> Crash | None:
+    frames = [(frame, origin_of(frame, repository)) for frame in trace.frames]
+    own = tuple(frame for frame, origin in frames if origin == "project")
+    if not all(_ENTRY_POINT.search(frame.function) for frame in own):  # every program has a `main`
+        return Crash(trace.error, own, in_project=True)
+    others = tuple(frame for frame, origin in frames if origin != "runtime")
+    return Crash(trace.error, others, in_project=False) if others else None
+
+
+def _telling(frames: Iterable[Frame]) -> list[Frame]:
+    """The top frames of each namespace, so that a library that we took for the project cannot hide its caller."""
+    seen, telling = Counter[str](), []
+    for frame in frames:
+        pattern = _NAMESPACE.get(frame.language)
+        namespace = found[0] if pattern and (found := pattern.match(frame.function)) else ""
+        seen[namespace] += 1
+        if len(seen) > _NAMESPACES_COMPARED:
+            break
+        if seen[namespace] <= _FRAMES_COMPARED:
+            telling.append(frame)
+    return telling
+
+
+def _same_place(one: Frame, other: Frame) -> bool:
+    """A build without debugging symbols names no files, and a panic without a backtrace no function."""
+    files = {frame.path.rpartition("/")[2].partition("?")[0] for frame in (one, other) if frame.line}
+    same_function = one.function == other.function or not (one.function and other.function)
+    return same_function and len(files) <= 1
 
 
 def is_error_line(line: str) -> bool:
@@ -19,7 +110,12 @@ def is_error_line(line: str) -> bool:
 
 
 def is_frame(line: str) -> bool:
-    return bool(_FRAME.match(line[:_LONGEST_LINE]))
+    return read_frame(line) is not None
+
+
+def is_stock(error: str) -> bool:
+    """Whether a runtime or a tool says this of many unrelated faults."""
+    return bool(_STOCK_MESSAGE.search(error[:_LONGEST_LINE]))
 
 
 def error_lines(text: str) -> dict[str, str]:
@@ -27,20 +123,20 @@ def error_lines(text: str) -> dict[str, str]:
     return {stable(line): line.strip()[:_LONGEST_LINE] for line in text.splitlines() if is_error_line(line)}
 
 
-def top_frames(text: str, count: int = 3) -> tuple[str, ...]:
-    """The innermost frames, without line numbers, addresses or folders."""
-    frames = [stable(line) for line in text.splitlines() if is_frame(line)]
-    innermost_last = bool(frames) and frames[0].startswith("file ")  # Python prints them that way
-    return tuple((frames[::-1] if innermost_last else frames)[:count])
+def specific_errors(text: str) -> dict[str, str]:
+    """The error lines that could identify a fault: printed by a program, with a message of their own."""
+    return {
+        key: line
+        for key, line in error_lines(text).items()
+        if len(key.split()) >= _SPECIFIC_ERROR_WORDS and _PRINTED.search(line) and not is_stock(line)
+    }
 
 
-def paths_named_in(text: str) -> dict[str, int | None]:
-    """Whatever looks like a file's path, with the first line number given for it."""
-    paths: dict[str, int | None] = {}
-    for path, line in _PATH.findall(text):
-        path = path.replace("\\", "/").removeprefix("./").lstrip("/")
-        paths[path] = paths.get(path) or (int(line) if line else None)
-    return paths
+def top_frames(text: str, count: int = _FRAMES_COMPARED, repository: str = "") -> Sequence[str]:
+    """The names of the project's innermost frames."""
+    crash = crash_in(text, repository)
+    frames = crash.frames[:count] if crash and crash.in_project else ()
+    return tuple(frame.function or frame.path.rpartition("/")[2] for frame in frames)
 
 
 def stable(line: str) -> str:

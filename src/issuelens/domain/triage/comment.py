@@ -2,26 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from issuelens.domain.effects.issue import EditComment, PostComment
-from issuelens.domain.history.duplicates import Match
+from issuelens.domain.history.duplicates import HIGH, Match
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.stamps import OurComment, Stamp
+from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.digests import digest
 from issuelens.domain.triage.verdict import TriageVerdict
 
 TRIAGE_RESULT = "triage-result"
 _MAX_MATCHES = 3
+_COMMENTS_READ = 20
 _NOTHING_TO_ADD = "I looked at this issue and have nothing to add."
 
 
 def triage_comment(
     ref: IssueRef, verdict: TriageVerdict, matches: Sequence[Match], state: IssueState, command: str = ""
 ) -> PostComment | EditComment | None:
-    matches = matches[:_MAX_MATCHES]
+    matches = _news(matches, state)[:_MAX_MATCHES]
     parts = [verdict.analysis, *_name_matches(matches, state.issue.repository), verdict.workaround, verdict.question]
     text = "\n\n".join(part.strip() for part in parts if part.strip())
     stamp = Stamp(
@@ -41,6 +44,19 @@ def triage_comment(
     if not earlier:
         return PostComment(ref, text, stamp, reason="first reply to the reporter")
     return _follow_up(ref, text, stamp, earlier)
+
+
+def _news(matches: Sequence[Match], state: IssueState) -> list[Match]:
+    """Without the issues that people named before we first spoke. That one is surely the original is still news."""
+    ours = {each.comment.id for each in state.ours()}
+    before_us = takewhile(lambda comment: comment.id not in ours, state.timeline.comments[:_COMMENTS_READ])
+    texts = [state.issue.text, *(comment.body for comment in before_us)] if matches else []
+    told = {ref.key for text in texts for ref in issues_cited_in(text, state.issue.repository)}
+    return [
+        each
+        for each in matches
+        if each.issue.ref.key not in told or (each.relation == "duplicate" and each.score >= HIGH)
+    ]
 
 
 def _follow_up(

@@ -9,6 +9,7 @@ from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplic
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in
+from issuelens.domain.text.markdown import parse, prose
 from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict
 
 MAX_UNASKED_LABELS = 5
@@ -27,6 +28,8 @@ def choose_matches(
             refusals.append(Refusal(f"match {finding.issue[:80]}", "it is not one of the candidates"))
         elif match := judge(issue, candidate, finding, own_rubric=own_rubric):
             matches.append(match)
+    if any(match.relation == "duplicate" for match in matches):  # the open original is where to go
+        matches = [match for match in matches if match.issue.state == "open"]
     return sorted(matches, key=lambda match: (match.relation == "related", -match.score)), refusals
 
 
@@ -70,7 +73,7 @@ def rank_assignees(
     candidates = [
         *(owner.login for owner in evidence.owners),
         *(owner.name for owner in evidence.advice.owners),
-        *re.findall(r"@([A-Za-z0-9][\w-]*)", policy.content if policy else ""),
+        *re.findall(r"(?<![\w/-])[A-Za-z0-9][\w-]*+(?!/)", prose(parse(policy.content), {"struck"}) if policy else ""),
     ]
     effects: dict[str, Assign] = {}
     refusals: dict[str, Refusal] = {}

@@ -9,14 +9,7 @@ from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
-_NOT_CONTENT = re.compile(r"<!--.*?(?:-->|\Z)|^```.*?^```", re.DOTALL | re.MULTILINE)
-_HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
-_CONTINUATION = re.compile(r"\s+([-*+]\s+)?(\S.*)")
-_FIELD = re.compile(r"\s*(?:[-*+]\s+)?[*_]*(keyword|path|owner|away)s?[*_]*\s*:(?:\*\*|__)?(?=\s|@|$)(.*)", re.I)
-_PERSON = re.compile(r"(?<![\w.])@([A-Za-z0-9][\w-]*+)(?!/)")
-_AWAY = re.compile(
-    _PERSON.pattern + r"[^@(]{0,20}\([^@)]{0,40}?\b(?:away|ooo|out of office|on leave|vacation|holiday)\b", re.I
-)
+MENTION = re.compile(r"(?<![A-Za-z0-9.])@([A-Za-z0-9][\w-]*+)(?!/\w)")
 _MOST_STARS = 10  # each multiplies the time that a match can take
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 
@@ -39,37 +32,28 @@ class Area:
 class AreaOwners:
     areas: Sequence[Area] = ()
     away: Sequence[str] = ()
+    problems: Sequence[str] = ()
+    """What could not be read, each with its line."""
 
-    def owners_of(self, text: str, paths: Sequence[str]) -> list[Owner]:
-        """The strongest area's people. A tie between areas decides nothing."""
-        hits = [(_hits(area, text, paths), area) for area in self.areas]
-        most = max((len(found) for found, _ in hits), default=0)
-        strongest = [(found, area) for found, area in hits if found and len(found) == most]
+    def owners_of(self, text: str, paths: Sequence[str], *, pinpointed: bool = False) -> list[Owner]:
+        """The strongest area's people. A tie between areas decides nothing.
+
+        `pinpointed` says that the paths are where the fault is, so that their area wins whatever the words are.
+        """
+        ranked = []
+        for area in self.areas:
+            fitting = {
+                path: len(glob) for path in paths for glob in area.paths if glob.strip("/*") and _fits(glob, path)
+            }
+            if found := [*fitting, *_keywords_in(text, area)]:
+                narrowest = max(fitting.values(), default=0)
+                ranked.append(((narrowest * pinpointed, len(found), narrowest), found, area))
+        best = max((strength for strength, _, _ in ranked), default=None)
+        strongest = [(found, area) for strength, found, area in ranked if strength == best]
         if len({tuple(area.owners) for _, area in strongest}) != 1:
             return []
         found, area = strongest[0]
         return [Owner(login, f"owns {area.name} ({', '.join(found[:3])})") for login in area.owners]
-
-
-def parse_area_owners(text: str) -> AreaOwners:
-    """Free text between the headings and their bullets is ignored."""
-    areas, away = [Area("")], []
-    for line in _unwrapped(_NOT_CONTENT.sub("", text)):
-        if heading := _HEADING.match(line):
-            areas.append(Area(heading[1].strip("# ")))
-        elif entry := _FIELD.match(line):
-            values = [value for each in re.split("[,;]", entry[2]) if (value := each.strip().strip("`\"'"))]
-            match entry[1].lower():
-                case "keyword":
-                    areas[-1].keywords += values
-                case "path":
-                    areas[-1].paths += values
-                case "owner":
-                    areas[-1].owners += _PERSON.findall(entry[2])
-                    away += _AWAY.findall(entry[2])
-                case _:
-                    away += _PERSON.findall(entry[2])
-    return AreaOwners([area for area in areas if area.owners], away)
 
 
 def code_owners_of(codeowners: str, paths: Sequence[str]) -> list[Owner]:
@@ -79,20 +63,8 @@ def code_owners_of(codeowners: str, paths: Sequence[str]) -> list[Owner]:
     for path in paths:
         pattern, *names = next((rule for rule in reversed(rules) if _covers(rule[0], path)), ["*"])
         if pattern.strip("/*"):
-            owners += [Owner(login, f"code owner of {path}") for login in _PERSON.findall(" ".join(names))]
+            owners += [Owner(login, f"code owner of {path}") for login in MENTION.findall(" ".join(names))]
     return owners
-
-
-def _unwrapped(text: str) -> list[str]:
-    """With a field's indented lines, whether wrapped text or a list of its own, joined to it."""
-    entries = [[""]]
-    for line in text.splitlines():
-        more = _CONTINUATION.match(line)
-        if more and _FIELD.match(entries[-1][0][:100]) and not (_FIELD.match(line) or _HEADING.match(line)):
-            entries[-1].append(f", {more[2]}" if more[1] else more[2])
-        else:
-            entries.append([line])
-    return [" ".join(entry) for entry in entries]
 
 
 def _words(rule: str) -> list[str]:
@@ -105,10 +77,11 @@ def _covers(pattern: str, path: str) -> bool:
     return _fits(pattern, path) and not (shallow and path.count("/") > pattern.lstrip("/").count("/"))
 
 
-def _hits(area: Area, text: str, paths: Sequence[str]) -> list[str]:
+def _keywords_in(text: str, area: Area) -> list[str]:
     # ASCII word boundaries, so that a keyword is also found in scripts that are written without spaces.
-    words = [w for w in area.keywords if re.search(rf"(?<![a-z0-9]){re.escape(w)}s?(?![a-z0-9])", text, re.I)]
-    return words + [path for path in paths if any(_fits(glob, path) for glob in area.paths)]
+    lower = text.lower()
+    present = (word for word in area.keywords if word and word.lower() in lower)
+    return [word for word in present if re.search(rf"(?<![a-z0-9]){re.escape(word.lower())}s?(?![a-z0-9])", lower)]
 
 
 def _fits(pattern: str, path: str) -> bool:

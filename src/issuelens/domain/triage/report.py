@@ -89,13 +89,26 @@ def excerpt(issue: Issue, length: int = 2000) -> str:
     return issue.body[:length] + " …" * (len(issue.body) > length)
 
 
-def describe_matches(matches: Sequence[Match], repository: str) -> str:
+def describe_matches(matches: Sequence[Match], evidence: TriageEvidence, *, asked: bool, by_model: bool) -> str:
+    """`asked` says that someone wants to know about duplicates, and so also that there are none.
+
+    Without a model, nobody has read the closest issues, so none of them is ruled out.
+    """
+    if "duplicate_detection" in evidence.stopped:
+        return "Duplicates were not looked for."
+    repository = evidence.state.issue.repository
     lines = [
         f"- {match.issue.ref.seen_from(repository)} {match.issue.title}: **{match.relation}**"
         + (f" ({why})" if (why := match.primary_match or "; ".join(match.supporting)) else "")
         for match in matches
     ]
-    return "\n".join(lines) or "No duplicate was found."
+    if lines or not asked:
+        return "\n".join(lines)
+    return (
+        "None of the closest issues is clearly the same problem."
+        if evidence.candidates and not by_model
+        else "No duplicate was found."
+    )
 
 
 def _entry(match: Match) -> DuplicateEntry:

@@ -12,7 +12,7 @@ from tests.rigs.triage import comments, named, propose_triage, same_as, triage
 VERDICT = submit(
     labels=[{"name": "bug"}, {"name": "duplicate"}],
     assignees=[{"name": "ana"}],
-    matches=[{"issue": "#1", "confidence": 95, "primary_match": "same error", "supporting": ["a", "b", "c"]}],
+    matches=[same_as("#1")],
     question="Which version do you run?",
 )
 
@@ -318,7 +318,7 @@ def test_without_a_model_the_owner_file_and_history_must_agree(learned, chosen):
 async def test_a_match_below_fifty_is_not_mentioned(wire, issue):
     proposal = await propose_triage(wire(ScriptedModel(submit(matches=[same_as("#1", 49)]))).lens(), issue)
 
-    assert (proposal.answer, proposal.effects) == ("No duplicate was found.", ())
+    assert (proposal.answer, proposal.effects) == ("", ())
 
 
 async def test_an_edit_that_was_proposed_does_not_overwrite_a_persons_later_one(wire, repo, issue):

@@ -24,13 +24,15 @@ def twin(repo):
 @pytest.mark.parametrize("model", [ScriptedModel(submit(matches=[same_as("#5"), same_as("#6")])), None])
 async def test_stale_is_related_and_fixed_is_a_possible_regression(wire, repo, model):
     repo.close(repo.open_issue("Resuming is flaky", number=5).number, "not_planned", by="stale[bot]")
-    repo.close(repo.open_issue(*CRASH, number=6).number, by="ana")
+    repo.close(repo.open_issue(*CRASH, number=6).number, by="ana", commit="a" * 40)
     issue = repo.open_issue(CRASH[0], f"{CRASH[1]}\nstill happens in 1.4, see #5")
 
     proposal, _ = await triage(wire(model).lens(), issue)
 
     assert proposal.report["duplicates"]["potentialDuplicates"] == []
-    assert "closed as fixed:\n- #6\n\nThese may be related:\n- #5" in comments(repo, issue)[0]
+    assert [each["number"] for each in proposal.report["duplicates"]["possiblyRelated"]] == [6, 5]
+    assert "closed as fixed:\n- #6" in comments(repo, issue)[0]
+    assert "- #5" not in comments(repo, issue)[0]
 
 
 async def test_no_duplicate_label_stands_without_its_comment(wire, tracker, repo, twin, monkeypatch):

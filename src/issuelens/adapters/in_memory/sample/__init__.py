@@ -81,5 +81,5 @@ def _handle(
 
 
 def _close(repository: InMemoryRepository, number: int, reason: str, by: str, at: datetime) -> None:
-    repository.record(number, "closed", by=by, at=at)
+    repository.record(number, "closed", by=by, at=at, commit=f"{number:040x}" if reason == "completed" else "")
     repository.update(number, state="closed", state_reason=reason, closed_at=at, updated_at=at)

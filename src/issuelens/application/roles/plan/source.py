@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
-from issuelens.application.evidence.issue import resolve_paths
 from issuelens.domain.plan.source import excerpt, files_to_read, ranked_paths
 from issuelens.domain.prompts import Section
-from issuelens.domain.text.signatures import paths_named_in
+from issuelens.domain.text.paths import paths_named_in, resolve_paths
 from issuelens.domain.tracker.issues import Issue
 
 _FILES = 5
@@ -29,7 +28,7 @@ async def gather_source(context: Context, issue: Issue, discussion: str) -> Sour
     commit = await context.tracker.commit_sha(issue.repository)
     paths = await context.tracker.paths(issue.repository, commit)
     text = f"{issue.body}\n{discussion}"
-    named = resolve_paths(paths_named_in(f"{issue.title}\n{text}"), paths)
+    named = resolve_paths(paths_named_in(f"{issue.title}\n{text}", issue.repository), paths, issue.repository)
     ranked = await asyncio.to_thread(ranked_paths, issue.title, text, paths)  # a large tree takes a while
 
     async def read(path: str) -> Section:

@@ -9,23 +9,23 @@ from issuelens.application.history import consult_history
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.policy import Policy
+from issuelens.application.roles.triage.owners import find_owners
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.inbox.scorecard import Pick
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
-from issuelens.domain.refs import IssueRef, has_name, issues_named_in, repositories_named_in
-from issuelens.domain.text.signatures import paths_named_in
+from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.corrections import rejected_originals
-from issuelens.domain.triage.owners import CODEOWNERS_PATHS, Owner, code_owners_of, parse_area_owners
+from issuelens.domain.triage.related import repositories_in_policy
 from issuelens.domain.triage.verdict import TriageEvidence
 
 _MAX_REFERENCED = 3
-_MAX_RELATED_REPOSITORIES = 5
-_MAX_CODEOWNERS_BYTES = 3 * 1024 * 1024  # GitHub's own limit
+_MAX_RELATED_REPOSITORIES = 20
 
 
 async def gather_evidence(
@@ -41,7 +41,7 @@ async def gather_evidence(
         advice = group.create_task(context.optional("History", consult_history(context, repository, issue), Advice()))
         rejected = group.create_task(_rejected_originals(context, state))
         instructions, stopped = await _instructions(context, policy, capabilities)
-        listed = group.create_task(_code_owners(context, policy, list(files) if "assignment" in instructions else []))
+        listed = group.create_task(find_owners(context, policy, instructions.get("assignment"), issue, files))
         related, not_searched = await _related_repositories(context, repository, instructions)
         elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
     similar = [*advice.result().similar, *(each for found in elsewhere.result() for each in found)]
@@ -49,16 +49,15 @@ async def gather_evidence(
     referenced = await _referenced(context, issue, similar, [repository, *related])
     candidates = [*referenced, *sorted(similar, key=lambda each: -each.score)]
     assignment = instructions.get("assignment", Instructions("assignment"))
-    areas = parse_area_owners(assignment.content)
-    paths = list(files or paths_named_in(issue.text))[:20]
+    owners, areas = listed.result()
     prose = {capability for capability, each in instructions.items() if each.content.strip()}
-    if assignment.source == "legacy" and areas.areas:
+    if assignment.source == "legacy" and any(area.owners for area in areas.areas):
         prose.discard("assignment")  # an owner file is a table, which code can read
     return TriageEvidence(
         state=state,
         advice=advice.result(),
         candidates=tuple(each for each in candidates if each.issue.ref.key not in rejected.result()),
-        owners=(*areas.owners_of(" ".join([issue.text, *issue.labels]), paths), *listed.result()),
+        owners=tuple(owners),
         away=tuple(areas.away),
         policy=instructions,
         stopped=stopped,
@@ -83,33 +82,27 @@ async def _instructions(
     return {each.capability: each for each in await all_of(map(read, capabilities)) if each}, stopped
 
 
-async def _code_owners(context: Context, policy: Policy, paths: Sequence[str]) -> list[Owner]:
-    if not (paths and (path := await policy.first_of(CODEOWNERS_PATHS))):
-        return []
-    return code_owners_of(await context.optional(path, policy.text(path, _MAX_CODEOWNERS_BYTES), ""), paths[:10])
-
-
 async def _related_repositories(
     context: Context, home: Repository, instructions: Mapping[Capability, Instructions]
 ) -> tuple[list[Repository], list[str]]:
-    prose = instructions.get("duplicate_detection", Instructions("duplicate_detection")).content
-    names = list(dict.fromkeys([*context.grant.readable, *repositories_named_in(prose)]))
-    related: dict[int, Repository] = {}
-    not_searched: list[str] = []
-    for name in names:
-        if len(related) > _MAX_RELATED_REPOSITORIES or len(not_searched) > _MAX_RELATED_REPOSITORIES:
-            not_searched.append(name)
-            continue
+    policy = instructions.get("duplicate_detection", Instructions("duplicate_detection")).content
+    asked = dict.fromkeys(context.grant.readable, True)
+    names = asked | {
+        name: sure for name, sure in repositories_in_policy(policy, home.name).items() if not has_name(asked, name)
+    }
+
+    async def opened(name: str) -> Repository | None:
         # What a private repository holds could not be published here, so only a report may draw on it.
-        granted = has_name(context.grant.readable, name) and (not context.grant.kinds or name == names[0])
-        try:
-            repository = await (context.open(name) if granted else context.open_public(name))
-            related[repository.id] = repository
-        except IssueLensError:
-            not_searched.append(name)
-    if not_searched:
+        granted = name in asked and (not context.grant.kinds or name == context.grant.readable[0])
+        with suppress(IssueLensError):
+            return await (context.open(name) if granted else context.open_public(name))
+        return None
+
+    tried = sorted(names, key=lambda name: not names[name])[: 1 + _MAX_RELATED_REPOSITORIES]
+    found = {name: each for name, each in zip(tried, await all_of(map(opened, tried)), strict=True) if each}
+    if not_searched := [name for name, sure in names.items() if sure and name not in found]:
         context.note(f"These were not searched, being missing, not public or too many: {', '.join(not_searched)}.")
-    return [each for each in related.values() if each.id != home.id], not_searched
+    return list({each.id: each for each in found.values() if each.id != home.id}.values()), not_searched
 
 
 async def _similar_in(context: Context, repository: Repository, issue: Issue) -> Sequence[Similar]:
@@ -145,11 +138,9 @@ async def _referenced(
 
     seen = {issue.ref.key, *(each.issue.ref.key for each in known)}
     names = [repository.name for repository in repositories]
-    # Debuggers number their frames `#1`, `#2`; prose does not start lines that way.
-    prose = "\n".join(line for line in issue.text.splitlines() if not line.lstrip().startswith("#"))
     refs = [
         ref
-        for ref in issues_named_in(prose, issue.repository)
+        for ref in issues_cited_in(issue.text, issue.repository)
         if ref.key not in seen and has_name(names, ref.repository)
     ]
     return [each for each in await all_of(map(read, refs[:_MAX_REFERENCED])) if each]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from issuelens.application.asking import ask
-from issuelens.application.concurrency import together
+from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.evidence.images import with_issue_images
 from issuelens.application.evidence.issue import files_named_in, source_sections
@@ -20,12 +20,13 @@ from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import Assign
-from issuelens.domain.history.duplicates import Match
+from issuelens.domain.history.duplicates import Match, was_fixed
 from issuelens.domain.policy import GOVERNED_BY, Capability
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.intent import policy_sets_duplicate_rubric, sets_duplicate_rubric
+from issuelens.domain.tracker.issues import Timeline
 from issuelens.domain.triage.comment import triage_comment
 from issuelens.domain.triage.decision import choose_labels, choose_matches, rank_assignees
 from issuelens.domain.triage.report import describe_matches, triage_report
@@ -62,9 +63,9 @@ class TriageJob(IssueJob):
             evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
         verdict = await self._verdict(context, evidence, kinds, briefing.result())
-        matches = self._matches(context, verdict, evidence)
-        searched = "duplicate_detection" not in evidence.stopped
-        found = describe_matches(matches, repository.name) if searched else "Duplicates were not looked for."
+        matches = await self._matches(context, verdict, evidence)
+        asked = not context.grant.kinds or "duplicat" in self.guidance.lower()
+        found = describe_matches(matches, evidence, asked=asked, by_model=context.ports.model is not None)
         return Draft(
             answer="\n\n".join(filter(None, [verdict.answer, found])),
             effects=await self._effects(context, verdict, matches, evidence, kinds),
@@ -97,14 +98,15 @@ class TriageJob(IssueJob):
         sections, tools = [*triage_sections(evidence, kinds), *background], read_tools(context, INVESTIGATION)
         return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools)
 
-    def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
+    async def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
         if "duplicate_detection" in evidence.stopped:
             return []
         policy = evidence.policy["duplicate_detection"].content
         customised = policy_sets_duplicate_rubric(policy) or sets_duplicate_rubric(context.grant.requester.words)
         matches, refusals = choose_matches(verdict, evidence, own_rubric=customised and context.ports.model is not None)
         context.decline(refusals)
-        return matches
+        confirmed = await all_of(_confirmed(context, match) for match in matches)
+        return sorted(confirmed, key=lambda match: match.relation == "related")
 
     async def _effects(
         self,
@@ -135,6 +137,15 @@ class TriageJob(IssueJob):
             )
             effects = [effect for effect in effects if effect.after is None]
         return sorted(effects, key=lambda effect: effect.after is not None)
+
+
+async def _confirmed(context: Context, match: Match) -> Match:
+    """Only an issue that was fixed can come back as a regression."""
+    if match.relation != "regression":
+        return match
+    ref = match.issue.ref
+    timeline = await context.optional(f"The timeline of {ref}", context.tracker.timeline(ref), Timeline())
+    return match if was_fixed(timeline) else replace(match, relation="related")
 
 
 async def choose_assignees(
