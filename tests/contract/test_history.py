@@ -112,10 +112,10 @@ async def test_the_cache_of_a_replaced_database_is_not_believed(history, other_d
     assert await found(fresh) == [2]
 
 
-async def test_a_query_makes_do_with_the_newest_while_a_large_mirror_is_indexed(history, monkeypatch):
+async def test_a_cold_index_searches_all_of_a_large_mirror(history, monkeypatch):
     monkeypatch.setattr(local, "_QUICK", 5)
     await history.remember(REPOSITORY, [issue(1, "Upload stalls"), *(issue(n, "Typo") for n in range(2, 20))])
-    assert (await history.advise(REPOSITORY, ASKED)).searched == 5
+    assert ((await history.advise(REPOSITORY, ASKED)).searched, await found(history)) == (19, [1])
     await history.remember(REPOSITORY, [issue(20, "Upload stalls")])
 
     await history.learn(REPOSITORY)

@@ -57,8 +57,9 @@ def push_event(repo, before, after, branch="main", **fields):
 
 
 def until_settled(database_url, seconds):
-    """Waits until every job is done or parked. Returns how many are in each state."""
-    query, give_up = select(jobs.c.state, func.count()).group_by(jobs.c.state), time.monotonic() + seconds
+    """Waits until every job is done or parked. Returns how many are in each state, mirrored comments aside."""
+    query = select(jobs.c.state, func.count()).where(jobs.c.kind != "comment").group_by(jobs.c.state)
+    give_up = time.monotonic() + seconds
     with closing(Database(database_url)) as database:
         while True:
             counts = database.transact(lambda db: dict(db.execute(query).all()))

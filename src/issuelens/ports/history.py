@@ -68,8 +68,11 @@ class History(Mirror, Protocol):
     async def similar_to_each(self, repository: Repository, issues: Sequence[Issue]) -> dict[int, tuple[Similar, ...]]:
         """By number: the five closest, without reasons."""
 
+    async def relevance(self, repository: Repository, words: str) -> dict[int, float]:
+        """By number, for the issues that hold any of the words. Higher is better."""
+
     async def learn(self, repository: Repository) -> None:
-        """Waits until all of the mirror is indexed. Queries do that in the background instead."""
+        """Waits until all of the mirror is learned from. Queries leave that to the background."""
 
     async def replay(self, repository: Repository, progress: Progress) -> list[Case]:
         """Each issue, oldest first, with what `advise` would have said when it was filed."""

@@ -35,6 +35,10 @@ class Page(Generic[T]):
     next: str | None = None
     """A cursor for the following page, which can be stored and used later."""
     quota: Quota | None = None
+    further: tuple[str, ...] = ()
+    """Cursors that divide the rest of a long listing evenly, where the tracker can jump ahead."""
+    cut_off: bool = False
+    """The tracker ends the listing here, though older items may exist."""
 
 
 def numbered_page(items: Sequence[T], per_page: int, page: int) -> tuple[T, ...]:

@@ -5,6 +5,14 @@ from datetime import datetime
 from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
+
+
+class _Comment(msgspec.Struct, rename="camel"):
+    body: str
+    created_at: datetime
+    author: dict | None = None
+    author_association: str = "NONE"
 
 
 class _Line(msgspec.Struct):
@@ -17,7 +25,7 @@ class _Line(msgspec.Struct):
     labels: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
     author: str | None = None
-    comments: int = 0
+    comments: int | list[_Comment] = 0
     reactions: int = 0
     duplicate_of: tuple[int, ...] = ()
 
@@ -31,12 +39,17 @@ def load_archive(tracker, name, path, *, limit=None, **repository):
     repo = tracker.add_repository(name, labels=labels, **repository)
     for line in lines:
         _add(repo, line)
+    in_time = sorted((event for events in repo.events.values() for event in events), key=lambda event: event.at)
+    ids = dict(zip((each.id for each in in_time), sorted(each.id for each in in_time), strict=True))
+    for events in repo.events.values():  # on GitHub, a later event has a higher id
+        events[:] = [replace(each, id=ids[each.id]) for each in events]
     repo.maintainers += ["maintainer", *people]
     return repo
 
 
 def _add(repo, line):
     number, closed = line.number, line.state == "closed"
+    threaded = isinstance(line.comments, list)
     issue = repo.open_issue(
         line.title,
         line.body or "",
@@ -48,7 +61,7 @@ def _add(repo, line):
         state_reason=("duplicate" if line.duplicate_of else "completed") if closed else None,
         labels=line.labels,
         assignees=line.assignees,
-        comment_count=line.comments,
+        comment_count=len(line.comments) if threaded else line.comments,
         thumbs_up=line.reactions,
     )
     for kind, subjects in (("labeled", line.labels), ("assigned", line.assignees)):
@@ -56,8 +69,11 @@ def _add(repo, line):
             repo.record(number, kind, subject, by="maintainer", at=line.created_at)
     if closed:
         repo.record(number, "closed", by="maintainer", at=issue.updated_at)
-    for original in line.duplicate_of:
-        comment = repo.comment(number, f"Duplicate of #{original}", by="maintainer", association="MEMBER")
-        then = {"created_at": issue.updated_at, "updated_at": issue.updated_at}
-        repo.comments[number][comment.id] = msgspec.structs.replace(comment, **then)
-    repo.issues[number] = issue
+    made_up = [_Comment(f"Duplicate of #{n}", issue.updated_at, {"login": "maintainer"}, "MEMBER") for n in line.duplicate_of]
+    for said in line.comments if threaded else made_up:
+        login = (said.author or {}).get("login", "ghost")
+        comment = repo.comment(number, said.body, by=login, association=said.author_association)
+        repo.comments[number][comment.id] = replace(comment, created_at=said.created_at, updated_at=said.created_at)
+    said_at = [each.created_at for each in repo.comments[number].values()]
+    count = max(issue.comment_count, len(said_at))
+    repo.issues[number] = replace(issue, updated_at=max([issue.updated_at, *said_at]), comment_count=count)

@@ -1,6 +1,7 @@
 """How a route is declared, and what its handler works with."""
 
 import copy
+import math
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -114,7 +115,10 @@ class Call:
 
     def paged(self, items, render):
         per_page, page = self.paging.values()
-        headers = self.link(page=page + 1) if len(items) > page * per_page else {}
+        headers = {}
+        if len(items) > page * per_page:
+            last = self.link(page=math.ceil(len(items) / per_page))["link"].replace('rel="next"', 'rel="last"')
+            headers = {"link": f"{self.link(page=page + 1)['link']}, {last}"}
         return Reply([render(each) for each in items[(page - 1) * per_page : page * per_page]], headers=headers)
 
     def link(self, **changes):

@@ -31,7 +31,10 @@ class Response:
 
     @property
     def next(self) -> str | None:
-        found = re.search(r'<([^>]+)>;\s*rel="next"', self.headers.get("link", ""))
+        return self.link("next")
+
+    def link(self, relation: str) -> str | None:
+        found = re.search(rf'<([^>]+)>;\s*rel="{relation}"', self.headers.get("link", ""))
         return found[1] if found else None
 
     @property

@@ -14,8 +14,10 @@ from issuelens.adapters.history.cache import load_index, save_index
 from issuelens.adapters.history.index import Index
 from issuelens.adapters.history.replay import replay
 from issuelens.adapters.history.similar import reasons
+from issuelens.adapters.history.text import Channel
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.mirror import Changes, SqlMirror, key_of
+from issuelens.domain.clock import now
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Case, Neighbour
 from issuelens.domain.refs import same_name
@@ -24,7 +26,7 @@ from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.ports.history import Progress
 
 _QUICK = 1200
-"""So many issues are read and learned from in under a second. More is work for the background."""
+"""So many issues are learned from in under a second. Learning from more is work for the background."""
 _SAVE_AFTER = 50
 _IN_MEMORY = 16
 _REPORT_EVERY = 1000
@@ -36,6 +38,8 @@ class _Shelf:
 
     path: Path | None
     index: Index | None = None
+    stand_in: Index | None = None
+    """Suggests labels and owners from the newest issues, while the background first learns from all."""
     unsaved: int = 0
     work: Future[Index] | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -55,6 +59,9 @@ class LocalHistory(SqlMirror):
         index = await self._index(repository)
         at_home = same_name(issue.repository, repository.name)
         prediction = await asyncio.to_thread(index.predict, issue, at_home=at_home)
+        if stand_in := self._shelf(repository).stand_in:
+            quick = await asyncio.to_thread(stand_in.predict, issue, at_home=at_home)
+            prediction = replace(prediction, labels=quick.labels, owners=quick.owners)
         issues = await self._issues_of(repository, prediction.similar)
         found = _similar(prediction.similar, issues)
         why = await asyncio.to_thread(reasons, index.corpus, issue, [each.issue for each in found])
@@ -66,6 +73,15 @@ class LocalHistory(SqlMirror):
         found = await asyncio.to_thread(lambda: {issue.number: index.similar(issue, 5) for issue in issues})
         held = await self._issues_of(repository, (match for each in found.values() for match in each))
         return {number: _similar(matches, held) for number, matches in found.items()}
+
+    async def relevance(self, repository: Repository, words: str) -> dict[int, float]:
+        corpus = (await self._index(repository)).corpus
+        asked = Issue(repository=repository.name, number=0, title=words, created_at=now(), updated_at=now())
+        overlap = await asyncio.to_thread(corpus.overlap, asked)
+        # A word counts up to double where it is in the title.
+        scores = overlap.bm25 * (1 + overlap.cosines[Channel.TITLE])
+        found = (scores > 0) & (corpus.numbers > 0)
+        return dict(zip(corpus.numbers[found].tolist(), scores[found].tolist(), strict=True))
 
     async def learn(self, repository: Repository) -> None:
         await self._index(repository, allow_partial=False)
@@ -85,23 +101,22 @@ class LocalHistory(SqlMirror):
         return cases
 
     async def _index(self, repository: Repository, *, allow_partial: bool = True) -> Index:
-        """With `make_do`, it holds the newest issues while the background reads many."""
+        """It holds every issue. With `allow_partial`, a stand-in suggests until its learners are ready."""
         shelf = self._shelf(repository)
         async with shelf.lock:
             if shelf.work and shelf.work.done():
                 work, shelf.work = shelf.work, None
-                shelf.index = work.result()
+                shelf.index, shelf.stand_in = work.result(), None
             if shelf.index is None:
                 shelf.index = (shelf.path and await asyncio.to_thread(load_index, shelf.path)) or Index()
             changes = await self._changes(repository, shelf.index.token, shelf.index.revision)
             index = Index() if changes.everything else shelf.index
             if len(changes.precedents) > _QUICK:
-                # No such index is saved, since the work below replaces it first.
-                newest = replace(changes, precedents=changes.precedents[-_QUICK:] if allow_partial else [])
-                shelf.index = await asyncio.to_thread(_caught_up, index, newest, refit_up_to=_QUICK)
-                # In two steps, so that the issues' text is freed before the fit needs the memory.
-                read = self._background.submit(_caught_up, index, changes, refit_up_to=0)
-                shelf.work = self._background.submit(lambda: _kept(shelf.path, read.result()))
+                whole = shelf.index = await asyncio.to_thread(_searchable, index, changes)
+                if allow_partial and not (whole.labels or whole.owners):
+                    newest = replace(changes, precedents=changes.precedents[-_QUICK:])
+                    shelf.stand_in = await asyncio.to_thread(_caught_up, Index(), newest, refit_up_to=_QUICK)
+                shelf.work = self._background.submit(lambda: _kept(shelf.path, whole.refitted()))
                 shelf.unsaved = 0
                 return shelf.index
             if changes.revision != index.revision:
@@ -132,6 +147,12 @@ def _caught_up(index: Index, changes: Changes, *, refit_up_to: int) -> Index:
     corpus = index.corpus.updated(changes.precedents, changes.gone)
     index = replace(index, corpus=corpus, token=changes.token, revision=changes.revision)
     return index.refitted() if index.due and len(corpus) <= refit_up_to else index
+
+
+def _searchable(index: Index, changes: Changes) -> Index:
+    """Weighing the terms afresh renumbers the rows, so with learners that waits until they are fitted again."""
+    index = _caught_up(index, changes, refit_up_to=0)
+    return index if index.labels or index.owners else index.refitted(with_learners=False)
 
 
 def _kept(path: Path | None, index: Index) -> Index:

@@ -2,16 +2,17 @@
 
 import asyncio
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.history.reader import SIDE_BY_SIDE, Budget, Reader
 from issuelens.application.history.sync import is_gone
-from issuelens.domain.history.advice import Advice
+from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.mirror import EDITION, IMPORTED, MirrorStatus
 from issuelens.domain.refs import same_name
 from issuelens.domain.tracker.issues import Issue, Repository
@@ -36,24 +37,20 @@ _queues: WeakKeyDictionary[History, dict[tuple[str, int], _Queue]] = WeakKeyDict
 async def consult_history(context: Context, repository: Repository, issue: Issue) -> Advice:
     """Catches up briefly, then asks."""
     history = context.ports.history
-    status = await catch_up(context, repository)
+    # The closest match seldom changes with the news, so it is checked while they are read.
+    async with together() as group:
+        early = group.create_task(_confirmed_match(context, repository, issue))
+        status = await catch_up(context, repository)
     if not (status.imported or status.sync.has_every_issue):
         words = sorted(dict.fromkeys(re.findall(r"\w+", issue.title)), key=len, reverse=True)[:_SEARCH_WORDS]
         if words:
             search = context.tracker.search_issues(repository.name, " ".join(words))
             await history.remember(repository, await context.optional("GitHub's search", search, ()))
     advice = await history.advise(repository, issue)
-    # Listings do not show deletions, and a strong match may be named in public.
-    closest = next((each.issue for each in advice.similar if each.strong), None)
-    if (
-        closest
-        and not status.imported
-        and await context.optional(str(closest.ref), is_gone(context.ports, closest), False)
-    ):
+    closest = _closest(advice.similar)
+    if closest and closest.number != early.result() and not status.imported and await _is_gone(context, closest):
         await history.forget(repository, [closest.number])
         return await consult_history(context, repository, issue)
-    if advice.searched < status.issues:
-        context.note(f"The index of {repository.name} is being rebuilt; {advice.searched:,} issues were searched.")
     if status.sync.may_hold_our_writes and same_name(issue.repository, repository.name):
         context.note("Until a sync tells our earlier labels and assignees from people's, history only suggests.")
         labels, owners = ([replace(each, calibrated=False) for each in kind] for kind in (advice.labels, advice.owners))
@@ -77,6 +74,24 @@ async def catch_up(context: Context, repository: Repository) -> MirrorStatus:
     if not (status.imported or status.sync.complete):
         context.note(status.summary)
     return status
+
+
+async def _confirmed_match(context: Context, repository: Repository, issue: Issue) -> int | None:
+    """The number of the strongest match in the mirror as it stands, if that issue is still there."""
+    history = context.ports.history
+    if repository.host == IMPORTED or not (await history.status(repository)).issues:
+        return None
+    closest = _closest((await history.similar_to_each(repository, [issue]))[issue.number])
+    return closest.number if closest and not await _is_gone(context, closest) else None
+
+
+def _closest(similar: Iterable[Similar]) -> Issue | None:
+    return next((each.issue for each in similar if each.strong), None)
+
+
+async def _is_gone(context: Context, match: Issue) -> bool:
+    """Listings do not show deletions, and a strong match may be named in public."""
+    return await context.optional(str(match.ref), is_gone(context.ports, match), False)
 
 
 async def _read_news(context: Context, repository: Repository) -> bool:

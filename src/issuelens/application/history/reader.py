@@ -3,20 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
-from issuelens.application.concurrency import together
+from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Ports
 from issuelens.domain.clock import now
-from issuelens.domain.history.mirror import Feed, Gap, Mark, SyncState, marks_in_comments, marks_in_events
+from issuelens.domain.history.mirror import Feed, Gap, Mark, SyncState, Unlisted, marks_in_comments, marks_in_events
 from issuelens.domain.history.stretches import Stretch, rest_of, resume_from
 from issuelens.domain.inbox.scorecard import picks_reversed
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
 from issuelens.ports.history import Progress
 from issuelens.ports.tracker import Page, Quota
 
+T = TypeVar("T")
 Listing = Literal["issues", "events"]
 SIDE_BY_SIDE = 4
 """Pages of one listing that are asked for at once. GitHub allows 900 reads a minute."""
@@ -63,22 +64,26 @@ class Reader:
         self._pages = 0
         self._saving = asyncio.Lock()
 
-    async def read_newest(self, listing: Listing) -> None:
-        """One page. What lies between it and what was read before becomes a gap."""
+    async def read_newest(self, listing: Listing, *, divide: bool = False) -> None:
+        """One page. What lies between it and what was read before becomes a gap, or with `divide` several."""
         feed: Feed = getattr(self.state, listing)
         if not self.budget.allows():
             return
-        page = await self._page(listing, None, feed.newest)
+        pages = [first := await self._page(listing, None, feed.newest)]
+        if divide and feed.newest is None and self.budget.allows(leaving=len(first.further)):
+            pages += [each for each in await all_of(self._page(listing, at) for at in first.further) if each.items]
+        # Each part ends at the time at which the next began, so nothing is lost when new items shift the pages.
+        ends = [*(_time(page.items[0]) for page in pages[1:]), feed.newest]
+        gaps = tuple(gap for page, end in zip(pages, ends, strict=True) for gap in _rest(page, end))
         # A time in the future would hide everything up to it.
-        newest = min(max(map(_time, page.items)), now()) if page.items else feed.newest
-        await self._store(listing, page, feed.newest, Feed(newest, _rest(page, feed.newest) + feed.gaps))
+        newest = min(max(map(_time, first.items)), now()) if first.items else feed.newest
+        items = [item for page in pages for item in page.items]
+        await self._store(listing, items, feed.newest, lambda feed: Feed(newest, gaps + feed.gaps))
 
     async def fill_gaps(self, listing: Listing, *, leaving: float = 0, keeping: int = 0) -> None:
         """Newest first, until `keeping` gaps remain, or only `leaving` pages of the budget."""
-        while len((feed := getattr(self.state, listing)).gaps) > keeping and self.budget.allows(leaving=leaving):
-            gap = feed.gaps[0]
-            page = await self._page(listing, gap.cursor)
-            await self._store(listing, page, gap.down_to, Feed(feed.newest, _rest(page, gap.down_to) + feed.gaps[1:]))
+        while len(gaps := getattr(self.state, listing).gaps) > keeping and self.budget.allows(leaving=leaving):
+            await all_of(self._read_gap(listing, gap) for gap in gaps[: len(gaps) - keeping][: self.width(leaving)])
 
     async def read_newest_comments(self) -> None:
         """One page. If more follow, the time up to now becomes a gap."""
@@ -92,10 +97,11 @@ class Reader:
     async def fill_comment_gaps(self, *, leaving: float = 0) -> None:
         """Several at once. A long gap is halved while there are too few of them for that."""
         while self.state.comment_gaps and self.budget.allows(leaving=leaving):
-            stretches = self.state.comment_gaps[: int(min(SIDE_BY_SIDE, self.budget.pages - leaving))]
-            async with together() as group:
-                for stretch in stretches:
-                    group.create_task(self._read_stretch(stretch))
+            await all_of(map(self._read_stretch, self.state.comment_gaps[: self.width(leaving)]))
+
+    def width(self, leaving: float = 0) -> int:
+        """How many requests may go out at once."""
+        return int(max(min(SIDE_BY_SIDE, self.budget.pages - leaving), 0))
 
     async def save(
         self,
@@ -110,12 +116,18 @@ class Reader:
         async with self._saving:
             await self._ports.history.remember(self._repository, issues, marks, state, comments=comments)
 
+    async def _read_gap(self, listing: Listing, gap: Gap) -> None:
+        page = await self._page(listing, gap.cursor)
+        if page.cut_off:
+            self.state = replace(self.state, unlisted=Unlisted(min(map(_time, page.items), default=now())))
+        rest = _rest(page, gap.down_to)
+        await self._store(listing, page.items, None, lambda feed: Feed(feed.newest, _swapped(feed.gaps, gap, rest)))
+
     async def _read_stretch(self, stretch: Stretch) -> None:
         page = await self._comments(stretch)
         gaps = self.state.comment_gaps
         rest = rest_of(stretch, page.items, page.next, may_halve=len(gaps) < SIDE_BY_SIDE)
-        place = gaps.index(stretch)
-        await self._store_comments(page, comment_gaps=gaps[:place] + rest + gaps[place + 1 :])
+        await self._store_comments(page, comment_gaps=_swapped(gaps, stretch, rest))
 
     async def _comments(self, stretch: Stretch) -> Page[Comment]:
         name = self._repository.name
@@ -138,16 +150,24 @@ class Reader:
         marks = list(marks_in_comments(page.items, self._repository.name))
         await self.save(marks=marks, comments=page.items, **progress)
 
-    async def _store(self, listing: Listing, page: Page[Any], down_to: datetime | None, feed: Feed) -> None:
+    async def _store(
+        self, listing: Listing, items: Sequence[Any], since: datetime | None, advance: Callable[[Feed], Feed]
+    ) -> None:
+        """`advance` is applied last, since other pages of the listing may be stored meanwhile."""
         if listing == "issues":
-            self.issues_read.update(each.number for each in page.items)
-            await self.save(page.items, issues=feed, synced_at=now())
+            self.issues_read.update(each.number for each in items)
+            await self.save(items, issues=advance(self.state.issues), synced_at=now())
             return
-        marks = list(marks_in_events(each for each in page.items if down_to is None or each.at >= down_to))
+        marks = list(marks_in_events(each for each in items if since is None or each.at >= since))
         self.bots.update(mark.actor.lower() for mark in marks if mark.standing == "automation")
         if scorecard := self._ports.scorecard:
             await scorecard.record(list(picks_reversed(self._repository.name, marks)))
-        await self.save(marks=marks, events=feed)
+        await self.save(marks=marks, events=advance(self.state.events))
+
+
+def _swapped(gaps: tuple[T, ...], read: T, rest: tuple[T, ...]) -> tuple[T, ...]:
+    place = gaps.index(read)
+    return gaps[:place] + rest + gaps[place + 1 :]
 
 
 def _time(item: Issue | IssueEvent) -> datetime:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.history.reader import Budget, Reader
+from issuelens.application.history.timelines import drop_deleted_comments, read_unlisted_events
 from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue
 from issuelens.domain.clock import now
@@ -56,6 +57,8 @@ async def sync_repository(
         await all_of([reader.fill_gaps("events"), reader.fill_comment_gaps()])
     else:
         await all_of(_read_the_others(reader))
+    await read_unlisted_events(ports, repository, reader, progress)
+    await drop_deleted_comments(ports, repository, reader)
     progress(f"Indexing {repository.name}.")
     await ports.history.learn(repository)
     return await ports.history.status(repository)
@@ -72,7 +75,7 @@ async def is_gone(ports: Ports, issue: Issue) -> bool:
 
 def _read_the_others(reader: Reader, leaving: int = 0) -> list[Coroutine[None, None, None]]:
     async def events() -> None:
-        await reader.read_newest("events")
+        await reader.read_newest("events", divide=True)
         await reader.fill_gaps("events", leaving=leaving)
 
     async def comments() -> None:

@@ -123,9 +123,18 @@ class Feed(Struct, frozen=True):
     gaps: tuple[Gap, ...] = ()
 
 
+class Unlisted(Struct, frozen=True):
+    """The issues whose events may lie beyond the end of GitHub's listing. Each one's timeline is read instead."""
+
+    created_before: datetime
+    read_down_to: int | None = None
+    """An issue's number."""
+
+
 class SyncState(Struct, frozen=True):
     issues: Feed = Feed()
     events: Feed = Feed()
+    unlisted: Unlisted | None = None
     comments_since: datetime | None = None
     """Comments updated before this have been read, but for the gaps."""
     comment_gaps: tuple[Stretch, ...] = ()
@@ -138,11 +147,15 @@ class SyncState(Struct, frozen=True):
 
     @property
     def may_hold_our_writes(self) -> bool:
-        return self.wrote_before and bool(self.events.gaps)
+        return self.wrote_before and not self.has_every_event
 
     @property
     def has_every_issue(self) -> bool:
         return self.synced_at is not None and not self.issues.gaps
+
+    @property
+    def has_every_event(self) -> bool:
+        return not (self.events.gaps or self.unlisted)
 
     @property
     def has_every_comment(self) -> bool:
@@ -150,7 +163,7 @@ class SyncState(Struct, frozen=True):
 
     @property
     def complete(self) -> bool:
-        return self.has_every_issue and not self.events.gaps and self.has_every_comment
+        return self.has_every_issue and self.has_every_event and self.has_every_comment
 
 
 class MirrorStatus(Struct, frozen=True):

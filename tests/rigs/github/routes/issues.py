@@ -11,6 +11,8 @@ from tests.rigs.github.routing import REPO, Rejected, Reply, route
 ISSUE = REPO + "/issues/{issue_number}"
 COMMENT = REPO + "/issues/comments/{comment_id}"
 _DEEPEST_NUMBERED_ITEM = 1000
+LISTED = 30_000
+"""The repository-wide listings of comments and events end here, with no sign that there are more."""
 
 
 @route("GET", REPO + "/issues", "issues")
@@ -42,7 +44,7 @@ async def list_comments(call):
     comments = (each for thread in list(call.repo.comments.values()) if thread for each in thread.values())
     recent = [each for each in comments if not since or each.updated_at >= since]
     recent.sort(key=lambda each: getattr(each, field), reverse=call.query.get("direction") == "desc")
-    return call.paged(recent, call.render.comment)
+    return call.paged(recent[:LISTED], call.render.comment)
 
 
 @route("GET", REPO + "/issues/events", "issues")
@@ -54,7 +56,7 @@ async def list_events(call):
         return shown
 
     events = [each for timeline in list(call.repo.events.values()) for each in timeline]
-    return call.paged(sorted(events, key=lambda each: -each.id), render)
+    return call.paged(sorted(events, key=lambda each: -each.id)[:LISTED], render)
 
 
 @route("GET", ISSUE, "issues")
