@@ -69,7 +69,9 @@ def _add(repo, line):
             repo.record(number, kind, subject, by="maintainer", at=line.created_at)
     if closed:
         repo.record(number, "closed", by="maintainer", at=issue.updated_at)
-    made_up = [_Comment(f"Duplicate of #{n}", issue.updated_at, {"login": "maintainer"}, "MEMBER") for n in line.duplicate_of]
+    made_up = [
+        _Comment(f"Duplicate of #{n}", issue.updated_at, {"login": "maintainer"}, "MEMBER") for n in line.duplicate_of
+    ]
     for said in line.comments if threaded else made_up:
         login = (said.author or {}).get("login", "ghost")
         comment = repo.comment(number, said.body, by=login, association=said.author_association)
