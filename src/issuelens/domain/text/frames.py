@@ -99,7 +99,9 @@ def _native_frame(text: str, *, has_address: bool) -> Frame | None:
         return None
     if source:
         return _frame("native", text[: source[0].start()].removesuffix("at "), source[0]["path"], source[0]["line"])
-    return _frame("native", "" if text.startswith("/") else text, binary[binary.lastindex or 0] if binary else "")
+    if text.startswith("/"):  # Android puts the library first
+        text = text.partition(" (")[2].partition("+")[0]
+    return _frame("native", text, binary[binary.lastindex or 0] if binary else "")
 
 
 def _frame(language: str, function: str, path: str, line: str = "", wording: str = "") -> Frame:
@@ -108,6 +110,8 @@ def _frame(language: str, function: str, path: str, line: str = "", wording: str
         function = function.partition("$$Lambda")[0].rpartition("/")[2]  # after the class loader and the module
         folders = function.split(".")[:-2]
         path = path and "/".join([*folders, path])
+    elif language == "dotnet" and path.startswith("<"):  # Mono without debugging symbols
+        path = line = ""
     elif language == "ruby":
         function = re.split(r"[ #.]", function)[-1]  # only Ruby 3.4 and later name the class
     elif language in ("native", "rust"):

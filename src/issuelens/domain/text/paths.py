@@ -22,7 +22,7 @@ _BLOB = re.compile(
     r"https?://[^/]++/[^/]++/(?P<name>[^/]++)/(?:blob|blame|raw)/[^/]++/(?P<path>[^?#)\]]++)[^#)]*+(?:#L(?P<line>\d{1,6}))?"
 )
 _LONGEST_PATH = 400
-_SOURCE_ROOTS = ("", "src/", "lib/", "python/", "packages/")
+_SOURCE_ROOT = re.compile(r"^(?:(?:.*/)?src/main/\w+|src|lib|python|packages)/")  # which a build leaves out
 
 
 def paths_named_in(text: str, repository: str = "") -> Files:
@@ -70,9 +70,12 @@ def _fitting(name: str, candidates: Sequence[str], repository: str) -> Iterator[
     installed = installed_path(name)
     if origin_of_path(f"/{name.lstrip('/')}", repository) != "project":
         # A dependency's `lib/index.js` is not ours, unless the repository has that very package.
-        places = {root + installed for root in _SOURCE_ROOTS} if installed and "/" in installed else set()
-        yield from (path for path in candidates if path in places)
+        if installed and "/" in installed:
+            yield from (path for path in candidates if installed in (path, _SOURCE_ROOT.sub("", path)))
     elif within := [path for path in candidates if f"/{name}".endswith(f"/{path}")]:
         yield max(within, key=len)
     else:
-        yield from (path for path in candidates if path.endswith(f"/{installed or name}"))
+        for path in candidates:
+            built = _SOURCE_ROOT.sub("", path)
+            if path.endswith(f"/{installed or name}") or ("/" in built and name.endswith(f"/{built}")):
+                yield path

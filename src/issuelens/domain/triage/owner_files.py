@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ _FIELDS = {
     "away": r"(?:currently )?away|out of office|ooo",
     "name": r"areas?|components?|modules?",
 }
+_MAIN_FIELDS = ("keywords", "paths", "owners")
 _FIELD_NAME = "|".join(f"(?P<{name}>{words})" for name, words in _FIELDS.items())
 _FIELD = re.compile(
     rf"[*_]{{0,3}}(?:{_FIELD_NAME})(?: \([^()]*+\))?[*_]{{0,3}} ?(?:[:\uff1a=](?:[*_]{{1,2}}(?=\s|@"
@@ -49,6 +51,7 @@ class _Line(Struct):
 
 
 def parse_area_owners(markdown: str) -> AreaOwners:
+    markdown = markdown.replace("\xa0", " ")  # pasted from a web page
     reader = _Reader(markdown)
     reader.read(parse(markdown))
     return reader.result()
@@ -120,6 +123,9 @@ class _Reader:
             line.depth -= line.kind == "item"  # the rest of its list are owners too
         else:
             self._open, self._caption = None, line
+            name, colon, _ = line.text[:30].partition(":")
+            if colon and (meant := get_close_matches(name.strip("*_ ").lower(), _MAIN_FIELDS, 1, cutoff=0.75)):
+                self._problems.append((line.position, f'"{name.strip("*_ ")}" is not a field; write "{meant[0]}"'))
             self._away += [login for login, note in _mentions(line.text) if _AWAY.search(note)]
 
     def _is_an_area(self, line: _Line, field: re.Match[str]) -> bool:

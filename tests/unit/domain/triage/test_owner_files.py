@@ -91,3 +91,9 @@ def test_what_cannot_be_read_is_reported_and_assigns_nobody():
         "line 4: Video has no Owners line",
         "line 7: the table has no column called Owners",
     ]
+
+
+def test_a_misspelt_field_is_reported_and_a_pasted_space_is_a_space():
+    found = parse_area_owners("## Audio\n- Keywrds: sound\n-\xa0Owners:\xa0@ana")
+
+    assert (found.areas[0].owners, found.problems) == (["ana"], ['line 2: "Keywrds" is not a field; write "keywords"'])
