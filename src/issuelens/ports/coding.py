@@ -1,25 +1,47 @@
 """What the coding loop works with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
 
 from issuelens.domain.effects.workflow import Delegation, WorkerRun
 from issuelens.domain.fix.verification import Execution
+from issuelens.domain.sandbox.github import GitHubRead
 from issuelens.domain.sandbox.operator import Credential, Operator, Service
+from issuelens.domain.sandbox.requests import Request
 from issuelens.domain.tracker.files import Commit, File, FileTree
 from issuelens.domain.tracker.issues import Label, Repository
 from issuelens.domain.tracker.pull_requests import PullRequest
+
+
+@dataclass(frozen=True)
+class Fetched:
+    status: int
+    text: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Only those that a client needs to read it and to ask for the next page."""
+
+
+@dataclass(frozen=True)
+class Cli:
+    """A program in the sandbox whose requests the host answers."""
+
+    name: Literal["gh", "az"]
+    target: str
+    """The repository or the organization that it reads by default."""
+    answer: Callable[[Request], Awaitable[Fetched]]
 
 
 class Workspace(Protocol):
     """A folder that only sandboxes look into. A path that is, or passes through, a link is `InvalidInput`."""
 
     async def run(
-        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True
+        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True, clis: Sequence[Cli] = ()
     ) -> Execution:
         """In a fresh sandbox with no network."""
+
+    async def has(self, program: str) -> bool: ...
 
     async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
         """With a way to `hosts`, and so only for the operator's commands on the base commit."""
@@ -87,15 +109,17 @@ class Workflows(Protocol):
         """What the worker uploaded, if anything."""
 
 
-@dataclass(frozen=True)
-class Fetched:
-    status: int
-    text: str
-
-
 class Web(Protocol):
     async def get(self, url: str, hosts: Sequence[str], credential: tuple[str, Credential] | None = None) -> Fetched:
         """`Refused` unless every hop is among `hosts`. The named secret goes only to its own, and never comes back."""
+
+    async def send(self, host: str, request: Request, credential: tuple[str, Credential]) -> Fetched:
+        """Like `get`, for a request to that one host which the caller has found to be a read."""
+
+
+class GitHubReads(Protocol):
+    async def send(self, read: GitHubRead) -> Fetched:
+        """With our credential for that repository. Follows no redirect."""
 
 
 class MemoryStore(Protocol):
@@ -113,5 +137,7 @@ class CodingPorts:
     workflows: Workflows
     web: Web
     memory: MemoryStore
+    github: GitHubReads | None = None
+    """Without it, `gh` is not offered."""
     poll_seconds: float = 5
     """Between two looks at a worker's run."""

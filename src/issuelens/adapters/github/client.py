@@ -121,6 +121,17 @@ class GitHubClient:
         except IssueLensError:
             raise _in_doubt(at, "the reply was unreadable") from None
 
+    async def relay(self, at: Endpoint, query: bytes | None = None) -> Response:
+        """GitHub's reply as it came, to a GET or else to a GraphQL query."""
+        transport, accept = self._transport, {"accept": at.accept}
+
+        async def send(access: Access) -> Response:
+            if query is None:
+                return await transport.persist("GET", transport.api_url + at.path, access, accept)
+            return await transport.graphql(access, query)
+
+        return await self._authorised(at, send)
+
     async def download(self, at: Endpoint, max_bytes: int, *, anywhere: bool = False) -> Response:
         """The start of an archive. Its host gets no token, since the link itself grants access.
 

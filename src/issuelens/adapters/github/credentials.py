@@ -65,9 +65,7 @@ class FixedToken:
 
     async def _bot(self) -> User:
         """A workflow's token and an App's belong to no user. Only GraphQL tells them apart, where it is allowed."""
-        url = f"{self._transport.api_url.removesuffix('/v3')}/graphql"
-        headers = {"authorization": self._access.authorization, "content-type": "application/json"}
-        response = await self._transport.exchange("POST", url, headers, b'{"query": "{ viewer { login } }"}')
+        response = await self._transport.graphql(self._access, b'{"query": "{ viewer { login } }"}')
         if response.status >= 500:
             raise response.failure("the token's own account")
         data: _Viewer | None = response.decoded(_ViewerReply).data if response.status == 200 else None

@@ -116,6 +116,11 @@ class Transport:
             raise rate_limited(wait, anonymous=not access.token)
         return response
 
+    async def graphql(self, access: Access, body: bytes) -> Response:
+        """On Enterprise Server its address is beside the REST API's, not under it."""
+        headers = {"content-type": "application/json"} | ({"authorization": access.authorization} if access.token else {})
+        return await self.exchange("POST", f"{self.api_url.removesuffix('/v3')}/graphql", headers, body)
+
     async def exchange(
         self,
         method: str,

@@ -8,6 +8,7 @@ from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.fix.verification import Execution
 from issuelens.domain.sandbox.operator import Service
 from issuelens.domain.tracker.files import File, checksum
+from issuelens.ports.coding import Cli
 
 Program = Callable[[Sequence[str], dict[str, File]], Execution]
 """Takes its arguments and the workspace's files, which it may change."""
@@ -19,11 +20,14 @@ class InMemoryWorkspace:
     files: dict[str, File] = field(default_factory=dict)
 
     async def run(
-        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True
+        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True, clis: Sequence[Cli] = ()
     ) -> Execution:
         if argv[0] not in self.programs:
             return Execution(127, f"{argv[0]}: not found")
         return self.programs[argv[0]](argv[1:], self.files if writable else dict(self.files))
+
+    async def has(self, program: str) -> bool:
+        return program in self.programs
 
     async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
         return await self.run(argv, seconds=seconds)

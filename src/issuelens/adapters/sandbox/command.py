@@ -23,7 +23,9 @@ _TOOLCHAIN = (
     # Debian keeps parts of the JDK and of Maven in /etc. Maven's settings.xml may hold passwords.
     *map(str, Path("/etc").glob("java-*")),
     *("/etc/maven/m2.conf", "/etc/maven/logging"),
+    "/opt/az",  # where Microsoft's own package puts the Azure CLI
 )
+WRAPPERS = "/etc/issuelens"
 GATEWAY = "/gateway"
 RELAY = Service(("socat", "TCP-LISTEN:3128,bind=127.0.0.1,fork", f"UNIX-CONNECT:{GATEWAY}"), 3128)
 THROUGH_RELAY = (
@@ -59,7 +61,7 @@ def walls(settings: SandboxSettings, mounts: Sequence[str], etc: Path, call_filt
         command += ["--ro-bind", path, path]
     command += [*mounts, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/workspace", "--clearenv"]
     environment = {
-        "PATH": ":".join(["/deps/bin", *(f"{path}/bin" for path in settings.mounts), SYSTEM_PATH]),
+        "PATH": ":".join([WRAPPERS, "/deps/bin", *(f"{path}/bin" for path in settings.mounts), SYSTEM_PATH]),
         "HOME": "/home",
         "LANG": "C.UTF-8",
         "CI": "true",

@@ -10,11 +10,13 @@ import httpx
 
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured, Refused, TimedOut, Unreachable
 from issuelens.domain.sandbox.operator import Credential, origin
+from issuelens.domain.sandbox.requests import Request
 from issuelens.domain.text.redaction import REDACTED
 from issuelens.ports.coding import Fetched
 
 MAX_BODY_BYTES = 1024 * 1024
 _MAX_REDIRECTS = 5
+_KEPT = ("content-type", "x-ms-continuationtoken")
 
 
 class VaultedWeb:
@@ -23,6 +25,15 @@ class VaultedWeb:
         self._seconds = seconds
 
     async def get(self, url: str, hosts: Sequence[str], credential: tuple[str, Credential] | None = None) -> Fetched:
+        return await self._fetch(url, hosts, credential, Request("GET", "", "*/*"))
+
+    async def send(self, host: str, request: Request, credential: tuple[str, Credential]) -> Fetched:
+        return await self._fetch(origin(host) + request.target, [host], credential, request, follow=False)
+
+    async def _fetch(
+        self, url: str, hosts: Sequence[str], credential: tuple[str, Credential] | None, request: Request, *, follow: bool = True
+    ) -> Fetched:
+        plain = {"Accept": request.accept} | ({"Content-Type": "application/json"} if request.body else {})
         header = self._header(*credential) if credential else {}
         trusted = set(map(origin, credential[1].hosts)) if credential else set()
         try:
@@ -35,10 +46,12 @@ class VaultedWeb:
                     if _origin(address) not in map(origin, hosts):
                         raise Refused(f"{self._redacted(_origin(address))} is not on the operator's allow-list.")
                     client.cookies.clear()
-                    headers = header if _origin(address) in trusted else {}
-                    async with client.stream("GET", address.copy_with(userinfo=b""), headers=headers) as response:
-                        if response.next_request is None:
-                            return Fetched(response.status_code, self._redacted(await _body(response)))
+                    headers = plain | header if _origin(address) in trusted else plain
+                    address = address.copy_with(userinfo=b"")
+                    async with client.stream(request.method, address, headers=headers, content=request.body) as response:
+                        if response.next_request is None or not follow:
+                            kept = {name: self._redacted(response.headers[name]) for name in _KEPT if name in response.headers}
+                            return Fetched(response.status_code, self._redacted(await _body(response)), kept)
                         address = response.next_request.url
         except (httpx.InvalidURL, UnicodeError):
             raise InvalidInput("'url' must be an http(s) URL.") from None

@@ -32,6 +32,7 @@ from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured
 from issuelens.domain.fix.verification import Execution
 from issuelens.domain.sandbox.operator import SandboxSettings, Service
 from issuelens.domain.tracker.files import File
+from issuelens.ports.coding import Cli
 
 _PROGRAMS = {
     "bwrap": "bubblewrap",
@@ -103,12 +104,20 @@ class SandboxedFolder:
         return self.volume.files / "deps"
 
     async def run(
-        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True
+        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True, clis: Sequence[Cli] = ()
     ) -> Execution:
         if any("\0" in each for each in argv) or len(" ".join(argv).encode(errors="replace")) > _MAX_ARGV_BYTES:
             raise InvalidInput(f"A command must be text of under {_MAX_ARGV_BYTES:,} bytes; put the rest in a file.")
         mounts = self._mounts("--bind" if writable else "--ro-bind", "--ro-bind")
-        return await self._execute(with_services(argv, services), mounts, seconds)
+        if not clis:
+            return await self._execute(with_services(argv, services), mounts, seconds)
+        from issuelens.adapters.sandbox.clis import serving
+
+        async with serving(clis, self.volume.outside) as wrappers:
+            return await self._execute(with_services(argv, services), [*mounts, *wrappers], seconds)
+
+    async def has(self, program: str) -> bool:
+        return (await self.run(["sh", "-c", 'command -v "$1"', "sh", program], seconds=30)).passed
 
     async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
         gateway, socket = Gateway(hosts), self.volume.outside / "gateway"

@@ -1,23 +1,39 @@
-"""All that may be asked of Azure DevOps. Each is a GET, so a write or a route that holds secrets has no name."""
+"""All that may be asked of Azure DevOps. A write, or a route that holds secrets, has no name here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
 from issuelens.domain.errors import InvalidInput
+from issuelens.domain.sandbox.requests import Request
 
-Toolset = Literal["core", "repos", "wit"]
+Toolset = Literal["core", "repos", "wit", "pipelines"]
 _SEGMENT = r"\w[\w .()-]*"
 _FILE = r"[\w .()/-]+"  # only ever in a query
+_REMOTE = re.compile(
+    r"(?:https://(?:[^/@]+@)?dev\.azure\.com/|(?:ssh://)?[^/@]+@(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com[:/](?:22/)?v3/)"
+    r"([a-z0-9-]+)(?:/|$)|https://(?:[^/@]+@)?([a-z0-9-]+)\.visualstudio\.com(?:/|$)",
+    re.IGNORECASE,
+)
 
 
 class Read(Struct, frozen=True):
     toolset: Toolset
     route: str
     version: str = "7.1"
+    also: str = ""
+    """Another request with which `az` reads the same, as a method and a route."""
+
+    def covers(self, method: str, path: str) -> bool:
+        """`path` is relative to the organization. Most routes work with or without their project."""
+        for allowed in filter(None, (f"GET {self.route.partition('?')[0]}", self.also)):
+            pattern = allowed.replace(" {project}/", f" ((?!_){_SEGMENT}/)?").replace("{id}", "[0-9a-f-]+")
+            if re.fullmatch(re.sub(r"\{\w+\}", lambda _: _SEGMENT, pattern), f"{method} {path}", re.IGNORECASE):
+                return True
+        return False
 
     @property
     def parameters(self) -> list[str]:
@@ -35,17 +51,38 @@ class Read(Struct, frozen=True):
 
 _REPOSITORY = "{project}/_apis/git/repositories/{repository}"
 CATALOGUE = {
-    "core_list_projects": Read("core", "_apis/projects"),
+    "core_list_projects": Read("core", "_apis/projects", also="GET _apis/projects/{project}"),
     "core_list_project_teams": Read("core", "_apis/projects/{project}/teams"),
     "repo_list_repos_by_project": Read("repos", "{project}/_apis/git/repositories"),
     "repo_get_repo_by_name_or_id": Read("repos", _REPOSITORY),
     "repo_list_branches_by_repo": Read("repos", f"{_REPOSITORY}/refs"),
-    "repo_list_pull_requests_by_repo": Read("repos", f"{_REPOSITORY}/pullrequests"),
-    "repo_get_pull_request_by_id": Read("repos", f"{_REPOSITORY}/pullrequests/{{id}}"),
+    "repo_list_pull_requests_by_repo": Read("repos", f"{_REPOSITORY}/pullrequests", also="GET {project}/_apis/git/pullrequests"),
+    "repo_get_pull_request_by_id": Read("repos", f"{_REPOSITORY}/pullrequests/{{id}}", also="GET {project}/_apis/git/pullrequests/{id}"),
     "repo_list_pull_request_threads": Read("repos", f"{_REPOSITORY}/pullrequests/{{id}}/threads"),
     "repo_list_directory": Read("repos", f"{_REPOSITORY}/items?scopePath={{path}}&recursionLevel=OneLevel"),
     "repo_get_file_content": Read("repos", f"{_REPOSITORY}/items?path={{path}}&includeContent=true&$format=json"),
-    "wit_get_query_results_by_id": Read("wit", "{project}/_apis/wit/wiql/{id}"),
-    "wit_get_work_item": Read("wit", "{project}/_apis/wit/workitems/{id}"),
+    "wit_get_query_results_by_id": Read("wit", "{project}/_apis/wit/wiql/{id}", also="POST {project}/_apis/wit/wiql"),
+    "wit_get_work_item": Read("wit", "{project}/_apis/wit/workitems/{id}", also="GET {project}/_apis/wit/workitems"),
     "wit_list_work_item_comments": Read("wit", "{project}/_apis/wit/workItems/{id}/comments", "7.1-preview.4"),
+    "pipelines_get_build_definitions": Read("pipelines", "{project}/_apis/build/definitions"),
+    "pipelines_get_builds": Read("pipelines", "{project}/_apis/build/builds"),
+    "pipelines_get_build_status": Read("pipelines", "{project}/_apis/build/builds/{id}"),
 }
+
+
+def check_request(request: Request, organization: str, reads: Iterable[Read]) -> None:
+    """OPTIONS is how `az` learns the routes. `includeAllProperties` would add a pipeline's variables to a listing."""
+    owner, _, path = request.path.removeprefix("/").partition("/")
+    allowed = (request.method, path) == ("OPTIONS", "_apis") or any(each.covers(request.method, path) for each in reads)
+    if owner.lower() != organization.lower() or not allowed or "includeallproperties" in unquote(request.target).lower():
+        raise request.refusal()
+
+
+def is_discovery(request: Request, organization: str) -> bool:
+    """Whether `az` asks which host serves each part of the API."""
+    return request.method == "GET" and request.path.lower() == f"/{organization}/_apis/resourceareas".lower()
+
+
+def organization_in(addresses: Iterable[str]) -> str | None:
+    """Of the first that is a Git remote or a collection's address at Azure DevOps."""
+    return next((found[1] or found[2] for found in map(_REMOTE.match, addresses) if found), None)

@@ -1,14 +1,16 @@
 """The operator's file: where the coding loop is on, and what its model may use. No repository can add to it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from issuelens.domain.errors import Misconfigured
 from issuelens.domain.refs import REPOSITORY, same_name
-from issuelens.domain.sandbox.azure_devops import CATALOGUE, Read, Toolset
+from issuelens.domain.sandbox.azure_devops import CATALOGUE, Read, Toolset, organization_in
 from issuelens.domain.text.strict_yaml import decode_text, load_yaml
 
 MAX_OPERATOR_BYTES = 64 * 1024
@@ -93,7 +95,8 @@ class CacheMemory(Setting, frozen=True):
 
 
 class AzureDevOps(Setting, frozen=True):
-    org: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*\Z")]
+    org: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*\Z")] = ""
+    """Left out, it is inferred when the file is read."""
     toolsets: tuple[Toolset, ...] = ("core", "repos", "wit")
     allowed: tuple[str, ...] | None = None
     host: str = "dev.azure.com"
@@ -117,12 +120,9 @@ class AzureDevOps(Setting, frozen=True):
 class Tools(Setting, frozen=True):
     bash: tuple[str, ...] = ("*",)
     edit: bool = True
+    gh: bool = True
     cache_memory: CacheMemory | bool = False
     azure_devops: AzureDevOps | bool = False
-
-    def __post_init__(self) -> None:
-        if self.azure_devops is True:
-            raise ValueError("`azure-devops` needs an `org`, which a GitHub repository does not reveal")
 
     @property
     def memory(self) -> CacheMemory | None:
@@ -130,7 +130,7 @@ class Tools(Setting, frozen=True):
 
     @property
     def azure(self) -> AzureDevOps | None:
-        return self.azure_devops if isinstance(self.azure_devops, AzureDevOps) else None
+        return AzureDevOps() if self.azure_devops is True else self.azure_devops or None
 
     def may_run(self, program: str) -> bool:
         return bool({"*", ":*", program} & set(self.bash))
@@ -161,8 +161,14 @@ class Operator(Setting, frozen=True):
         return next((project for name, project in self.repositories.items() if same_name(name, repository)), None)
 
 
-def parse_operator(content: bytes, path: str) -> Operator:
-    return load_yaml(decode_text(content, path, MAX_OPERATOR_BYTES), Operator, path)
+def parse_operator(content: bytes, path: str, addresses: Callable[[], Iterable[str]] = tuple) -> Operator:
+    """`addresses` gives those from which an Azure DevOps organization may be inferred."""
+    operator = load_yaml(decode_text(content, path, MAX_OPERATOR_BYTES), Operator, path)
+    if (azure := operator.tools.azure) is None or azure.org:
+        return operator
+    if (org := organization_in(addresses())) is None:
+        raise Misconfigured(f"{path}: `azure-devops` needs an `org`, since no Git remote or pipeline here names one.")
+    return replace(operator, tools=replace(operator.tools, azure_devops=replace(azure, org=org)))
 
 
 def origin(host: str) -> str:

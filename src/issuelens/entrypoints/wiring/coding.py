@@ -1,4 +1,5 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,20 @@ if TYPE_CHECKING:
 def load_operator(settings: Settings) -> Operator | None:
     if not (path := settings.issuelens_operator_config):
         return None
-    return parse_operator(read_up_to(Path(path).expanduser(), MAX_OPERATOR_BYTES), path)
+    return parse_operator(read_up_to(Path(path).expanduser(), MAX_OPERATOR_BYTES), path, lambda: _addresses(settings, Path(path).expanduser()))
+
+
+def _addresses(settings: Settings, operator_file: Path) -> Iterator[str]:
+    """The Git remotes around the operator's file and the working folder, then an Azure pipeline's own organization."""
+    from dulwich.errors import NotGitRepository
+    from dulwich.repo import Repo
+
+    for folder in (operator_file.resolve().parent, Path.cwd()):
+        with suppress(NotGitRepository, OSError), Repo.discover(folder) as checkout:
+            config = checkout.get_config()
+            remotes = sorted((each for each in config.sections() if each[0] == b"remote"), key=lambda each: b"origin" not in each)
+            yield from (dict(config.items(each)).get(b"url", b"").decode(errors="replace") for each in remotes)
+    yield settings.system_collectionuri
 
 
 def make_coding_ports(settings: Settings, home: Path, github: Callable[[], "GitHubClient"]) -> CodingPorts | None:
@@ -23,6 +37,7 @@ def make_coding_ports(settings: Settings, home: Path, github: Callable[[], "GitH
     from issuelens.adapters.git import DulwichGit
     from issuelens.adapters.github.actions import GitHubWorkflows
     from issuelens.adapters.github.drafts import GitHubDrafts
+    from issuelens.adapters.github.relay import GitHubRelay
     from issuelens.adapters.sandbox import Bubblewrap
     from issuelens.adapters.sandbox.cache_memory import FileMemory
     from issuelens.adapters.sandbox.fetch import VaultedWeb
@@ -36,4 +51,5 @@ def make_coding_ports(settings: Settings, home: Path, github: Callable[[], "GitH
         workflows=GitHubWorkflows(client),
         web=VaultedWeb(settings.vault, operator.sandbox.seconds),
         memory=FileMemory(home / "cache-memory"),
+        github=GitHubRelay(client),
     )

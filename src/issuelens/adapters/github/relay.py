@@ -1,0 +1,25 @@
+"""Sends on what `gh` asks from a sandbox, with the real credential."""
+
+import re
+
+from issuelens.adapters.github.client import GitHubClient
+from issuelens.adapters.github.endpoints import Endpoint
+from issuelens.domain.sandbox.github import GitHubRead, without_tokens
+from issuelens.ports.coding import Fetched
+
+
+class GitHubRelay:
+    def __init__(self, client: GitHubClient) -> None:
+        self._client = client
+
+    async def send(self, read: GitHubRead) -> Fetched:
+        request = read.request
+        at = Endpoint(read.repository, read.permission, request.target, read.repository, request.accept)
+        response = await self._client.relay(at, request.body if request.method == "POST" else None)
+        if response.redirect:
+            # Its new address is not passed on, since that may name a private repository.
+            return Fetched(404, '{"message": "It has moved."}', {"content-type": "application/json"})
+        # GitHub's links to further pages name the repository by its id, which no allowed route does.
+        link = re.sub(r"<[^?>]*", lambda _: f"<https://api.github.com{request.path}", response.headers.get("link", ""))
+        headers = {"content-type": response.headers.get("content-type", "application/json"), "link": link}
+        return Fetched(response.status, without_tokens(response.decoded(bytes).decode(errors="replace")), headers)

@@ -1,0 +1,86 @@
+"""Tests that stand inside a source file, and how to put them into the version of it that lacks the fix."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+
+from issuelens.domain.text.lines import lines_of
+
+# Comments, strings and characters, in which a brace or a test's marker means nothing. An unclosed one runs to the end.
+_TEXT = (
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|\bb?r(?P<hashes>\#*)".*?(?:"(?P=hashes)|\Z)|"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])'"""
+)
+_SCRIPT_TEXT = r"""//[^\n]*|/\*.*?(?:\*/|\Z)|(?P<quote>["'])(?:\\.|(?!(?P=quote))[^\\\n])*+.?|`(?:\\.|[^`\\])*+`?"""
+# A test runs from its marker to the brace that closes it.
+_BLOCKS = {
+    ".rs": (r"\#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)", _TEXT),
+    ".zig": (r"test\b", _TEXT),
+    ".d": (r"(?:@\w+[ ])*unittest\b", _TEXT),
+    **dict.fromkeys((".js", ".mjs", ".ts", ".mts"), (r"if[ ]?\(import\.meta\.vitest\)", _SCRIPT_TEXT)),
+}
+# Documentation, and the sign that it holds an example which is run.
+_DOCTESTS = {
+    ".rs": (re.compile(r"(?:^[ \t]*+//[/!][^\n]*\n)++", re.MULTILINE), "```"),
+    ".py": (re.compile(r"""(?P<own_line>^[ \t]*+r?)?(\"{3}|'{3}).*?(?:\2|\Z)""", re.MULTILINE | re.DOTALL), ">>>"),
+}
+
+
+def with_tests_of(path: str, old: str, new: str) -> str | None:
+    """The old code with the new tests in place of its own. None if the two versions have the same tests."""
+    (old_code, old_tests), (new_code, new_tests) = _split(path, old), _split(path, new)
+    if not new_tests or list(new_tests.values()) == list(old_tests.values()):
+        return None
+    placed: defaultdict[int, str] = defaultdict(str)
+    for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old_code, new_code).get_opcodes():
+        for at in [at for at in new_tests if new_start <= at < new_end]:
+            tests = new_tests.pop(at)
+            # One in the midst of added code belongs to that code.
+            if at == new_start or old_end > old_start:
+                placed[min(old_start + at - new_start, old_end)] += tests
+    placed[len(old_code)] += "".join(new_tests.values())
+    lines = (placed[at] + line for at, line in enumerate(old_code))
+    return "".join(lines) + placed[len(old_code)]
+
+
+def differs_in_tests_only(path: str, old: str, new: str) -> bool:
+    before, after = ([line for line in _split(path, text)[0] if line.strip()] for text in (old, new))
+    return before == after
+
+
+def _split(path: str, text: str) -> tuple[list[str], dict[int, str]]:
+    """The lines of code; and the tests, each by the number of those lines that come before it."""
+    text += "" if text.endswith("\n") else "\n"
+    in_test = bytearray(len(text))
+    for start, end in _spans(PurePosixPath(path).suffix, text):
+        in_test[start:end] = b"\1" * (end - start)
+    code: list[str] = []
+    tests: dict[int, str] = {}
+    offset = 0
+    for line in lines_of(text):
+        if any(in_test[offset : offset + len(line)]):
+            tests[len(code)] = tests.get(len(code), "") + line
+        else:
+            code.append(line)
+        offset += len(line)
+    return code, tests
+
+
+def _spans(suffix: str, text: str) -> Iterator[tuple[int, int]]:
+    if suffix in _DOCTESTS:
+        documentation, sign = _DOCTESTS[suffix]
+        for found in documentation.finditer(text):
+            if sign in found[0] and found.groupdict().get("own_line", "") is not None:
+                yield found.span()
+    if suffix in _BLOCKS:
+        marker, skipped = _BLOCKS[suffix]
+        start, depth = None, 0
+        for token in re.finditer(rf"(?P<marker>^[ \t]*+{marker})|{skipped}|[{{}};]", text, re.MULTILINE | re.DOTALL):
+            if start is None:
+                start, depth = token.start() if token["marker"] else None, 0
+                continue
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth <= 0 and token[0] in ("}", ";"):
+                yield start, token.end()
+                start = None

@@ -1,0 +1,58 @@
+"""All that `gh` may ask of GitHub: what any reader of one repository can see, whatever more the token allows."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import parse_qs
+
+from msgspec import Struct
+
+from issuelens.domain.errors import Refused
+from issuelens.domain.refs import REPOSITORY
+from issuelens.domain.sandbox.requests import Request
+
+# By the App permission that each needs. Left out are timelines, which name other repositories' private issues; the list
+# of releases, which holds drafts; and logs and artifacts, which can hold secrets.
+_ROUTES = {
+    "metadata": r"|/languages|/topics|/tags|/license",
+    "issues": r"/issues(/\d+(/comments|/labels)?|/comments(/\d+)?)?|/labels(/[^/]+)?|/milestones(/\d+)?",
+    "pull_requests": r"/pulls(/\d+(/files|/commits|/comments|/reviews)?)?",
+    "checks": r"/commits/[^/]+/check-runs",
+    "contents": r"/readme|/contents(/.*)?|/commits(/[^/]+)?|/compare/[^:]+|/branches|/git/(trees|blobs)/[^/]+"
+    r"|/releases/(latest|tags/.+)",
+    "actions": r"/actions/(runs(/\d+(/jobs|/artifacts)?)?|jobs/\d+|workflows(/[^/]+(/runs)?)?)",
+}
+_SCOPE = re.compile(r"\b(?:repo|org|user|owner):|\b(?:OR|NOT)\b", re.IGNORECASE)
+
+
+class GitHubRead(Struct, frozen=True):
+    """A request that is a read of this one repository."""
+
+    repository: str
+    permission: str
+    request: Request
+
+
+def rest_read(request: Request) -> GitHubRead:
+    if request.method == "GET" and request.path == "/search/issues":
+        repository = searched_repository(parse_qs(request.target.partition("?")[2]).get("q", ()))
+        return GitHubRead(repository, "issues", request)
+    if request.method == "GET" and (found := re.fullmatch(rf"/repos/({REPOSITORY})(/.*|)", request.path)):
+        for permission, routes in _ROUTES.items():
+            if re.fullmatch(routes, found[2]):
+                return GitHubRead(found[1], permission, request)
+    raise request.refusal()
+
+
+def searched_repository(queries: Sequence[str]) -> str:
+    """Its qualifier must stand alone: inside quotes or brackets, or beside an operator, it would not bind."""
+    query = queries[0] if len(queries) == 1 and len(queries[0]) <= 1000 else ""
+    outside = re.sub(r"\([^()]*\)", "_", re.sub(r'"[^"]*"', "_", query))
+    found = re.search(rf"(?:^| )repo:({REPOSITORY})(?: |$)", outside)
+    if not found or len(_SCOPE.findall(query)) > 1 or set(outside) & set('"()') or "\\" in query:
+        raise Refused("A search must name one repository, as repo:OWNER/REPO, and cannot use OR or NOT.")
+    return found[1]
+
+
+def without_tokens(reply: str) -> str:
+    """For a private repository, GitHub puts short-lived tokens in ordinary replies."""
+    return re.sub(r'("temp_clone_token": ?"|[?&]token=)[\w%-]+', r"\1", reply)
