@@ -117,7 +117,7 @@ class SandboxedFolder:
             return await self._execute(with_services(argv, services), [*mounts, *wrappers], seconds)
 
     async def has(self, program: str) -> bool:
-        return (await self.run(["sh", "-c", 'command -v "$1"', "sh", program], seconds=30)).passed
+        return (await self.run(["/bin/sh", "-c", 'command -v "$1"', "sh", program], seconds=30)).passed
 
     async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
         gateway, socket = Gateway(hosts), self.volume.outside / "gateway"
