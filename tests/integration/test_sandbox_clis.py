@@ -7,9 +7,11 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from dulwich.repo import Repo
 
 from issuelens.adapters.in_memory.coding import InMemoryDrafts, InMemoryGit
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
+from issuelens.adapters.sandbox.workspace import SandboxedFolder
 from issuelens.application.roles.fix import FixJob, fix_grant
 from issuelens.domain.grants import Requester
 from issuelens.domain.refs import IssueRef
@@ -29,13 +31,17 @@ LOCATIONS = [
 VERSIONS = {"resourceVersion": 3, "minVersion": "1.0", "maxVersion": "7.1", "releasedVersion": "7.0"}
 
 
-def reply_to(request):
+def reply_to(request, body):
     match request.method, request.path:
         case "OPTIONS", "/acme/_apis":
             keys = ("id", "area", "resourceName", "routeTemplate")
             return web.json_response({"value": [dict(zip(keys, each, strict=True)) | VERSIONS for each in LOCATIONS]})
         case "GET", "/acme/_apis/wit/workItems/7":
             return web.json_response({"id": 7, "fields": {"System.Title": "Plan the mean"}})
+        case "POST", "/graphql" if "node(" in body:
+            home = {"repository": {"nameWithOwner": "acme/hidden" if "I_elsewhere" in body else "acme/widgets"}}
+            comments = {"comments": {"nodes": [{"body": "Yes, mean is wrong."}]}}
+            return web.json_response({"data": {"node": home if "nameWithOwner" in body else comments}})
         case "POST", "/graphql":
             repository = {"hasIssuesEnabled": True, "issue": THREAD, "pullRequest": THREAD, "issues": FOUND}
             return web.json_response({"data": {"repository": repository, "search": FOUND}})
@@ -51,12 +57,14 @@ def reply_to(request):
 async def research(wire, tracker, repo, tmp_path):
     """Runs shell commands as a researcher's model, and returns what each printed. `.seen` is what the host sent on."""
     await bubblewrap(SandboxSettings())
+    Repo.init(tmp_path).close()
+    (tmp_path / ".git/config").write_text('[remote "origin"]\nurl = git@ssh.dev.azure.com:v3/acme/ops/lens\n')
     repo.commit(PROJECT)
     repo.open_issue("mean is wrong", "It should be 1.5.")
 
     async def serve(request):
         research.seen.append((request.method, request.path, request.headers.get("Authorization")))
-        return reply_to(request)
+        return reply_to(request, await request.text())
 
     async def research(*commands, **tools):
         url = str(server.make_url("")).rstrip("/")
@@ -68,7 +76,6 @@ async def research(wire, tracker, repo, tmp_path):
             "github_api_url": url,
             "gh_token": GITHUB_TOKEN,
             "vault": {"azure-devops": AZURE_TOKEN},
-            "system_collectionuri": "https://dev.azure.com/acme/",
         }
         coding = replace(wire(**settings).workshop(), git=InMemoryGit(tracker), drafts=InMemoryDrafts(tracker))
         model = ScriptedModel(*(execute("shell_exec", argv=["sh", "-c", x]) for x in commands), submit(answer="Done."))
@@ -85,12 +92,12 @@ async def research(wire, tracker, repo, tmp_path):
 async def test_gh_reads_the_granted_repository_with_a_token_that_it_never_holds(research):
     require("gh")
     *threads, labels, token = await research(
-        *("gh issue view 1 --json title,comments", "gh issue view 1", "gh pr view 1", "gh issue list"),
+        *("gh issue view 1 --comments", "gh issue view 1", "gh pr view 1", "gh issue list"),
         "gh issue list --search mean",
         "gh api 'repos/{owner}/{repo}/labels' --paginate --jq '.[].name'",
         "gh auth token",
     )
-    assert all("mean is wrong" in each for each in threads), threads
+    assert all("mean is wrong" in each for each in threads), "".join(threads)
     assert (labels, token) == ("bug\ndocs\n", "placeholder\n")
     assert {each[2] for each in research.seen} == {f"Bearer {GITHUB_TOKEN}"}
     assert "`gh` reads acme/widgets" in research.told
@@ -102,13 +109,14 @@ async def test_gh_cannot_write_or_read_secrets_or_other_repositories(research):
         "gh api repos/acme/widgets/issues -f title=x",
         "gh api graphql -f query='mutation { closeIssue { id } }'",
         "gh secret list",
+        """gh api graphql -f query='{ node(id: "I_elsewhere") { ... on Issue { body } } }'""",
         "gh issue view 1 --repo acme/other",
         "gh api repos/acme/widgets/issues/2",
     )
     assert all("403" in each for each in refused), refused
     assert len(research.proposal.refusals) == len(refused)
-    assert "It has moved" in moved and "hidden" not in moved
-    assert [each[1] for each in research.seen] == ["/repos/acme/widgets/issues/2"]
+    assert "It has moved" in moved and "hidden" not in str([refused, moved])
+    assert [each[1] for each in research.seen] == ["/graphql", "/repos/acme/widgets/issues/2"]
 
 
 async def test_az_reads_the_inferred_organization_and_nothing_more(research):
@@ -126,6 +134,7 @@ async def test_az_reads_the_inferred_organization_and_nothing_more(research):
 async def test_the_model_is_told_only_of_what_is_there_and_allowed(research, monkeypatch):
     await research(gh=False, **{"azure-devops": {"org": "acme"}})  # not publishable, and the repository is public
     assert "`gh`" not in research.told and "`az`" not in research.told
-    monkeypatch.setattr("issuelens.adapters.sandbox.command.SYSTEM_PATH", "/usr/sbin")
+    has = SandboxedFolder.has
+    monkeypatch.setattr(SandboxedFolder, "has", lambda workspace, program: has(workspace, f"absent-{program}"))
     await research()
     assert "`gh`" not in research.told and "`az`" not in research.told

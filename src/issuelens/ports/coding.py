@@ -37,7 +37,13 @@ class Workspace(Protocol):
     """A folder that only sandboxes look into. A path that is, or passes through, a link is `InvalidInput`."""
 
     async def run(
-        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True, clis: Sequence[Cli] = ()
+        self,
+        argv: Sequence[str],
+        *,
+        seconds: float,
+        services: Sequence[Service] = (),
+        writable: bool = True,
+        clis: Sequence[Cli] = (),
     ) -> Execution:
         """In a fresh sandbox with no network."""
 

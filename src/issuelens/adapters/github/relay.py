@@ -2,10 +2,17 @@
 
 import re
 
+import msgspec
+
 from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import Endpoint
+from issuelens.domain.errors import Refused
+from issuelens.domain.refs import same_name
 from issuelens.domain.sandbox.github import GitHubRead, without_tokens
 from issuelens.ports.coding import Fetched
+
+_HOME = "repository { nameWithOwner }"
+_HOME_OF_NODE = f"query($id: ID!) {{ node(id: $id) {{ ... on Issue {{ {_HOME} }} ... on PullRequest {{ {_HOME} }} }} }}"
 
 
 class GitHubRelay:
@@ -15,6 +22,16 @@ class GitHubRelay:
     async def send(self, read: GitHubRead) -> Fetched:
         request = read.request
         at = Endpoint(read.repository, read.permission, request.target, read.repository, request.accept)
+        for node in read.nodes:
+            asked = await self._client.relay(
+                at, msgspec.json.encode({"query": _HOME_OF_NODE, "variables": {"id": node}})
+            )
+            match asked.decoded(object):
+                case {"data": {"node": {"repository": {"nameWithOwner": str(name)}}}} if same_name(
+                    name, read.repository
+                ):
+                    continue
+            raise Refused(f"That id is not of an issue or pull request in {read.repository}.")
         response = await self._client.relay(at, request.body if request.method == "POST" else None)
         if response.redirect:
             # Its new address is not passed on, since that may name a private repository.

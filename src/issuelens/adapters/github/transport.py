@@ -118,7 +118,9 @@ class Transport:
 
     async def graphql(self, access: Access, body: bytes) -> Response:
         """On Enterprise Server its address is beside the REST API's, not under it."""
-        headers = {"content-type": "application/json"} | ({"authorization": access.authorization} if access.token else {})
+        headers = {"content-type": "application/json"} | (
+            {"authorization": access.authorization} if access.token else {}
+        )
         return await self.exchange("POST", f"{self.api_url.removesuffix('/v3')}/graphql", headers, body)
 
     async def exchange(

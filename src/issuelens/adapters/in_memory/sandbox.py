@@ -20,7 +20,13 @@ class InMemoryWorkspace:
     files: dict[str, File] = field(default_factory=dict)
 
     async def run(
-        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True, clis: Sequence[Cli] = ()
+        self,
+        argv: Sequence[str],
+        *,
+        seconds: float,
+        services: Sequence[Service] = (),
+        writable: bool = True,
+        clis: Sequence[Cli] = (),
     ) -> Execution:
         if argv[0] not in self.programs:
             return Execution(127, f"{argv[0]}: not found")

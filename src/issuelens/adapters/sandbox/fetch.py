@@ -31,7 +31,13 @@ class VaultedWeb:
         return await self._fetch(origin(host) + request.target, [host], credential, request, follow=False)
 
     async def _fetch(
-        self, url: str, hosts: Sequence[str], credential: tuple[str, Credential] | None, request: Request, *, follow: bool = True
+        self,
+        url: str,
+        hosts: Sequence[str],
+        credential: tuple[str, Credential] | None,
+        request: Request,
+        *,
+        follow: bool = True,
     ) -> Fetched:
         plain = {"Accept": request.accept} | ({"Content-Type": "application/json"} if request.body else {})
         header = self._header(*credential) if credential else {}
@@ -48,9 +54,15 @@ class VaultedWeb:
                     client.cookies.clear()
                     headers = plain | header if _origin(address) in trusted else plain
                     address = address.copy_with(userinfo=b"")
-                    async with client.stream(request.method, address, headers=headers, content=request.body) as response:
+                    async with client.stream(
+                        request.method, address, headers=headers, content=request.body
+                    ) as response:
                         if response.next_request is None or not follow:
-                            kept = {name: self._redacted(response.headers[name]) for name in _KEPT if name in response.headers}
+                            kept = {
+                                name: self._redacted(response.headers[name])
+                                for name in _KEPT
+                                if name in response.headers
+                            }
                             return Fetched(response.status_code, self._redacted(await _body(response)), kept)
                         address = response.next_request.url
         except (httpx.InvalidURL, UnicodeError):

@@ -104,7 +104,13 @@ class SandboxedFolder:
         return self.volume.files / "deps"
 
     async def run(
-        self, argv: Sequence[str], *, seconds: float, services: Sequence[Service] = (), writable: bool = True, clis: Sequence[Cli] = ()
+        self,
+        argv: Sequence[str],
+        *,
+        seconds: float,
+        services: Sequence[Service] = (),
+        writable: bool = True,
+        clis: Sequence[Cli] = (),
     ) -> Execution:
         if any("\0" in each for each in argv) or len(" ".join(argv).encode(errors="replace")) > _MAX_ARGV_BYTES:
             raise InvalidInput(f"A command must be text of under {_MAX_ARGV_BYTES:,} bytes; put the rest in a file.")

@@ -44,11 +44,6 @@ def with_tests_of(path: str, old: str, new: str) -> str | None:
     return "".join(lines) + placed[len(old_code)]
 
 
-def differs_in_tests_only(path: str, old: str, new: str) -> bool:
-    before, after = ([line for line in _split(path, text)[0] if line.strip()] for text in (old, new))
-    return before == after
-
-
 def _split(path: str, text: str) -> tuple[list[str], dict[int, str]]:
     """The lines of code; and the tests, each by the number of those lines that come before it."""
     text += "" if text.endswith("\n") else "\n"

@@ -62,10 +62,15 @@ def publication(
     # A commit's message is not Markdown, so it cannot be defused; it holds no word of the model's.
     fix = Commit(base.commit, f"Draft a fix for #{issue.number} {SKIP_CI}\n", candidate.changes, timestamp)
     steps = f"This branch has the new tests without the fix. To see #{issue.number}, run:"
-    note = (
-        f"# Verification\n\n{steps}\n\n{fenced(join(verification.reproduction), 'sh')}\n\n{verification.evidence()}\n"
+    commands = "\n".join(
+        map(join, [verification.reproduction, *([candidate.sample.command] if candidate.sample else [])])
     )
-    sample = (*tests_among(fix.changes, project), Change(SAMPLE_NOTE, note, checksum(base.files.get(SAMPLE_NOTE))))
+    note = f"# Verification\n\n{steps}\n\n{fenced(commands, 'sh')}\n\n{verification.evidence()}\n"
+    sample = (
+        *tests_among(fix.changes, base, project),
+        *(candidate.sample.files if candidate.sample else ()),
+        Change(SAMPLE_NOTE, note, checksum(base.files.get(SAMPLE_NOTE))),
+    )
     summary = sanitise(candidate.summary, issue.repository)  # alone, or a fence left open would swallow the table
     body = f"Fixes #{issue.number}\n\n{summary}\n\n{verification.table()}\n\nA model wrote this. {_CI_IS_OFF}"
     link = f"{repository.url}/pulls?q=head%3A{fix_branch(correlation_id)}"

@@ -1,9 +1,11 @@
 """What a fix claims, and what was seen when code tried it."""
 
+import re
 import shlex
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from issuelens.domain.text.sanitiser import fenced
 from issuelens.domain.tracker.files import Change
@@ -12,12 +14,17 @@ NEVER_STARTED = (125, 126, 127)
 """Exit codes for a service that did not come up, and for a program that cannot be run or found."""
 Selection = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00\n`|]{1,240}\Z")], ...], Meta(max_length=20)]
 _SHOWN_CHARACTERS = 3000
+# Colours and cursor movements, titles and links, and choices of character set.
+_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 
 
 class Execution(Struct, frozen=True):
     code: int | None
     """None when it ran out of time."""
     output: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "output", _TERMINAL_CODES.sub("", self.output))
 
     @property
     def passed(self) -> bool:
@@ -41,6 +48,19 @@ class Execution(Struct, frozen=True):
         return self.output[-_SHOWN_CHARACTERS:].strip() or "(no output)"
 
 
+class Sample(Struct, frozen=True):
+    """A standalone program that does what the reporter did. It is published beside the fix, not in it."""
+
+    files: tuple[Change, ...]
+    command: Selection
+
+
+class SampleRuns(Struct, frozen=True):
+    command: tuple[str, ...]
+    before: Execution
+    after: Execution
+
+
 class Candidate(Struct, frozen=True):
     """From fix to verify, within one process or from a worker. Nothing in it is trusted."""
 
@@ -48,6 +68,7 @@ class Candidate(Struct, frozen=True):
     summary: Annotated[str, Meta(max_length=8000)]
     changes: tuple[Change, ...]
     selection: Selection = ()
+    sample: Sample | None = None
 
 
 class Verification(Struct, frozen=True):
@@ -61,6 +82,7 @@ class Verification(Struct, frozen=True):
     suite: Execution | None = None
     suite_before: Execution | None = None
     """The model has no say in this command, so its selection cannot be what made the difference."""
+    sample: SampleRuns | None = None
 
     @property
     def objection(self) -> str | None:
@@ -76,26 +98,36 @@ class Verification(Struct, frozen=True):
             return (
                 "without the fix only the selection fails, so the test command itself runs no test that shows the bug"
             )
+        if self.sample and not self.sample.after.passed:
+            return "the sample fails with the fix"
+        if self.sample and not self.sample.before.failed:
+            return "the sample does not fail without the fix, so it does not show the bug"
         return None
 
     @property
     def last(self) -> Execution:
-        return self.suite_before or self.suite or self.after or self.before
+        return self.sample.after if self.sample else self.suite_before or self.suite or self.after or self.before
 
     def table(self) -> str:
-        steps = (
+        steps = [
             (f"Base {self.base[:7]} with the new tests", self.reproduction, self.before),
             ("With the fix", self.reproduction, self.after),
             ("All tests, with the fix", self.test, self.suite),
             ("All tests, without the fix", self.test, self.suite_before),
-        )
+        ]
+        if sample := self.sample:
+            steps += [("The sample, without the fix", sample.command, sample.before)]
+            steps += [("The sample, with the fix", sample.command, sample.after)]
         rows = (
             f"| {name} | `{shlex.join(argv).replace('|', '¦')}` | {seen.result} |" for name, argv, seen in steps if seen
         )
         return "\n".join(["| Checked in a fresh sandbox | Command | Result |", "|---|---|---|", *rows])
 
     def evidence(self) -> str:
-        return f"{self.table()}\n\nWithout the fix:\n\n{fenced(self.before.tail)}"
+        shown = {"Without the fix": self.before}
+        if self.sample:
+            shown |= {"The sample, without the fix": self.sample.before, "The sample, with the fix": self.sample.after}
+        return "\n\n".join([self.table(), *(f"{name}:\n\n{fenced(seen.tail)}" for name, seen in shown.items())])
 
 
 class FixReport(Struct, frozen=True):

@@ -56,8 +56,12 @@ CATALOGUE = {
     "repo_list_repos_by_project": Read("repos", "{project}/_apis/git/repositories"),
     "repo_get_repo_by_name_or_id": Read("repos", _REPOSITORY),
     "repo_list_branches_by_repo": Read("repos", f"{_REPOSITORY}/refs"),
-    "repo_list_pull_requests_by_repo": Read("repos", f"{_REPOSITORY}/pullrequests", also="GET {project}/_apis/git/pullrequests"),
-    "repo_get_pull_request_by_id": Read("repos", f"{_REPOSITORY}/pullrequests/{{id}}", also="GET {project}/_apis/git/pullrequests/{id}"),
+    "repo_list_pull_requests_by_repo": Read(
+        "repos", f"{_REPOSITORY}/pullrequests", also="GET {project}/_apis/git/pullrequests"
+    ),
+    "repo_get_pull_request_by_id": Read(
+        "repos", f"{_REPOSITORY}/pullrequests/{{id}}", also="GET {project}/_apis/git/pullrequests/{id}"
+    ),
     "repo_list_pull_request_threads": Read("repos", f"{_REPOSITORY}/pullrequests/{{id}}/threads"),
     "repo_list_directory": Read("repos", f"{_REPOSITORY}/items?scopePath={{path}}&recursionLevel=OneLevel"),
     "repo_get_file_content": Read("repos", f"{_REPOSITORY}/items?path={{path}}&includeContent=true&$format=json"),
@@ -74,7 +78,11 @@ def check_request(request: Request, organization: str, reads: Iterable[Read]) ->
     """OPTIONS is how `az` learns the routes. `includeAllProperties` would add a pipeline's variables to a listing."""
     owner, _, path = request.path.removeprefix("/").partition("/")
     allowed = (request.method, path) == ("OPTIONS", "_apis") or any(each.covers(request.method, path) for each in reads)
-    if owner.lower() != organization.lower() or not allowed or "includeallproperties" in unquote(request.target).lower():
+    if (
+        owner.lower() != organization.lower()
+        or not allowed
+        or "includeallproperties" in unquote(request.target).lower()
+    ):
         raise request.refusal()
 
 

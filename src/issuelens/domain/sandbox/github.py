@@ -30,6 +30,8 @@ class GitHubRead(Struct, frozen=True):
     repository: str
     permission: str
     request: Request
+    nodes: tuple[str, ...] = ()
+    """Ids in a query. It may be sent only once GitHub confirms that each is an issue or pull request there."""
 
 
 def rest_read(request: Request) -> GitHubRead:

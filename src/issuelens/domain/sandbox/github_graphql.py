@@ -62,15 +62,16 @@ def graphql_read(request: Request, home: str) -> GitHubRead:
     if len(repositories) > 1:
         raise Refused("A query may read one repository.")
     checked = msgspec.json.encode(_Body(graphql.print_ast(document), body.variables))
-    on_pulls = b"pullRequest(" in checked or b"pullRequests(" in checked or b"type:pr" in checked
+    on_pulls = any(sign in checked for sign in (b"pullRequest(", b"pullRequests(", b"type:pr", b'"PR_'))
     sent = Request("POST", "/graphql", request.accept, checked)
-    return GitHubRead(repositories.pop(), "pull_requests" if on_pulls else "issues", sent)
+    return GitHubRead(repositories.pop(), "pull_requests" if on_pulls else "issues", sent, tuple(query.nodes))
 
 
 class _Query:
     def __init__(self, document: graphql.DocumentNode, variables: dict[str, Any]) -> None:
         definitions = document.definitions
         self._fragments = {each.name.value: each for each in definitions if isinstance(each, FragmentDefinitionNode)}
+        self.nodes: list[str] = []
         self._variables = variables
         self._seen: set[tuple[str, str]] = set()
         match [each for each in definitions if each not in self._fragments.values()]:
@@ -88,6 +89,9 @@ class _Query:
                 case "search" if self._argument(field, "type") in ("ISSUE", "ISSUE_ADVANCED"):
                     self._check(field, "content")
                     yield searched_repository([self._argument(field, "query")])
+                case "node" if not self.nodes:
+                    self._check(field, "content")
+                    self.nodes.append(self._argument(field, "id"))
                 case "__type":
                     self._check(field, "content")
                 case name:

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
 def load_operator(settings: Settings) -> Operator | None:
     if not (path := settings.issuelens_operator_config):
         return None
-    return parse_operator(read_up_to(Path(path).expanduser(), MAX_OPERATOR_BYTES), path, lambda: _addresses(settings, Path(path).expanduser()))
+    return parse_operator(
+        read_up_to(Path(path).expanduser(), MAX_OPERATOR_BYTES), path, lambda: _addresses(Path(path).expanduser())
+    )
 
 
-def _addresses(settings: Settings, operator_file: Path) -> Iterator[str]:
+def _addresses(operator_file: Path) -> Iterator[str]:
     """The Git remotes around the operator's file and the working folder, then an Azure pipeline's own organization."""
     from dulwich.errors import NotGitRepository
     from dulwich.repo import Repo
@@ -26,9 +29,11 @@ def _addresses(settings: Settings, operator_file: Path) -> Iterator[str]:
     for folder in (operator_file.resolve().parent, Path.cwd()):
         with suppress(NotGitRepository, OSError), Repo.discover(folder) as checkout:
             config = checkout.get_config()
-            remotes = sorted((each for each in config.sections() if each[0] == b"remote"), key=lambda each: b"origin" not in each)
+            remotes = sorted(
+                (each for each in config.sections() if each[0] == b"remote"), key=lambda each: b"origin" not in each
+            )
             yield from (dict(config.items(each)).get(b"url", b"").decode(errors="replace") for each in remotes)
-    yield settings.system_collectionuri
+    yield os.environ.get("SYSTEM_COLLECTIONURI", "")
 
 
 def make_coding_ports(settings: Settings, home: Path, github: Callable[[], "GitHubClient"]) -> CodingPorts | None:

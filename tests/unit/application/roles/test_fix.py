@@ -194,6 +194,67 @@ async def test_an_unverified_patch_opens_nothing(loop, repo, steps, verdict, why
     assert (proposal.report["outcome"], receipts, list(repo.branches)) == ("unverified", [], ["main"])
 
 
+async def test_an_edit_that_is_left_out_gets_one_objection(loop, repo):
+    lens = loop(write("tests/__init__.py", ""), WRITE_TEST, MEND, write("AGENTS.md"), hand_in(), hand_in())
+    await go(lens)
+    [objection] = [each.error.message for each in lens.ports.model.results if each.error]
+    assert objection.startswith("You changed AGENTS.md, but `files` leaves that out.")
+    assert repo.commits[assert_published_once(repo).head_sha]["AGENTS.md"].decode() == PROJECT["AGENTS.md"]
+
+
+@pytest.mark.parametrize(("files", "forgotten"), [([], "stats.py,"), (["stats.py"], "tests/test_half.py,")])
+async def test_a_model_that_forgot_a_file_is_told_which(loop, repo, files, forgotten):
+    await go(lens := loop(WRITE_TEST, MEND, submit(title="Fix", summary="Done.", files=files), hand_in()))
+    assert f"You changed {forgotten}" in lens.ports.model.results[2].error.message
+    assert_published_once(repo)
+
+
+def with_sample(loop, program, **fields):
+    verdict = hand_in(**{"sample_files": ["sample.sh"], "sample_command": ["sh", "sample.sh"]} | fields)
+    lens = loop(WRITE_TEST, MEND, write("sample.sh", "mean 1 2"), always=verdict, tools={"bash": ["sh"]})
+    lens.ports.require_coding().sandbox.programs["sh"] = program
+    return lens
+
+
+def coloured_sample(_, files):
+    fixed = b" / " in files["stats.py"].content and "sample.sh" in files
+    return Execution(int(not fixed), f"\x1b[1;31mmean\x1b(B\x1b[m is \x1b]8;;x\x07{1.5 if fixed else 1}\x1b[K")
+
+
+async def test_a_sample_is_run_both_ways_and_published_beside_the_fix_without_colours(loop, repo):
+    await preview(with_sample(loop, coloured_sample))
+    await go(loop())
+    pull, [report] = assert_published_once(repo), repo.comments[1].values()
+    assert "sample.sh" not in repo.commits[pull.head_sha]
+    assert repo.commits[repo.branches["verification/pr-2"]]["sample.sh"] == b"mean 1 2"
+    assert "\nmean is 1\n" in report.body and "\nmean is 1.5\n" in report.body
+
+
+@pytest.mark.parametrize(
+    ("code", "fields", "why"),
+    [
+        (0, {}, "does not fail without the fix"),
+        (1, {}, "sample fails with the fix"),
+        (0, {"sample_files": ["stats.py"]}, "new files of its own"),
+        (0, {"sample_command": ["perl"]}, "allowed programs"),
+    ],
+)
+async def test_a_sample_that_shows_nothing_opens_nothing(loop, repo, code, fields, why):
+    proposal, _ = await go(with_sample(loop, lambda *_: Execution(code), **fields))
+    assert why in proposal.answer and not repo.pull_requests
+
+
+async def test_a_test_inside_the_source_file_verifies_a_fix(loop, repo):
+    source, test = "fn half() -> f64 {\n    BUG\n}\n", "#[cfg(test)]\nmod tests {}\n"
+    repo.commit({"src/lib.rs": source})
+    lens = loop(write("src/lib.rs", source.replace("BUG", "0.5") + test), hand_in("src/lib.rs", selection=[]))
+    lens.ports.require_coding().sandbox.programs["python3"] = lambda _, files: Execution(
+        int(all(each in files["src/lib.rs"].content for each in (b"BUG", b"mod tests")))
+    )
+    await go(lens)
+    assert repo.commits[repo.branches["verification/pr-2"]]["src/lib.rs"].decode() == source + test
+
+
 async def test_a_selection_cannot_stand_in_for_a_failing_test(loop):
     idle = write("tests/test_half.py", NEW_TEST.replace("1.5", "1"))
     lens = loop(idle, write("new.py"), always=hand_in("new.py", "tests/test_half.py", selection=["new.py"]))

@@ -44,11 +44,11 @@ def test_github_refuses_writes_secrets_and_ways_out(line):
     [
         "mutation { closeIssue { id } }",
         f"query A {{ {HOME} {{ id }} }} query B {{ viewer {{ login }} }}",
-        '{ node(id: "x") { id } }',
+        '{ nodes(ids: ["x"]) { id } }',
         f'{{ {HOME} {{ id }} other: repository(owner: "a", name: "c") {{ id }} }}',
         f"{{ {HOME} {{ owner {{ repositories {{ nodes {{ name }} }} }} }} }}",
         f"{{ {HOME} {{ owner {{ ... on Organization {{ name: organizationBillingEmail }} }} }} }}",
-        f"{{ {HOME} {{ ...F issue {{ author {{ ...F }} }} }} }} fragment F on User {{ issues {{ nodes {{ body }} }} ...F }}",
+        f"{{ {HOME} {{ ...F issue {{ author {{ ...F }} }} }} }} fragment F on User {{ issues {{ id }} ...F }}",
         f"{{ {HOME} {{ issue {{ comments: timelineItems {{ totalCount }} }} }} }}",
         '{ search(type: REPOSITORY, query: "repo:a/b") { issueCount } }',
         "{ a" * 900 + "}" * 900,
@@ -61,7 +61,10 @@ def test_a_query_cannot_write_or_leave_its_repository(text):
 
 
 def test_a_read_names_its_repository_and_what_is_private_is_taken_out():
-    read = query("query($o: String!) { repository(owner: $o, name: \"d\") { pullRequest(number: 1) { id projectCards { a } } } }", o="C")
+    read = query(
+        'query($o: String!) { repository(owner: $o, name: "d") { pullRequest(number: 1) { id projectCards { a } } } }',
+        o="C",
+    )
     assert (read.repository, read.permission, b"projectCards" in read.request.body) == ("c/d", "pull_requests", False)
     assert rest_read(Request("GET", "/search/issues?q=" + quote('( "a b" ) repo:c/d is:open'))).repository == "c/d"
     assert "AB1" not in without_tokens('{"temp_clone_token":"AB1","download_url":"https://x/a?token=AB1"}')
@@ -86,7 +89,11 @@ def test_azure_devops_refuses_what_the_operator_has_not_listed(line):
 @pytest.mark.parametrize(
     "address",
     [
-        *("https://ana@dev.azure.com/acme/p/_git/r", "git@ssh.dev.azure.com:v3/acme/p/r", "https://dev.azure.com/acme/"),
+        *(
+            "https://ana@dev.azure.com/acme/p/_git/r",
+            "git@ssh.dev.azure.com:v3/acme/p/r",
+            "https://dev.azure.com/acme/",
+        ),
         *("https://acme.visualstudio.com/p/_git/r", "acme@vs-ssh.visualstudio.com:v3/acme/p/r"),
     ],
 )

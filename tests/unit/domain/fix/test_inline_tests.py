@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from issuelens.domain.fix.inline_tests import differs_in_tests_only, with_tests_of
+from issuelens.domain.fix.inline_tests import with_tests_of
 
-RUST = 'fn half(n: f64) -> f64 {\n    BUG\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() {}\nNEW}\n\nfn last() {}\n'
+RUST = "fn half() {\n    BUG\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() {}\nNEW}\n\nfn last() {}\n"
 TRICKY = '    #[test]\n    fn new<\'a>() {\n        check(r#"\n}\n"#, \'}\', "\\"}"); // }\n    }\n'
 CASES = {
     "a module": ("lib.rs", RUST, TRICKY),
@@ -30,8 +30,6 @@ def test_the_old_code_gets_the_new_tests_and_none_of_the_fix(case, line_end):
     old, new = version("wrong", ""), version("right\n    and more", test)
     assert with_tests_of(path, old, new) == version("wrong", test)
     assert with_tests_of(path, old, version("right", "")) is None
-    assert differs_in_tests_only(path, old, version("wrong", test))
-    assert not differs_in_tests_only(path, old, new)
 
 
 def test_a_marker_in_a_string_or_in_another_language_is_no_test():

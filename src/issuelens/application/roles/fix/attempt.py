@@ -1,41 +1,33 @@
 """One issue that the coding loop works on."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from itertools import count
-from shlex import join
 
 from issuelens.application.context import Context
+from issuelens.application.evidence.issue import issue_sections
+from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.job import IssueJob
+from issuelens.application.roles.fix.worksite import Worksite
 from issuelens.domain.effects.code import fix_branch
-from issuelens.domain.errors import Misconfigured, Refused
+from issuelens.domain.errors import Refused
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.plan.verdict import ACTION_PLAN, DESIGN
+from issuelens.domain.prompts import Section
 from issuelens.domain.runs import Event
 from issuelens.domain.sandbox.operator import Project
 from issuelens.domain.text.digests import digest
-from issuelens.domain.tracker.files import FileTree
 from issuelens.domain.tracker.issues import Repository
 from issuelens.domain.tracker.pull_requests import PullRequest
-from issuelens.ports.coding import CodingPorts, Workspace
+from issuelens.ports.coding import CodingPorts
 
 _RUNS_RECALLED = 10
-_SETUP_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
-class FixAttempt:
-    context: Context
+class FixAttempt(Worksite):
     job: IssueJob
-    repository: Repository
-    project: Project
     state: IssueState
     correlation_id: str
-
-    @property
-    def coding(self) -> CodingPorts:
-        return self.context.ports.require_coding()
 
     @property
     def branch(self) -> str:
@@ -51,23 +43,9 @@ class FixAttempt:
         latest = (each for kind in (ACTION_PLAN, DESIGN) for each in self.state.ours(kind)[-1:])
         return "\n\n".join(each.text for each in latest if not each.stamp.undone)
 
-    async def snapshot(self) -> FileTree:
-        self.context.progress(f"Fetching {self.repository.name}.")
-        return await self.coding.git.snapshot(self.repository.name, self.repository.default_branch)
-
-    @asynccontextmanager
-    async def prepared(self, base: FileTree) -> AsyncIterator[Workspace]:
-        """The base commit with its dependencies. It is only ever copied, so each copy is pristine."""
-        seconds = self.coding.operator.sandbox.command_seconds
-        async with self.coding.sandbox.workspace() as workspace:
-            await workspace.fill(base.files)
-            for argv in self.project.setup:
-                self.context.progress(f"Setting up: {join(argv)}")
-                done = await workspace.set_up(argv, seconds=seconds, hosts=self.project.setup_hosts)
-                if not done.passed:
-                    said = self.context.redacted(done.output).strip()[-_SETUP_CHARACTERS:]
-                    raise Misconfigured(f"`{join(argv)}` failed ({done.ending}); mend the operator's `setup`.\n{said}")
-            yield workspace
+    async def subject_sections(self) -> list[Section]:
+        wiki = await wiki_sections(self.context, self.repository, self.state.issue.text)
+        return [*issue_sections(self.state), Section("The plan", self.plan, weight=6), *wiki]
 
 
 def project_of(context: Context, repository: str) -> Project:

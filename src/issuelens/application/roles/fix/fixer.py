@@ -2,31 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from shlex import join
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from issuelens.application.asking import ask
-from issuelens.application.evidence.issue import issue_sections
-from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.roles.fix.attempt import FixAttempt
 from issuelens.application.roles.fix.verify import verify
-from issuelens.application.roles.hands.chat import Answer
-from issuelens.application.roles.hands.hosted import NetworkTools, NoteTools
-from issuelens.application.roles.hands.sandboxed import WorkspaceTools, read_text
-from issuelens.application.roles.hands.toolkit import Toolkit
+from issuelens.application.roles.fix.worksite import EVIDENCE_BYTES
+from issuelens.application.roles.hands.sandboxed import read_text
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.fix.patch import path_objection
-from issuelens.domain.fix.verification import Candidate, FixReport, Selection, Verification
-from issuelens.domain.prompts import Section
+from issuelens.domain.fix.patch import MAX_FILES, MAX_PATCH_BYTES, not_ignored, path_objection
+from issuelens.domain.fix.verification import Candidate, FixReport, Sample, Selection, Verification
 from issuelens.domain.runs import Event
 from issuelens.domain.tracker.files import Change, File, FileTree, checksum
 from issuelens.ports.coding import Workspace
 
-_CONVENTIONS = ("AGENTS.md", ".github/copilot-instructions.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md")
-_EVIDENCE_BYTES = 40_000
 _ATTEMPTS = 3
+_NAMED_FILES = 20
 
 
 class FixVerdict(Struct, frozen=True):
@@ -34,6 +28,10 @@ class FixVerdict(Struct, frozen=True):
     summary: Annotated[str, Meta(max_length=8000, description="The cause and the change, or why you give up.")]
     files: Annotated[tuple[str, ...], Meta(description="Each file that you added, changed or deleted.")] = ()
     selection: Annotated[Selection, Meta(description="Arguments for the test command that run your new tests.")] = ()
+    sample_files: Annotated[
+        tuple[str, ...], Meta(description="Your standalone sample, if any. Not among `files`.")
+    ] = ()
+    sample_command: Annotated[Selection, Meta(description="The program and arguments that run the sample.")] = ()
 
 
 @dataclass
@@ -46,10 +44,12 @@ class Fixer:
     verification: Verification | None = None
     objection: str | None = None
     attempts: int = 0
+    reminded: bool = False
+    """Whether the model has been told of files that it left out."""
 
     async def fix(self, stopped_run: Sequence[Event]) -> tuple[FixReport, str]:
         """The report, and in words what was changed or why nothing was."""
-        toolkit, evidence = await self._equip(stopped_run, writable=True)
+        toolkit, evidence = await self.attempt.equip(self.base, self.workspace, stopped_run, writable=True)
         attempt, prompts = self.attempt, ("fix", "skills/evidence")
         verdict = await ask(
             attempt.context,
@@ -59,7 +59,7 @@ class Fixer:
             prompts=prompts,
             tools=toolkit.tools(),
             check=self._check,
-            evidence_bytes=_EVIDENCE_BYTES,
+            evidence_bytes=EVIDENCE_BYTES,
         )
         if verdict.files and self.objection is None:
             return FixReport("verified", attempt.branch, self.candidate, self.verification), verdict.summary
@@ -67,66 +67,57 @@ class Fixer:
         why = self.objection if verdict.files and self.objection else verdict.summary
         return FixReport("unverified", attempt.branch, self.candidate, self.verification), why
 
-    async def research(self, stopped_run: Sequence[Event]) -> str:
-        toolkit, evidence = await self._equip(stopped_run, writable=False)
-        attempt, prompts, tools = self.attempt, ("research", "skills/evidence"), toolkit.tools()
-        verdict = await ask(
-            attempt.context, attempt.job, Answer, evidence, prompts=prompts, tools=tools, evidence_bytes=_EVIDENCE_BYTES
-        )
-        return verdict.answer
-
-    async def _equip(self, stopped_run: Sequence[Event], *, writable: bool) -> tuple[Toolkit, list[Section]]:
-        attempt, operator = self.attempt, self.attempt.coding.operator
-        hands = WorkspaceTools(self.workspace, operator, writable, attempt.project).hands()
-        hands += NetworkTools(attempt.coding, attempt.repository.visibility == "public").hands()
-        memory: dict[str, str] = {}
-        if settings := operator.tools.memory:
-            notes = NoteTools(attempt.coding, attempt.repository, settings)
-            hands, memory = hands + notes.hands(), await notes.files()
-        toolkit = Toolkit(attempt.context, hands, operator.sandbox.output_kb * 1024)
-        await toolkit.wake(stopped_run)
-        woken = "An earlier run stopped. Its changes are in the workspace, and `get_events` shows what it did."
-        return toolkit, [
-            *self._evidence(),
-            *await wiki_sections(attempt.context, attempt.repository, attempt.state.issue.text),
-            Section("Waking", woken if stopped_run else "", True),
-            Section("Your notes, newest first", toolkit.notes, weight=2),
-            Section("Your memory", "\n\n".join(f"{path}\n{text[:2000]}" for path, text in memory.items()), weight=2),
-        ]
-
-    def _evidence(self) -> list[Section]:
-        project, state, files = self.attempt.project, self.attempt.state, self.base.files
-        protected = ", ".join([".github/", *project.protected_paths])
-        rules = [
-            f"The test command is `{join(project.test)}`. Tests are files that match {', '.join(project.test_paths)}.",
-            f"You may change {', '.join(project.allowed_paths)}, but not {protected}.",
-        ]
-        conventions = (files[path].content.decode(errors="replace") for path in _CONVENTIONS if path in files)
-        return [
-            Section("Rules", "\n".join(rules), True, 2),
-            *issue_sections(state),
-            Section("The plan", self.attempt.plan, weight=6),
-            Section("The repository's conventions", "\n\n".join(conventions), weight=3),
-            Section("Files", "\n".join(sorted(files, key=lambda path: (path.count("/"), path))), weight=2),
-        ]
-
     async def _check(self, verdict: FixVerdict) -> str | None:
         """A failed verification goes back to the model, until the last one stands as the outcome."""
-        if not verdict.files:
-            return None
         self.attempts += 1
+        failure = await self._verify(verdict) if verdict.files else ""
+        gives_up = not verdict.files and self.attempts > 1
+        if gives_up or self.attempts >= _ATTEMPTS:
+            return None
+        return failure + await self._reminder(verdict, failed=bool(failure)) or None
+
+    async def _verify(self, verdict: FixVerdict) -> str:
         output = ""
         try:
-            self.candidate = Candidate(verdict.title, verdict.summary, await self._changes(verdict), verdict.selection)
+            changes, sample = await self._changes(verdict.files), await self._sample(verdict)
+            self.candidate = Candidate(verdict.title, verdict.summary, changes, verdict.selection, sample)
             self.verification = await verify(self.attempt, self.base, self.prepared, self.candidate)
             why, output = self.verification.objection, self.verification.last.tail
             self.objection = why and f"Verification failed: {why}."
         except (InvalidInput, LimitExceeded) as error:
             self.candidate, self.verification, self.objection = None, None, str(error)
-        return f"{self.objection}\n{output}\n" if self.objection and self.attempts < _ATTEMPTS else None
+        return f"{self.objection}\n{output}\n" if self.objection else ""
 
-    async def _changes(self, verdict: FixVerdict) -> tuple[Change, ...]:
-        paths = sorted(set(verdict.files))
+    async def _reminder(self, verdict: FixVerdict, *, failed: bool) -> str:
+        """Given once, since the model may mean to drop them. New files count as scratch unless the patch failed."""
+        if self.reminded:
+            return ""
+        before, after = await self.prepared.versions(), await self.workspace.versions()
+        touched = {path for path, _ in before.items() ^ after.items()} - {*verdict.files, *verdict.sample_files}
+        edited = [path for path in sorted(touched & self.base.files.keys())[:MAX_FILES] if await self._differs(path)]
+        added = not_ignored(sorted(touched - before.keys()), self.base) if failed else []
+        if not (left_out := edited + added):
+            return ""
+        self.reminded = True
+        names = ", ".join(left_out[:_NAMED_FILES])
+        return f"You changed {names}, but `files` leaves that out. Add what belongs to the fix; the rest is dropped."
+
+    async def _differs(self, path: str) -> bool:
+        try:
+            return await self.workspace.read(path, MAX_PATCH_BYTES) != await self.prepared.read(path, MAX_PATCH_BYTES)
+        except (InvalidInput, LimitExceeded):
+            return False  # no patch could hold it
+
+    async def _sample(self, verdict: FixVerdict) -> Sample | None:
+        """Redacted before it is run, since it travels in the report, which is redacted."""
+        if not (verdict.sample_files or verdict.sample_command):
+            return None
+        files = await self._changes(verdict.sample_files)
+        redacted = (replace(each, text=self.attempt.context.redacted(each.text or "")) for each in files)
+        return Sample(tuple(redacted), verdict.sample_command)
+
+    async def _changes(self, files: Sequence[str]) -> tuple[Change, ...]:
+        paths = sorted(set(files))
         if why := path_objection(paths, self.attempt.project):
             raise InvalidInput(f"The patch was refused: {why}.")
         changes = []

@@ -81,8 +81,7 @@ class FixJob(IssueJob):
         context.ports.model_for("The fix role")
         if self.profile == "editor" and not coding.operator.tools.edit:
             raise Refused("The operator has set `edit: false`, so nothing can be fixed; use --profile researcher.")
-        if problem := await coding.sandbox.problem():
-            raise Misconfigured(problem)
+        await attempt.require_sandbox()
         base = await attempt.snapshot()
         basis = digest(attempt.request, base.commit, self.profile, repr(attempt.project))
         latest = next((log for log in logs if any(isinstance(e, Prepared) and e.basis == basis for e in log)), ())
@@ -94,10 +93,10 @@ class FixJob(IssueJob):
             return concluded(attempt, base, msgspec.structs.replace(report, candidate=candidate), earlier.answer)
         async with attempt.prepared(base) as prepared, prepared.copy() as workspace:
             await context.run.save(Prepared(basis))
-            fixer, stopped = Fixer(attempt, base, prepared, workspace), () if earlier else latest
+            stopped = () if earlier else latest
             if self.profile == "researcher":
-                return Draft(answer=await fixer.research(stopped), report=FixReport("researched"))
-            return concluded(attempt, base, *await fixer.fix(stopped))
+                return Draft(answer=await attempt.research(base, workspace, stopped), report=FixReport("researched"))
+            return concluded(attempt, base, *await Fixer(attempt, base, prepared, workspace).fix(stopped))
 
     async def _delegate(self, attempt: FixAttempt, actions: Actions) -> Draft:
         delegation = delegation_of(attempt, actions, self.profile)

@@ -9,6 +9,7 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.application.job import Draft, Job
 from issuelens.application.ports import Ports
+from issuelens.application.roles.hands.clis import CliProxy
 from issuelens.application.roles.hands.hosted import NetworkTools
 from issuelens.application.roles.hands.sandboxed import WorkspaceTools
 from issuelens.application.roles.hands.toolkit import Toolkit
@@ -45,10 +46,9 @@ class HandsJob(Job):
         turns = await log.recent(subject=self.subject, limit=_TURNS_KEPT)
         past = [event for events in await all_of(log.events(each.id) for each in reversed(turns)) for event in events]
         async with coding.sandbox.workspace() as workspace:
-            hands = [
-                *WorkspaceTools(workspace, operator, operator.tools.edit).hands(),
-                *NetworkTools(coding, False).hands(),
-            ]
+            network = NetworkTools(coding, False)
+            clis = await CliProxy(context, network).clis_in(workspace)
+            hands = [*WorkspaceTools(workspace, operator, operator.tools.edit, clis=clis).hands(), *network.hands()]
             toolkit = Toolkit(context, hands, operator.sandbox.output_kb * 1024, past)
             notes = [Section("Your notes, newest first", toolkit.notes)]
             # Earlier answers may hold a repository's content, which a fetch could carry away.

@@ -27,10 +27,10 @@ class CliProxy:
 
     async def clis_in(self, workspace: Workspace) -> list[Cli]:
         """Those that the operator allows and that are installed."""
-        workshop, clis = self.context.ports.require_coding(), []
-        tools = workshop.operator.tools
-        if self.repository and workshop.github and tools.gh:
-            answer = partial(self._answer, "gh", partial(self._github, workshop.github, self.repository))
+        coding, clis = self.context.ports.require_coding(), []
+        tools = coding.operator.tools
+        if self.repository and coding.github and tools.gh:
+            answer = partial(self._answer, "gh", partial(self._github, coding.github, self.repository))
             clis.append(Cli("gh", self.repository, answer))
         if azure := self.network.azure:
             clis.append(Cli("az", azure.org, partial(self._answer, "az", partial(self._azure, azure))))

@@ -10,7 +10,8 @@ from issuelens.application.schemas import parsed
 from issuelens.domain.errors import InvalidInput, NotFound, Refused, Unauthenticated, UpstreamFailed
 from issuelens.domain.fix.cache_memory import memory_objection
 from issuelens.domain.sandbox.azure_devops import Read
-from issuelens.domain.sandbox.operator import AZURE_DEVOPS, AzureDevOps, CacheMemory, Credential, origin
+from issuelens.domain.sandbox.operator import AZURE_DEVOPS, AzureDevOps, CacheMemory, Credential
+from issuelens.domain.sandbox.requests import Request
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.tracker.issues import Repository
 from issuelens.ports.coding import CodingPorts, Fetched
@@ -36,16 +37,29 @@ class NetworkTools:
     """Whether the job's result may be published in a public repository."""
 
     def hands(self) -> list[Hand]:
-        operator, hands = self.coding.operator, []
+        hands = []
         if hosts := self._hosts:
             names = f" (credentials: {', '.join(self._credentials)})" if self._credentials else ""
             usage = f'{{"url", "credential"?}}: a GET from {", ".join(hosts)}{names}'
             hands.append(Hand("http_fetch", usage, self._fetch))
-        if (azure := operator.tools.azure) and self._may_use(azure.credential):
+        if azure := self.azure:
             for name, read in azure.reads.items():
                 fields = ", ".join(f'"{each}"' for each in read.parameters)
                 hands.append(Hand(name, f"{{{fields}}}: reads Azure DevOps", partial(self._azure, azure, read)))
         return hands
+
+    @property
+    def azure(self) -> AzureDevOps | None:
+        azure = self.coding.operator.tools.azure
+        return azure if azure and self._may_use(azure.credential) else None
+
+    async def ask_azure(self, azure: AzureDevOps, request: Request) -> Fetched:
+        fetched = await self.coding.web.send(azure.host, request, (AZURE_DEVOPS, azure.credential))
+        if fetched.status in (203, 302, 401):  # the first two are how it sends its sign-in page
+            raise Unauthenticated(
+                "Azure DevOps refused the token; the operator must renew ISSUELENS_VAULT_AZURE_DEVOPS."
+            )
+        return fetched
 
     @property
     def _credentials(self) -> dict[str, Credential]:
@@ -69,13 +83,7 @@ class NetworkTools:
         return _text(await self.coding.web.get(fetch.url, self._hosts, credential))
 
     async def _azure(self, azure: AzureDevOps, read: Read, raw: dict[str, Any]) -> str:
-        url = f"{origin(azure.host)}/{azure.org}/{read.path(raw)}"
-        fetched = await self.coding.web.get(url, [azure.host], (AZURE_DEVOPS, azure.credential))
-        if fetched.status in (203, 401):  # 203 is how it sends its sign-in page
-            raise Unauthenticated(
-                "Azure DevOps refused the token; the operator must renew ISSUELENS_VAULT_AZURE_DEVOPS."
-            )
-        return _text(fetched)
+        return _text(await self.ask_azure(azure, Request("GET", f"/{azure.org}/{read.path(raw)}", "*/*")))
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,13 @@ from issuelens.domain.policy import is_relative_path
 from issuelens.domain.prompts import size
 from issuelens.domain.sandbox.operator import Operator, Project
 from issuelens.domain.text.lines import with_crlf, with_line_ends_of
-from issuelens.ports.coding import Workspace
+from issuelens.ports.coding import Cli, Workspace
 
 _LINES = 300
+_CLI_USES = {
+    "gh": "`gh` reads {}: `issue` and `pr` with `list` or `view`, `pr diff`, `run`, and `api repos/...`",
+    "az": "`az` reads the organization {}: `devops project`, `repos`, `boards`, `pipelines` and `rest`",
+}
 
 
 class _Python(Input, frozen=True):
@@ -58,6 +62,7 @@ class WorkspaceTools:
     writable: bool
     project: Project | None = None
     """None for an empty workspace."""
+    clis: Sequence[Cli] = ()
 
     def hands(self) -> list[Hand]:
         tools, hands = self.operator.tools, []
@@ -65,7 +70,9 @@ class WorkspaceTools:
             hands.append(Hand("python_exec", '{"code"}: runs Python', self._python, self.writable))
         if tools.bash:
             only = "" if tools.may_run("*") else f", one of {', '.join(tools.bash)}"
-            hands.append(Hand("shell_exec", f'{{"argv": [...]}}: runs a program{only}', self._shell, self.writable))
+            clis = "".join(f". {_CLI_USES[cli.name].format(cli.target)}" for cli in self.clis)
+            usage = f'{{"argv": [...]}}: runs a program{only}{clis}'
+            hands.append(Hand("shell_exec", usage, self._shell, self.writable))
         if self.project:
             hands += [
                 Hand("read_file", f'{{"path", "line"?}}: up to {_LINES} lines of a file', self._read),
@@ -91,7 +98,8 @@ class WorkspaceTools:
 
     async def _run(self, hand: str, argv: Sequence[str]) -> str:
         seconds = self.operator.sandbox.seconds
-        return _output(hand, await self.workspace.run(argv, seconds=seconds, writable=self.writable), seconds)
+        seen = await self.workspace.run(argv, seconds=seconds, writable=self.writable, clis=self.clis)
+        return _output(hand, seen, seconds)
 
     async def _tests(self, raw: dict[str, Any]) -> str:
         assert self.project
