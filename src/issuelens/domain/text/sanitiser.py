@@ -25,7 +25,7 @@ _IN_AN_ADDRESS = r"(?:[^\s`|<>()\[\]\\&]|&(?![#]?\w++;))"
 _SUSPECT = re.compile(
     rf"""
       (?P<link>\]\(<?|\]:[ ]?)?
-      (?P<url>(?:(?i:https?://|ftp://|mailto:|xmpp:|www\.)|(?<=\]\()/){_IN_AN_ADDRESS}*(?<![?!.,:;*_~'"]))
+      (?P<url>(?:(?i:https?://|ftp://|mailto:|xmpp:|www(?=\.))|(?<=\]\()/){_IN_AN_ADDRESS}*(?<![?!.,:;*_~'"]))
     | (?P<mention>{_MENTION})
     | {_REFERENCE.replace("#", "[#]")}
     | (?P<email>{_EMAIL})
@@ -41,7 +41,8 @@ _REST_OF_ADDRESS = re.compile(r"[^ \t\n<]{0,200}")
 _AFTER_A_HOST = re.compile(r"\]\(.*|(?<![?!.,:;*_~'\")>])[?!.,:;*_~'\")>]++\Z")
 # GitHub reads an indented block under a footnote as prose, so footnotes are broken up too.
 _ESCAPES = {"html": "&lt;", "entity": "&amp;", "image": "[", "footnote": "[ ^"}
-_ROUNDS = 3
+_TOO_MANY_BACKTICKS = "`" * 80  # for GitHub to see a span of code
+_ROUNDS = 4
 _MOST_DEFUSED = 1000
 
 
@@ -92,6 +93,11 @@ class _Place(Struct, frozen=True):
         for match in _SUSPECT.finditer(text):
             if match.start() not in code and self._is_unsafe(match):
                 yield _defused(match)
+        # After a backtick that nothing closes, GitHub's parser can overlook later spans of code.
+        last_span = max((node.start for node in page.find("code")), default=0)
+        for match in re.finditer(r"\\.|`", text[:last_span]):
+            if match[0] == "`" and match.start() not in code:
+                yield *match.span(), "\\`"
         if self.on_issue:
             yield from (_as_code(text, *span) for span in orders_in(text) if span[0] not in code)
             for block in page.children:
@@ -102,7 +108,7 @@ class _Place(Struct, frozen=True):
 
     def is_live(self, text: str, page: Node) -> bool:
         """The last word, on text as the parser decoded it."""
-        if any(page.find("image", "html", "html_block")):
+        if any(page.find("image", "html", "html_block")) or _TOO_MANY_BACKTICKS in text:
             return True
         if self.on_issue and any(not line[0][0].isspace() for line in ORDER_LINE.finditer(text)):
             return True
@@ -155,7 +161,7 @@ def _edited(text: str, edits: Iterable[_Edit]) -> str:
     parts, position = [""], 0
     for start, end, replacement in edits:
         if start >= position:  # or it lies within the last one
-            touches = start == position and parts[-1].endswith("`")
+            touches = start == position and parts[-1].endswith("`") and replacement.startswith("`")
             parts += [" " if touches else text[position:start], replacement]
             position = end
     return "".join([*parts, text[position:]])
