@@ -1,0 +1,161 @@
+"""Looks for a text of 64 KiB that makes a parser slow or large, or crashes it. Times are processor time.
+
+Each parser gets texts that are known to trouble Markdown libraries, and seeded ones that repeat a few marks. Each regular
+expression in the core, found by reading the source, gets texts that repeat pieces of its own pattern.
+"""
+
+import ast
+import importlib
+import random
+import re
+import signal
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+from re import _parser
+
+import issuelens
+from issuelens.domain.chat.commands import parse_command
+from issuelens.domain.errors import IssueLensError
+from issuelens.application.writers.email_html import email_html
+from issuelens.domain.plan.source import absent_paths
+from issuelens.domain.text.images import image_urls
+from issuelens.domain.text.markdown import links, parse, prose
+from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.sanitiser import sanitise
+from issuelens.domain.wiki.safety import adds_live_markup, safe_page
+from issuelens.entrypoints.http.pages.markup import markdown, without_comments
+
+SIZE = 64 * 1024
+SLOW = 0.2
+PARSERS = {
+    "tree": lambda text: (prose(page := parse(text)), links(page)),
+    "images": lambda text: image_urls(f"![x](a.png)\n\n{text}"),
+    "commands": lambda text: parse_command(f"@issuelens plan\n\n{text}"),
+    "sanitiser": lambda text: sanitise(text, "acme/widgets", hosts=()),
+    "redaction": redact,
+    "pages": lambda text: markdown(without_comments(text)),
+    "email": lambda text: email_html("", text),
+    "plan": lambda text: absent_paths(text, ["src/a.py"]),
+    "wiki": lambda text: adds_live_markup("", safe_page("", text, "acme/widgets", ())),
+}
+MARKS = [
+    *"\n\n\n\r \t>-*_~`[]()<!|#&\\:/@.\"'=1aé\u200b",
+    *("- ", "1. ", "```", "|-|\n", "<!--", "<a ", "<div>", "](", "[a]: ", "http://", "www.", "a@b.c", "#1", "From: "),
+    "@issuelens go ",
+]
+
+
+def repeated(unit, start="", end="", size=SIZE):
+    return start + unit * ((size - len(start) - len(end)) // len(unit)) + end
+
+
+def hostile_texts(count):
+    table = "|a" * 256 + "|\n" + "|-" * 256 + "|\n" + "x\n" * 255 + "\n"
+    yield from (repeated(table), repeated("> " + table.replace("\n", "\n> ")), repeated("a|a\n-|-\n\n"))
+    yield from (repeated("x\n", "|a" * 8000 + "\n" + "|-" * 8000 + "\n"), repeated("|a", "|a\n|-\n"))
+    for depth in (50, 299, 16000):
+        yield from (repeated("b\n", ">" * depth + "a\n"), repeated("\n", "- " * depth + "a"))
+    yield from (repeated("[a] ", f"[a]: https://a.example/{'x' * size}\n\n") for size in (1900, 30000))
+    yield from ("".join("e" + "`" * n for n in range(350)), "*a **a " * 4500 + " a** a*" * 4500)
+    yield from (mark * 32000 + "a" + closing * 32000 for mark, closing in ("**", "[]", "()", "~~"))
+    units = ("![[]()", "*a_ ", "[a](<b", "[ (](", "a <![CDATA[", "a <?", "a <!A ", '<a b="', "- a\n", "a\n\n", "@a\n")
+    yield from map(repeated, (*units, "@a " + "b" * 70 + "\n", "```\n@a\n```\n", "a/b\n", "/a\n", "step #1 "))
+    chance = random.Random(0)
+    for _ in range(count):
+        start, unit = ("".join(chance.choices(MARKS, k=chance.randint(least, 4))) for least in (0, 1))
+        yield repeated(unit, start)
+
+
+def seconds(work, text):
+    def give_up(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 5 * SLOW)
+    start = time.thread_time()
+    try:
+        work(text)
+    except (TimeoutError, IssueLensError):
+        pass
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return time.thread_time() - start
+
+
+def megabytes(work, text):
+    """Python's own. The Markdown library's share is bounded by the cells that `parse` lets it pad."""
+    tracemalloc.start()
+    try:
+        work(text)
+    except IssueLensError:
+        pass
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def expressions():
+    """Each pattern that is not built at run time, with its place and whether it is only tried at a text's start."""
+    root = Path(issuelens.__file__).parent
+    for path in sorted(root.rglob("*.py")):
+        source = path.read_text()
+        if "import re\n" not in source:
+            continue
+        module = importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
+        for call in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
+            if isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Name):
+                owner, method = call.func.value.id, call.func.attr
+                pattern = getattr(module, owner, None)
+                if owner == "re" and method not in ("compile", "escape") and isinstance(call.args[0], ast.Constant):
+                    pattern = re.compile(call.args[0].value)
+                if isinstance(pattern, re.Pattern) and isinstance(pattern.pattern, str):
+                    yield f"{path.relative_to(root)}:{call.lineno}", pattern, method if "match" in method else "findall"
+
+
+def pieces_of(tree):
+    """The pattern's runs of literal characters."""
+    run = ""
+    for part in tree:
+        if isinstance(part, tuple) and len(part) == 2 and part[0] is _parser.LITERAL:
+            run += chr(part[1])
+            continue
+        yield run
+        run = ""
+        if isinstance(part, tuple | list | _parser.SubPattern):
+            yield from pieces_of(part)
+    yield run
+
+
+def slowest_use(pattern, method, tries):
+    pieces = sorted({*pieces_of(_parser.parse(pattern.pattern, pattern.flags)), *"aA1 \n.-/"} - {""})
+    chance, work = random.Random(0), getattr(pattern, method)
+    shapes = [(each, "") for each in pieces]
+    shapes += [["".join(chance.choices(pieces, k=chance.randint(1, 3))) for _ in "ab"] for _ in range(tries)]
+    shapes += [(each, start) for start in pieces[:30] for each in "a1 \n"]
+    unit, start = max(shapes, key=lambda shape: seconds(work, repeated(*shape, "\0", 1500)))
+    return seconds(work, repeated(unit, start, "\0")), start, unit
+
+
+def measure_parsers(count):
+    texts, worst, most = list(hostile_texts(count)), 0.0, 0.0
+    for name, work in PARSERS.items():
+        timed = sorted(((seconds(work, text), text) for text in texts), reverse=True)
+        worst, most = max(worst, timed[0][0]), max(most, *(megabytes(work, text) for _, text in timed[:2]))
+        for taken, text in (timed[0], *(each for each in timed[1:5] if each[0] > SLOW)):
+            print(f"  {name} takes {taken:.3f} s on {text[:40]!r}", file=sys.stderr)
+    print(f"slowest parser: {worst:.2f} s\nmost memory: {most:.0f} MB\ntexts for each parser: {len(texts)}")
+
+
+def measure_expressions(tries):
+    uses = {(pattern, method): place for place, pattern, method in expressions()}
+    found = sorted(((*slowest_use(*use, tries), place) for use, place in uses.items()), reverse=True)
+    for taken, start, unit, place in (each for each in found if each[0] > SLOW / 4):
+        print(f"  {place} takes {taken:.2f} s on {start!r} and many {unit!r}", file=sys.stderr)
+    print(f"slowest regular expression: {found[0][0]:.2f} s\nregular expressions: {len(uses)}")
+
+
+if __name__ == "__main__":
+    measure_parsers(60)
+    measure_expressions(150)
