@@ -1,7 +1,7 @@
 """Looks for a text of 64 KiB that makes a parser slow or large, or crashes it. Times are processor time.
 
-Each parser gets texts that are known to trouble Markdown libraries, and seeded ones that repeat a few marks. Each regular
-expression in the core, found by reading the source, gets texts that repeat pieces of its own pattern.
+Each parser gets texts that are known to trouble Markdown libraries, and seeded ones that repeat a few marks. Each
+regular expression in the core, found by reading the source, gets texts that repeat pieces of its pattern.
 """
 
 import ast
@@ -12,17 +12,19 @@ import signal
 import sys
 import time
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 from re import _parser
 
 import issuelens
+from issuelens.application.writers.email_html import email_html
 from issuelens.domain.chat.commands import parse_command
 from issuelens.domain.errors import IssueLensError
-from issuelens.application.writers.email_html import email_html
 from issuelens.domain.plan.source import absent_paths
 from issuelens.domain.text.images import image_urls
 from issuelens.domain.text.markdown import links, parse, prose
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.restraint import kinds_allowed
 from issuelens.domain.text.sanitiser import sanitise
 from issuelens.domain.wiki.safety import adds_live_markup, safe_page
 from issuelens.entrypoints.http.pages.markup import markdown, without_comments
@@ -34,6 +36,7 @@ PARSERS = {
     "images": lambda text: image_urls(f"![x](a.png)\n\n{text}"),
     "commands": lambda text: parse_command(f"@issuelens plan\n\n{text}"),
     "sanitiser": lambda text: sanitise(text, "acme/widgets", hosts=()),
+    "limits": lambda text: kinds_allowed(text, ["label"]),
     "redaction": redact,
     "pages": lambda text: markdown(without_comments(text)),
     "email": lambda text: email_html("", text),
@@ -43,7 +46,7 @@ PARSERS = {
 MARKS = [
     *"\n\n\n\r \t>-*_~`[]()<!|#&\\:/@.\"'=1aé\u200b",
     *("- ", "1. ", "```", "|-|\n", "<!--", "<a ", "<div>", "](", "[a]: ", "http://", "www.", "a@b.c", "#1", "From: "),
-    "@issuelens go ",
+    *("@issuelens go ", "no label, "),
 ]
 
 
@@ -75,22 +78,17 @@ def seconds(work, text):
     signal.signal(signal.SIGVTALRM, give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, 5 * SLOW)
     start = time.thread_time()
-    try:
+    with suppress(TimeoutError, IssueLensError):
         work(text)
-    except (TimeoutError, IssueLensError):
-        pass
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     return time.thread_time() - start
 
 
 def megabytes(work, text):
     """Python's own. The Markdown library's share is bounded by the cells that `parse` lets it pad."""
     tracemalloc.start()
-    try:
+    with suppress(IssueLensError):
         work(text)
-    except IssueLensError:
-        pass
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6

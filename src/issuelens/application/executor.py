@@ -12,6 +12,7 @@ from issuelens.application.reading.policy import load_policy
 from issuelens.application.run import Run
 from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
+from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
@@ -122,6 +123,11 @@ class Executor:
 
     async def _guard_private_sources(self, destination: str) -> None:
         """Checked live, and by id because of renames. A source that cannot be read fails the write."""
+        if UNKNOWN_ORIGIN in self._proposal.sources:
+            raise Refused(
+                "it draws on earlier messages, earlier files or a tool's results, which may be private; "
+                "paste or attach what may be published, and ask again"
+            )
         if others := [source for source in self._proposal.sources if not same_name(source, destination)]:
             home, *sources = await all_of(map(self._ports.tracker.repository, [destination, *others]))
             for source in sources:

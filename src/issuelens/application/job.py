@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from issuelens.application.context import Context
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
-from issuelens.domain.attachments import Attachment, EarlierAnswer
+from issuelens.domain.attachments import UNKNOWN_ORIGIN, Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef
@@ -43,6 +43,12 @@ class Job:
     def subject(self) -> str:
         """`owner/repo`, `owner/repo#N`, or empty."""
         raise NotImplementedError
+
+    @property
+    def sources(self) -> set[str]:
+        """Of what it is handed, rather than reads for itself."""
+        recalled = {UNKNOWN_ORIGIN for attachment in self.attachments if attachment.recalled}
+        return recalled | {source for answer in self.earlier for source in answer.sources}
 
     async def draft(self, context: Context) -> Draft:
         raise NotImplementedError

@@ -46,8 +46,10 @@ class IssueLens:
         if self.ports.model:
             self.ports.model.prepare()  # so that its start overlaps with the gathering
         run = self._run(_new_summary(job.role, job.subject, grant), watch)
-        context = Context(self.ports, self.options, grant, run, self.options.max_model_calls * job.effort)
-        context.sources.update(source for answer in job.earlier for source in answer.sources)
+        context = Context(self.ports, self.options, grant.restrained(), run, self.options.max_model_calls * job.effort)
+        context.sources.update(job.sources)
+        if ruled_out := [kind for kind in grant.kinds if kind not in context.grant.kinds]:
+            context.note(f"The request's own words rule out these kinds of write: {', '.join(ruled_out)}.")
         seconds = self.options.deadline_seconds * job.effort
         async with _recording_failure(run, context):
             await run.save(Started(job.role, job.subject, job.request_digest(grant)))

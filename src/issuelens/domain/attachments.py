@@ -4,11 +4,16 @@ from typing import Any
 
 from msgspec import Struct
 
+UNKNOWN_ORIGIN = "(unknown origin)"
+"""A source that is no repository. It counts as private, since it may hold a private repository's content."""
+
 
 class Attachment(Struct, frozen=True):
     name: str
     media_type: str
     data: bytes
+    recalled: bool = False
+    """From an earlier turn, so nobody handed it over for this request, and its origin is unknown."""
 
 
 class EarlierAnswer(Struct, frozen=True):

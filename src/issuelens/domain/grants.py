@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from issuelens.domain.effects.base import BaseEffect, EffectKind
 from issuelens.domain.refs import IssueRef, has_name, matches_any
 from issuelens.domain.requester import Requester
+from issuelens.domain.text.restraint import kinds_allowed
 
 __all__ = ["Grant", "Requester"]
 
@@ -29,6 +30,10 @@ class Grant(Struct, frozen=True):
 
     def narrowed(self, targets: Collection[str]) -> Self:
         return replace(self, targets=tuple(target for target in targets if matches_any(self.targets, target)))
+
+    def restrained(self) -> Self:
+        """Without the kinds of write that the requester's own words rule out."""
+        return replace(self, kinds=kinds_allowed(self.requester.words, self.kinds))
 
     def objection(self, effect: BaseEffect) -> str | None:
         if effect.kind not in self.kinds:

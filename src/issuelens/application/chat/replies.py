@@ -37,6 +37,11 @@ class StepResult:
     reshaped: bool = False
     """A later step gives its answer in another form."""
 
+    @property
+    def published_text(self) -> bool:
+        settled = (pair for run in self.runs for pair in zip(run.proposal.effects, run.receipts, strict=False))
+        return any(effect.destination and effect.preview and not receipt.cause for effect, receipt in settled)
+
     def as_result(self) -> Result:
         proposals = [run.proposal for run in self.runs]
         subjects = {each.subject for each in proposals}

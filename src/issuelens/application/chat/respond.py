@@ -14,6 +14,7 @@ from issuelens.application.exchange import Applied, Reply, Request
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.team_memory.maintain import answer_workflow
 from issuelens.application.run import Watcher
+from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.chat.commands import Command, command_in
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Refused
 from issuelens.domain.events.trigger import Trigger
@@ -85,19 +86,22 @@ async def run_command(turn: Turn, command: Command) -> Reply:
         text = f"Which issue? Put it after the command: `@issuelens {command.name} owner/repo#123`."
         return Reply(text, state=state.after(turn.words))
     beside = replace(turn, words=command.guidance)
+    # A command publishes, so it is given nothing of unknown origin.
     earlier = [each.answer for each in state.results if same_name(each.subject, str(issue))]
-    kept = turn.request.earlier_attachments if has_name(state.targets, str(issue)) else ()
+    earlier = [answer for answer in earlier if UNKNOWN_ORIGIN not in answer.sources]
     proposal = await propose_command(
         lens,
         command.name,
         issue,
         beside.requester,
         guidance=beside.guidance,
-        attachments=[*turn.request.attachments, *kept],
+        attachments=turn.request.attachments,
         earlier=earlier[-1:],
         watch=turn.watch,
     )
     remark = "" if lens.ports.model else unread(turn.request.attachments, "there is no model")
+    if turn.request.earlier_attachments and has_name(state.targets, str(issue)):
+        remark += "\n\nFiles from earlier turns were not read, since they may be private; attach them to the command."
     if addresses_in(command.guidance):
         remark += "\n\nA command sends no message; to have this sent, ask in your own words."
     done = StepResult(proposal.role, await finish(lens, proposal, watch=turn.watch), remark)

@@ -5,6 +5,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
 
+from msgspec import structs
+
 from issuelens.application.exchange import Request
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
@@ -44,14 +46,17 @@ class Turn:
         if not state.question:
             return self
         quoted = f"{state.quoted}\n{self.quoted}".strip()
-        return replace(self, words="\n".join([*state.turns[-1:], self.words]), quoted=quoted)
+        request = self.request
+        if state.had_files and not request.attachments:
+            request = replace(request, attachments=request.earlier_attachments, earlier_attachments=())
+        return replace(self, request=request, words="\n".join([*state.turns[-1:], self.words]), quoted=quoted)
 
     @property
     def recalled(self) -> Sequence[Attachment]:
         """Earlier turns' files and messages. Nobody knows which repositories they came from."""
         history = "\n\n".join(f"{role}: {text}" for role, text in self.request.history)
         messages = [Attachment("earlier messages", "text/plain", history.encode())] if history else []
-        return [*self.request.earlier_attachments, *messages]
+        return [structs.replace(each, recalled=True) for each in (*self.request.earlier_attachments, *messages)]
 
     @property
     def requester(self) -> Requester:

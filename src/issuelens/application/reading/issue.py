@@ -1,7 +1,9 @@
 """Reads an issue with everything that bears on writing to it."""
 
+from contextlib import suppress
+
 from issuelens.application.concurrency import together
-from issuelens.domain.errors import InvalidInput, NotFound
+from issuelens.domain.errors import InvalidInput, IssueLensError, NotFound
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.refs import IssueRef, same_name
@@ -13,7 +15,11 @@ async def read_issue(tracker: IssueReader, ref: IssueRef) -> Issue:
     """Follows a renamed repository, but not a transfer: the new home is outside the grant."""
     issue = await tracker.issue(ref)
     if issue.ref.key != ref.key and not same_name(issue.repository, (await tracker.repository(ref.repository)).name):
-        raise NotFound(f"{ref} was transferred to {issue.ref}; ask for that one instead.")
+        home = "an issue in a repository that is not public"
+        with suppress(IssueLensError):  # a home that cannot be read counts as private
+            if (await tracker.repository(issue.repository)).visibility == "public":
+                home = str(issue.ref)
+        raise NotFound(f"{ref} was transferred to {home}; ask for that one instead.")
     return issue
 
 

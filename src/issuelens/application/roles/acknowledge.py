@@ -10,11 +10,11 @@ from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.run import Watcher
-from issuelens.domain.chat.routing import forbids_reaction
 from issuelens.domain.effects.issue import React
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.text.restraint import kinds_allowed
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ async def acknowledged(
     """Reacts while the work inside begins. Never held for review, since by then it would say nothing."""
 
     async def react() -> None:
-        if lens.options.review or forbids_reaction(requester.words):
+        if lens.options.review or not kinds_allowed(requester.words, ["react"]):
             return
         with suppress(IssueLensError):  # its run records the failure, which must not stop the work
             job, grant = (

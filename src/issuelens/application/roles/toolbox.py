@@ -11,6 +11,7 @@ from issuelens.application.asking import ask
 from issuelens.application.context import Context
 from issuelens.application.job import Draft, Job
 from issuelens.application.writers.toolbox import required
+from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.effects.toolbox import ANY_TOOL, EARLIER, CallTool
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.notify.grant import sending_grant
@@ -46,6 +47,7 @@ class ToolboxJob(Job):
         return sending_grant(requester, "toolbox", ANY_TOOL, operator_recipients)
 
     async def draft(self, context: Context) -> Draft:
+        context.sources.add(UNKNOWN_ORIGIN)
         listed = await required(context.ports.toolbox).tools(self.call_id)
         tools = {tool.name: tool for tool in listed if not _reaches_github(tool)}
         if left_out := len(listed) - len(tools):

@@ -70,7 +70,7 @@ async def _list_issues(context: Context, arguments: ListIssues) -> list[View]:
 
 
 async def _search_issues(context: Context, arguments: SearchIssues) -> list[View]:
-    if re.search(r"(?<![\w:])[A-Za-z_-]+:(?![:/\s]|$)", arguments.query):
+    if re.search(r"(?<![\w:-])[A-Za-z_-]++:(?![:/\s]|$)", arguments.query):
         raise InvalidInput("Qualifiers such as label:bug are not accepted; search with plain words.")
     found = await context.tracker.search_issues(arguments.repository, arguments.query, **arguments.paging)
     return [views.issue(each) for each in found]

@@ -107,4 +107,5 @@ def _is_given(found: re.Match[str]) -> bool:
     if _WITHHELD.search(sentence) or _SPOKEN_OF.match(found.string, found.end()):
         return False
     clause = _CLAUSE_END.split(sentence)[-1]
-    return bool(_COURTESY.fullmatch(clause)) or not (found[1] in _ONLY_OUTRIGHT or _DOUBT.search(clause))
+    may_follow_words = found[1] not in _ONLY_OUTRIGHT or MENTION in clause  # a second command makes it a refusal
+    return bool(_COURTESY.fullmatch(clause)) or (may_follow_words and not _DOUBT.search(clause))

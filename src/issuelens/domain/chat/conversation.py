@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from issuelens.domain.attachments import EarlierAnswer
+from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.prompts import trim
 
 MAX_TURNS = 20
@@ -23,6 +24,9 @@ class Result(Struct, frozen=True):
     listed: tuple[str, ...] = ()
     """The issues that a scan singled out, as `owner/repo#N`."""
 
+    def of_unknown_origin(self) -> Self:
+        return replace(self, answer=replace(self.answer, sources=(*self.answer.sources, UNKNOWN_ORIGIN)))
+
 
 class ConversationState(Struct, frozen=True):
     """Oldest first. Only the most recent turns and results are kept."""
@@ -38,6 +42,8 @@ class ConversationState(Struct, frozen=True):
     """What the user had pasted in that turn."""
     attached_to: str = ""
     """The transport's name for the latest turn that came with attachments."""
+    had_files: bool = False
+    """Whether the turn that `question` is about came with attachments."""
 
     def after(
         self,
@@ -46,6 +52,7 @@ class ConversationState(Struct, frozen=True):
         targets: Sequence[str] = (),
         question: str = "",
         quoted: str = "",
+        had_files: bool = False,
     ) -> Self:
         # Cut between words: half of `owner/repo#123` would name another issue.
         turn = words if len(words) <= _TURN_LENGTH else words[:_TURN_LENGTH].rpartition(" ")[0]
@@ -56,4 +63,5 @@ class ConversationState(Struct, frozen=True):
             trim(question, _TURN_LENGTH),
             trim(quoted, QUOTED_BYTES) if question else "",
             self.attached_to,
+            had_files and bool(question),
         )

@@ -29,10 +29,6 @@ _WRITES: Mapping[JobName, tuple[Write, ...]] = {
     "memory": ("wiki",),
 }
 _HANDLE = re.compile(r"[RS]\d+")
-_NO_REACTION = re.compile(
-    r"\b(?:no|not|never|without|skip|don['’]t)\b[^.\n]{0,60}(?:\breactions?\b|\beyes\b|👀)|(?:not|n['’]t) react\b",
-    re.IGNORECASE,
-)
 
 
 class Step(Struct, frozen=True):
@@ -49,10 +45,6 @@ class Step(Struct, frozen=True):
     channel: Literal["email", "teams"] | None = None
     recipients: tuple[str, ...] = ()
     message: Annotated[str, Meta(description="notify: text that the user dictated.")] = ""
-
-    @property
-    def publishes_text(self) -> bool:
-        return "comment" in self.writes or "wiki" in self.writes
 
 
 class Routing(Struct, frozen=True):
@@ -91,10 +83,6 @@ def authorise(routing: Routing, scope: Scope, state: ConversationState, offered:
         _require_named(order, scope)
         known[f"S{number}"] = step.job
     return orders
-
-
-def forbids_reaction(words: str) -> bool:
-    return bool(_NO_REACTION.search(words))
 
 
 def _order(step: Step, known: Mapping[str, str]) -> Order:

@@ -8,7 +8,7 @@ from issuelens.domain.sandbox.operator import CacheMemory
 
 MAX_MEMORY_BYTES = 5 * 1024 * 1024
 # What Azure Pipelines and GitHub Actions would obey, were the text ever printed in a job's log.
-_RUNNER_COMMAND = re.compile(r"##vso\[|##\[|^\s*::[\w-]+(?: [^\n]*)?::", re.IGNORECASE | re.MULTILINE)
+_RUNNER_COMMAND = re.compile(r"##vso\[|##\[|^[^\S\n]*+::[\w-]++(?: [^\n]*)?::", re.IGNORECASE | re.MULTILINE)
 
 
 def memory_objection(files: Mapping[str, str], settings: CacheMemory) -> str | None:

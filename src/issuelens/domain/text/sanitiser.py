@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -66,7 +67,7 @@ def sanitise(
         page = parse(text)
         if page.children and page.children[-1].kind == "unread":
             break
-        edits = sorted(place.edits(text, page), key=lambda edit: (edit[0], -edit[1]))
+        edits = sorted(islice(place.edits(text, page), _MOST_DEFUSED + 1), key=lambda edit: (edit[0], -edit[1]))
         if not edits and not place.is_live(text, page):
             return text
         if not 0 < len(edits) <= _MOST_DEFUSED:

@@ -1,7 +1,6 @@
 """Reads a YAML file into a typed value, and says on which line it is wrong."""
 
 import difflib
-import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -40,8 +39,8 @@ def load_yaml(text: str, shape: type[T], path: str) -> T:
         raise InvalidFile(path, str(error.problem), error.problem_mark.line + 1 if error.problem_mark else 1) from None
     except (yaml.YAMLError, ValueError) as error:
         cause = str(error).splitlines()[0]
-        place = re.search(r" - at `(\$.*)`$", cause)
-        raise InvalidFile(path, cause.replace("`$.", "`"), lines.get(place[1] if place else "$")) from None
+        place = cause.rpartition(" - at `")[2].removesuffix("`") if " - at `$" in cause else "$"
+        raise InvalidFile(path, cause.replace("`$.", "`"), lines.get(place)) from None
 
 
 def _refuse_tricks(text: str, path: str) -> None:

@@ -17,6 +17,8 @@ _MARKUP = re.compile(
 )
 _WIKI_IMAGE = re.compile(r"\[\[\s*(?:https?:)?//[^\[\]|]*", re.IGNORECASE)  # GitHub's wikis load [[URL]] as an image
 _COULD_BE_LIVE = re.compile(r"[<&@\[/]")
+_MOST_MARKED_LINES = 1000  # each is parsed on its own
+_CHARACTERS_A_LINE = 64
 _STAND_IN = "KEPT{}MARKUP"
 
 
@@ -33,10 +35,13 @@ def safe_page(before: str, after: str, repository: str, secrets: Sequence[str]) 
     ends = list(accumulate(map(len, lines_of(text))))
     code = {row for each in blocks for row in range(bisect(ends, each.start), bisect(ends, each.end - 1) + 1)}
     theirs = set(_MARKUP.findall(before))
-    return "".join(
-        _safe_line(line, theirs, repository) if is_new(line) and row not in code else line
-        for row, line in enumerate(lines_of(text))
-    )
+    lines = lines_of(text)
+    rows = [row for row, line in enumerate(lines) if row not in code and _COULD_BE_LIVE.search(line) and is_new(line)]
+    if len(rows) > (most := max(_MOST_MARKED_LINES, len(text) // _CHARACTERS_A_LINE)):
+        raise InvalidInput(f"More than {most} new lines hold links, paths or markup; write less, or use a code block.")
+    for row in rows:
+        lines[row] = _safe_line(lines[row], theirs, repository)
+    return "".join(lines)
 
 
 def with_unseen_parts(before: str, after: str, secrets: Sequence[str]) -> str:
@@ -60,13 +65,11 @@ def adds_live_markup(before: str, after: str) -> bool:
 
 def _safe_line(line: str, theirs: set[str], repository: str) -> str:
     """An edited line keeps the images, tags and mentions that the page already had."""
-    if not _COULD_BE_LIVE.search(line):
-        return line
     text = line.strip()
     kept = {each: _STAND_IN.format(index) for index, each in enumerate(_MARKUP.findall(text)) if each in theirs}
     safe = sanitise(_MARKUP.sub(lambda match: kept.get(match[0], match[0]), text), repository, on_issue=False)
-    for markup, stand_in in kept.items():
-        safe = safe.replace(stand_in, markup)
+    originals = {stand_in: markup for markup, stand_in in kept.items()}
+    safe = re.sub(_STAND_IN.format("[0-9]+"), lambda match: originals.get(match[0], match[0]), safe)
     return line.replace(text, safe, 1)
 
 

@@ -14,7 +14,6 @@ from issuelens.application.chat import replies
 from issuelens.application.chat.respond import MAX_TEXT_BYTES, Request, respond
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
-from issuelens.domain.chat.routing import forbids_reaction
 from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, NotFound, RateLimited
 
 ONE, WIDGETS = "acme/widgets#1", "acme/widgets"
@@ -401,26 +400,59 @@ async def test_a_client_that_keeps_the_history_is_understood_from_its_users_word
     assert ask.model.conversations[-1].attachments == []
 
 
+HISTORY = {"history": [("assistant", "It is hunter2.")]}
+FILES = [Attachment("a.log", "text/plain", b"hunter2")]
+LEAK, SUMMARY = submit(question="Is it hunter2?"), submit(answer="It is hunter2.")
+COMMENT = {"writes": ["comment"]}
+
+
+@pytest.mark.parametrize("earlier", [HISTORY, {"earlier_attachments": FILES}])
 @pytest.mark.parametrize(
-    ("fields", "recalled"),
-    [({"writes": ["comment"]}, False), ({"writes": ["comment"], "recalls": True}, True), ({"writes": ["label"]}, True)],
+    "script",
+    [
+        (steps(step("triage", ONE, recalls=True, **COMMENT)), LEAK),
+        (steps(step("answer", ONE, recalls=True), step("triage", ONE, uses=["S1"], **COMMENT)), SUMMARY, LEAK),
+    ],
 )
-async def test_earlier_turns_reach_published_text_only_when_the_request_refers_to_them(chat, fields, recalled):
-    earlier = {
-        "history": [("assistant", "It is hunter2.")],
-        "earlier_attachments": [Attachment("a", "text/plain", b"")],
-    }
-    await (ask := chat())(f"See to {ONE}", steps(step("triage", ONE, **fields)), TRIAGE, **earlier)
+async def test_what_is_recalled_is_never_published(chat, repo, earlier, script):
+    reply = await chat()(f"Put that on {ONE}", *script, **earlier)
 
-    assert len(ask.model.conversations[-1].attachments) == 2 * recalled
+    assert not repo.comments[1] and "may be private" in reply.text
 
 
-async def test_a_command_gets_earlier_files_only_for_the_issue_under_discussion(chat):
-    ask, kept = chat(), {"earlier_attachments": [Attachment("a.log", "text/plain", b"A")]}
-    await ask(f"@issuelens triage {ONE}", TRIAGE, **kept)
-    await ask("@issuelens plan", PLAN, **kept)
+@pytest.mark.parametrize("material", [HISTORY, {"attachments": FILES}])
+async def test_a_result_of_unknown_origin_stays_private_through_later_turns(chat, repo, material):
+    ask = chat()
+    await ask(f"Sum that up for {ONE}", steps(step("answer", ONE)), SUMMARY, **material)
+    await ask("Shorter", steps(step("answer", ONE, uses=["R1"])), SUMMARY)
+    reply = await ask("Post it", steps(step("triage", ONE, uses=["R2"], **COMMENT)), LEAK)
 
-    assert [len(each.attachments) for each in ask.model.conversations] == [0, 1]
+    assert not repo.comments[1] and "may be private" in reply.text
+
+
+async def test_a_tools_result_is_never_published(chat, repo):
+    routed = steps(step("toolbox"), step("triage", ONE, uses=["S1"], **COMMENT))
+    call = submit(calls=[{"tool": "notes", "arguments": {}}])
+    reply = await chat(toolbox=InMemoryToolbox(notes=lambda: "hunter2"))(f"Put my notes on {ONE}", routed, call, LEAK)
+
+    assert not repo.comments[1] and "may be private" in reply.text
+
+
+async def test_work_that_publishes_is_not_shown_earlier_turns_unasked(chat, repo):
+    ask, earlier = chat(), HISTORY | {"earlier_attachments": FILES}
+    await ask(f"See to {ONE}", steps(step("triage", ONE, **COMMENT)), TRIAGE, **earlier)
+    reply = await ask("@issuelens plan", PLAN, **earlier)
+
+    assert not any(each.attachments for each in ask.model.conversations)
+    assert len(repo.comments[1]) == 3 and "attach them to the command" in reply.text
+
+
+async def test_an_answer_to_our_question_keeps_the_requests_own_files(chat, repo):
+    ask = chat()
+    await ask("Triage it with this log", submit(question="Which issue?"), attachments=FILES)
+    await ask(ONE, steps(step("triage", ONE, **COMMENT)), TRIAGE, earlier_attachments=FILES)
+
+    assert ask.model.conversations[-1].attachments == FILES and repo.comments[1]
 
 
 async def test_an_answer_to_our_question_keeps_what_was_pasted(chat):
@@ -552,8 +584,3 @@ def test_memory_is_bounded_and_never_cuts_a_name_in_half():
     for _ in range(50):
         state = state.after("x" * 1985 + " acme/widgets#123")
     assert state.turns == ("x" * 1985,) * 20
-
-
-def test_forbidding_the_reaction():
-    assert forbids_reaction("Triage it, and don't add an eyes reaction")
-    assert not forbids_reaction("The page does not render in React 19")

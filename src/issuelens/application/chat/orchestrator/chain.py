@@ -45,7 +45,8 @@ async def orchestrate(turn: Turn) -> Reply:
         question = routing.question.strip()
         said = question or "\n\n".join(filter(None, [routing.reply, _unread(turn)]))
         text = without_steps(said, json_only=routing.json_only)
-        return Reply(text, state=state.after(turn.words, question=question, quoted=turn.quoted))
+        had_files = bool(turn.request.attachments)
+        return Reply(text, state=state.after(turn.words, question=question, quoted=turn.quoted, had_files=had_files))
     return await _run(turn, orders, routing)
 
 
@@ -67,9 +68,12 @@ async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
     results = dict(zip(handles(state), state.results, strict=True))
     steps: list[StepResult] = []
     fresh = []
+    writes = any(order.step.writes for order in orders)
     for number, order in enumerate(orders, 1):
-        steps.append(step := await StepRunner(turn, order, results).perform())
+        steps.append(step := await StepRunner(turn, order, results, writes).perform())
         results[f"S{number}"] = result = step.as_result()
+        if turn.request.attachments and not step.published_text:
+            result = result.of_unknown_origin()  # the files were handed over for this request, and not for later ones
         fresh += [result] if step.runs else []
         if step.error:
             break

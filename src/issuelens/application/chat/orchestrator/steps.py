@@ -41,6 +41,8 @@ class StepRunner:
     order: Order
     results: Mapping[str, Result]
     """By handle."""
+    request_writes: bool
+    """Whether any step of this request writes."""
 
     async def perform(self) -> StepResult:
         name = self.order.step.job
@@ -77,9 +79,9 @@ class StepRunner:
 
     @property
     def _attachments(self) -> list[Attachment]:
-        """What is recalled may be private, so it reaches published text only if the request refers to it."""
+        """What is recalled may be private, and whatever has seen it cannot be published."""
         turn, step = self.turn, self.order.step
-        may_recall = step.recalls or turn.request.state.question or not step.publishes_text
+        may_recall = step.recalls or not self.request_writes
         return [*turn.request.attachments, *(turn.recalled if may_recall else ())]
 
     @property

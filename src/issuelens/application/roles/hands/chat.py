@@ -13,6 +13,7 @@ from issuelens.application.roles.hands.clis import CliProxy
 from issuelens.application.roles.hands.hosted import NetworkTools
 from issuelens.application.roles.hands.sandboxed import WorkspaceTools
 from issuelens.application.roles.hands.toolkit import Toolkit
+from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.errors import Refused
 from issuelens.domain.prompts import Section
 from issuelens.domain.text.digests import digest
@@ -41,6 +42,7 @@ class HandsJob(Job):
     async def draft(self, context: Context) -> Draft:
         if not hands_enabled(context.ports):
             raise Refused("Hands are off in chat; the operator turns them on with `hands-in-chat`.")
+        context.sources.add(UNKNOWN_ORIGIN)
         coding, log = context.ports.require_coding(), context.ports.runs
         operator = coding.operator
         turns = await log.recent(subject=self.subject, limit=_TURNS_KEPT)

@@ -12,7 +12,7 @@ from issuelens.application.job import Draft, Job
 from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.writers.messages import notifier_for
-from issuelens.domain.attachments import EarlierAnswer
+from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.effects.messages import Channel, Notify
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.grants import Grant, Requester
@@ -50,7 +50,8 @@ class NotifyJob(Job):
 
     @property
     def subject(self) -> str:
-        return self.repository or next((source for answer in self.earlier for source in answer.sources), "")
+        sources = (source for answer in self.earlier for source in answer.sources if source != UNKNOWN_ORIGIN)
+        return self.repository or next(sources, "")
 
     def grant(self, requester: Requester, operator_recipients: Iterable[str] = ()) -> Grant:
         readable = (self.subject,) if self.subject else ()
