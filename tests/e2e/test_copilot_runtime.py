@@ -42,7 +42,7 @@ def server(monkeypatch):
 def real(wire, server):
     def real(**keywords):
         settings = {"issuelens_model_base_url": server.url, "issuelens_model": MODEL, "issuelens_model_api_key": KEY}
-        container = wire(**settings | keywords)
+        container = wire(**settings | keywords, issuelens_model_client="copilot")
         container.model.reset_override()
         return container
 
@@ -305,6 +305,7 @@ async def test_a_run_cancelled_at_any_moment_leaves_nothing_behind(model, server
 def test_the_command_line_triages_through_the_runtime_and_fails_in_one_sentence(github, repo, server, tmp_path):
     issue = repo.open_issue("Crash on start")
     environment = cli_environment(github, tmp_path, "token", **offline_environment(), **server.environment)
+    environment["ISSUELENS_MODEL_CLIENT"] = "copilot"
     server.steps.extend([submit(labels=named("bug")), Fail(401)])
     done = call_cli(environment, "triage", str(issue.ref), "--apply")
     assert (done.returncode, server.calls, repo.issues[issue.number].labels) == (0, 1, ("bug",))

@@ -143,7 +143,7 @@ async def test_a_wiki_that_cannot_be_updated(examine, github, tracker, repo, wik
 
 
 async def test_a_model_that_calls_no_tool_or_hangs(examine):
-    assert "calls no tool" in (await examine(names=(), model=ScriptedModel()))["model"]
+    assert "never submitted a valid verdict" in (await examine(names=(), model=ScriptedModel()))["model"]
     hung = SimpleNamespace(warm=asyncio.Event().wait)
     found = await examine(names=(), model=hung, issuelens_deadline_seconds=0.05)
     assert found["runtime"].startswith("failed: No answer") and found["model"].startswith("skipped")

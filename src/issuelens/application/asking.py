@@ -1,27 +1,30 @@
 """Asks the model one question and gets a typed verdict."""
 
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from issuelens.application import agents
 from issuelens.application.context import Context
 from issuelens.application.job import Job
-from issuelens.application.schemas import inline_schema
+from issuelens.application.submission import REMINDER, Check, Submission
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.envelope import Envelope
-from issuelens.domain.errors import InvalidInput, InvalidResponse, LimitExceeded
+from issuelens.domain.errors import LimitExceeded
 from issuelens.domain.prompts import BYTES_PER_TOKEN, Section, fit, render, size
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.runs import Gathered, ModelCalled, ModelFailed, ToolFinished, ToolStarted
+from issuelens.domain.verdicts import Names
 from issuelens.ports.model import Conversation, Tool
 
 V = TypeVar("V")
 EVIDENCE_BYTES = 20_000
-_CORRECTIONS = 2
+_LEAST_EVIDENCE_BYTES = 1500
+_LEAST_ROOM_BYTES = 2500
+_NO_TOOLS = "The model cannot call tools, so it answered from the gathered evidence alone."
 
 
 async def ask(
@@ -33,24 +36,27 @@ async def ask(
     instructions: str = "",
     prompts: Sequence[str] = (),
     tools: Sequence[Tool] = (),
-    check: Callable[[V], Awaitable[str | None]] | None = None,
+    check: Check[V] | None = None,
+    names: Mapping[str, Names] | None = None,
     evidence_bytes: int = EVIDENCE_BYTES,
 ) -> V:
     """The model reads `instructions`, a prompt of your own, then the files of `agents/` that `prompts` names.
 
-    An objection from `check` goes back to the model, like a wrong type.
+    An objection from `check` goes back to the model, like a wrong type. `names` lists the values that a field such as
+    `labels.name` can have, for the providers that can hold a model to them.
     """
     model = context.ports.model_for(f"The {job.role} role")
     calls_left = context.max_model_calls - context.run.summary.model_calls
     if calls_left <= 0:
         raise LimitExceeded(f"The run used all its {context.max_model_calls} model calls; ask for less at once.")
-    submission = _Submission(verdict, check)
-    tools = [*(_logged(tool, context) for tool in tools), submission.tool()]
+    submission = Submission(verdict, check)
+    reads = [_logged(tool, context) for tool in tools]
     instructions = "\n\n".join(filter(None, [instructions.strip(), *map(agents.prompt, prompts)]))
-    overhead = size(instructions) + len(msgspec.json.encode([(each.description, each.parameters) for each in tools]))
-    budget = min(evidence_bytes, max(model.context_tokens * BYTES_PER_TOKEN - overhead, 2000))
+    schemas = msgspec.json.encode([(each.description, each.parameters) for each in (*reads, submission.tool())])
+    room = max(model.context_tokens * BYTES_PER_TOKEN - size(instructions) - len(schemas), _LEAST_ROOM_BYTES)
     # First, since trimming could cut a secret in two, and a hidden character could disguise the end of a fence.
-    sections = fit([_redacted(each, context) for each in (*_request(job), *evidence)], budget)
+    sections = [_redacted(each, context) for each in (*_request(job), *evidence)]
+    sections = fit(sections, _budget(sections, evidence_bytes, room))
 
     def unread(attachment: Attachment) -> None:
         context.note(f"The model cannot take {attachment.name} ({attachment.media_type}), so it was not read.")
@@ -64,50 +70,37 @@ async def ask(
             role=job.role,
             instructions=instructions,
             prompt=render(sections),
-            tools=tools,
+            tools=[*reads, submission.tool(names)],
             max_calls=calls_left,
-            reminder="Give your answer by calling the `submit` tool.",
+            reminder=REMINDER,
             on_usage=lambda usage: context.run.record(ModelCalled(usage)),
             on_unknown_tool=lambda name: context.decline([Refusal(f"tool {name[:80]}", "there is no such tool")]),
             attachments=[each for each in job.attachments if model.accepts(each.media_type)],
             on_unread=unread,
             on_failure=lambda status: context.run.record(ModelFailed(status)),
+            on_without_tools=lambda: context.note(_NO_TOOLS) if reads else None,
         )
     )
-    if not submission.accepted:
-        raise InvalidResponse("The model never submitted a valid verdict; use a model that can call tools.")
-    return submission.accepted[0]
+    return submission.verdict()
 
 
-class _Submission(Generic[V]):
-    def __init__(self, verdict: type[V], check: Callable[[V], Awaitable[str | None]] | None) -> None:
-        self.accepted: list[V] = []
-        self._verdict = verdict
-        self._check = check
-        self._failures = 0
-
-    def tool(self) -> Tool:
-        shape: type = self._verdict
-        return Tool("submit", "Gives your answer and ends the work.", inline_schema(shape), self._submit, terminal=True)
-
-    async def _submit(self, arguments: dict[str, Any]) -> Envelope:
-        try:
-            verdict = msgspec.convert(arguments, self._verdict, strict=False)
-            problem = await self._check(verdict) if self._check else None
-        except msgspec.ValidationError as error:
-            problem = str(error)
-        if problem is None:
-            self.accepted.append(verdict)
-            return Envelope.of("accepted")
-        self._failures += 1
-        if self._failures > _CORRECTIONS:
-            raise InvalidResponse(f"The model's verdict was invalid three times ({problem[:200]}); try another model.")
-        return Envelope.failure(InvalidInput(f"{problem} Correct this and submit again."))
+def _budget(sections: Sequence[Section], usual: int, room: int) -> int:
+    """Long instructions make the prompt longer, and do not crowd out the evidence, as far as the context has room."""
+    whole = [each for each in sections if each.whole and each.text.strip()]
+    needed = size(render(whole))
+    if needed + _LEAST_EVIDENCE_BYTES > room:
+        parts = ", ".join(f"{each.title} ({size(each.text):,} bytes)" for each in whole)
+        raise LimitExceeded(
+            f"The model's context has room for {room - _LEAST_EVIDENCE_BYTES:,} bytes of instructions, and these "
+            f"cannot fit whole: {parts}; shorten them, or raise ISSUELENS_MODEL_CONTEXT_TOKENS."
+        )
+    return min(max(usual, needed + usual * 9 // 10), room)
 
 
 def _request(job: Job) -> list[Section]:
     earlier = "\n\n---\n\n".join(answer.text for answer in job.earlier)
-    return [Section("The maintainer's request", job.guidance, True, 4), Section("Earlier answers", earlier, weight=4)]
+    request = Section("The maintainer's request", job.guidance, trusted=True, whole=True)
+    return [request, Section("Earlier answers", earlier, weight=4)]
 
 
 def _redacted(section: Section, context: Context) -> Section:
@@ -116,6 +109,8 @@ def _redacted(section: Section, context: Context) -> Section:
 
 def _logged(tool: Tool, context: Context) -> Tool:
     async def call(arguments: dict[str, Any]) -> Envelope:
+        needed = tool.parameters.get("required", ())  # models send null for an argument that they mean to leave out
+        arguments = {name: value for name, value in arguments.items() if value is not None or name in needed}
         call_id = secrets.token_hex(6)
         context.run.record(ToolStarted(call_id, tool.name, context.redacted_values(arguments)))
         envelope = await tool.call(arguments)

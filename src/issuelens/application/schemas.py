@@ -31,6 +31,8 @@ def inline_schema(shape: type) -> dict[str, Any]:
         if names_fields:
             return {name: inline(each) for name, each in node.items()}
         merged = {**definitions.get(node.get("$ref", ""), {}), **node}
+        if "enum" in merged and all(isinstance(each, str) for each in merged["enum"]):
+            merged["type"] = "string"  # Gemini refuses an enum with no type
         kept = (key for key in merged if key not in ("$ref", "title", "discriminator"))
         return {key: inline(merged[key], names_fields=key == "properties") for key in kept}
 

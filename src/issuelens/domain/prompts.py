@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from issuelens.domain.text.signatures import is_error_line, is_frame
 
@@ -21,6 +22,8 @@ class Section(Struct, frozen=True):
     """True only for code's own words, the requester's and the repository's policy."""
     weight: int = 1
     """Its share of the budget when not everything fits."""
+    whole: bool = False
+    """True for instructions, which are never trimmed: their last line may be the one that matters."""
 
 
 def size(text: str) -> int:
@@ -31,13 +34,15 @@ def fit(sections: Sequence[Section], budget: int) -> list[Section]:
     """Trims the sections that want more than their share. Those that want less leave the rest to the others."""
     sections = [section for section in sections if section.text.strip()]
     budget -= size(render([Section(each.title, "", each.trusted) for each in sections]))
-    weight = sum(section.weight for section in sections)
-    texts = {}
-    for section in sorted(sections, key=lambda each: size(each.text) / each.weight):
-        texts[id(section)] = trim(section.text, budget * section.weight // weight)
+    texts = {id(each): each.text for each in sections if each.whole}
+    budget -= sum(map(size, texts.values()))
+    others = [each for each in sections if not each.whole]
+    weight = sum(section.weight for section in others)
+    for section in sorted(others, key=lambda each: size(each.text) / each.weight):
+        texts[id(section)] = trim(section.text, max(budget, 0) * section.weight // weight)
         budget -= size(texts[id(section)])
         weight -= section.weight
-    return [Section(each.title, texts[id(each)], each.trusted, each.weight) for each in sections]
+    return [replace(each, text=texts[id(each)]) for each in sections]
 
 
 def render(sections: Sequence[Section]) -> str:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from dotenv.parser import parse_stream
@@ -42,6 +42,9 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
     issuelens_model_base_url: str = ""
     issuelens_model: str = ""
     issuelens_model_api_key: str = ""
+    issuelens_model_client: Literal["", "direct", "copilot"] = ""
+    issuelens_model_wire: Literal["", "completions", "responses"] = ""
+    issuelens_model_options: str = ""
     issuelens_model_context_tokens: Annotated[int, Meta(ge=4000)] = 128_000
     github_token: str = ""
 

@@ -39,6 +39,8 @@ class Conversation:
     """Called for each attachment that the provider turned down. The conversation goes on without it."""
     on_failure: Callable[[int | None], None] = lambda http_status: None
     """Called for each model call that fails, whether or not it is tried again."""
+    on_without_tools: Callable[[], None] = lambda: None
+    """Called if the model cannot call tools, and so answered from the prompt alone."""
 
     def out_of_calls(self) -> LimitExceeded:
         return LimitExceeded(f"The model used all its {self.max_calls} calls; ask for less at once.")
@@ -59,5 +61,6 @@ class Model(Protocol):
     async def converse(self, conversation: Conversation) -> None:
         """Returns when the model stops. Raises `LimitExceeded` past `max_calls`. Cancelling it stops the model.
 
-        Tools run one at a time, in the caller's task.
+        Tools run one at a time, in the caller's task. An answer that comes as JSON text counts as the terminal call.
+        A failure is `transient` only if the same conversation may succeed later, with nothing mended.
         """

@@ -8,12 +8,19 @@ from functools import partial
 from typing import Any, TypeVar
 
 import copilot
-import msgspec
+import httpx
 from copilot import session_events as events
 from copilot._jsonrpc import JsonRpcError, ProcessExitedError
 from copilot.session import Attachment as SdkAttachment
 
-from issuelens.adapters.copilot.providers import Provider
+from issuelens.adapters.copilot.relay import declined, read
+from issuelens.adapters.model.completions import ending_of
+from issuelens.adapters.model.dialect import Body
+from issuelens.adapters.model.dialogue import Dialogue, Ending, parsed
+from issuelens.adapters.model.endpoint import Endpoint
+from issuelens.adapters.model.providers import Provider
+from issuelens.adapters.model.schemas import for_tool
+from issuelens.adapters.model.turns import Reply, as_text
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, Unreachable
 from issuelens.domain.runs import Usage
@@ -24,12 +31,13 @@ SDK_ERRORS = (JsonRpcError, ProcessExitedError, RuntimeError, OSError)
 _PING_SECONDS = 1  # a runtime that dies sends no event
 _CONNECTION_ATTEMPTS = 3  # the runtime would go on for over twenty seconds
 _POINTLESS_TO_RETRY = (401, 413)
+_EMPTY_REPLY = "No response was returned"  # the model is asked again
 
 
 @dataclass(frozen=True)
 class _ToolCall:
     tool: Tool
-    arguments: dict[str, Any]
+    arguments: dict[str, Any] | None
     reply: asyncio.Future[copilot.ToolResult]
 
 
@@ -39,7 +47,10 @@ class Exchange:
         self._provider = provider
         self._is_alive = is_alive
         self._inbox: asyncio.Queue[object] = asyncio.Queue()
-        self._calls_left = conversation.max_calls
+        self._dialogue = Dialogue(conversation, provider)
+        self._relayed = 0
+        self._text = ""
+        self._ending: Ending = "finished"
         self._unanswered = 0
         self._failed_connections = 0
 
@@ -49,7 +60,7 @@ class Exchange:
                 tool.name,
                 tool.description,
                 partial(self._on_tool_call, tool),
-                tool.parameters,
+                for_tool(tool.parameters),
                 overrides_built_in_tool=True,  # a name such as `grep` means ours
                 skip_permission=True,
                 defer="never",
@@ -60,25 +71,41 @@ class Exchange:
     def on_event(self, event: events.SessionEvent) -> None:
         self._inbox.put_nowait(event.data)
 
-    async def token(self, _: object) -> str:
-        assert self._provider.token
+    async def relay(self, endpoint: Endpoint, body: Body) -> httpx.Response:
+        """Calls are counted here where they can be, since the runtime does not report one whose reply was cut."""
         try:
-            return await self._provider.token()
+            self._relayed += 1
+            if self._relayed > self._conversation.max_calls:
+                raise self._conversation.out_of_calls()
+            reply, response = await endpoint.post(body, partial(read, self._provider), self._conversation.on_failure)
         except IssueLensError as error:
-            self._inbox.put_nowait(error)  # the runtime would retry, then blame the network
-            raise
+            self._inbox.put_nowait(error)
+            return declined()
+        self._inbox.put_nowait(reply)
+        return response
 
     async def hold(self, opening: Awaitable[copilot.CopilotSession]) -> None:
-        conversation = self._conversation
+        conversation, dialogue = self._conversation, self._dialogue
         session = await self._from_runtime(opening)
         blobs = [_blob(each) for each in conversation.attachments]
-        await self._from_runtime(session.send(conversation.prompt, attachments=blobs))
-        if not await self._until_it_stops() and self._calls_left > 0:
-            await self._from_runtime(session.send(conversation.reminder))
-            await self._until_it_stops()
+        await self._from_runtime(session.send(dialogue.warned(conversation.prompt), attachments=blobs))
+        reminded = False
+        while not await self._until_it_stops():
+            message = await dialogue.objection_to(self._text, self._ending)
+            if dialogue.finished:
+                return
+            if message is None:
+                if reminded or dialogue.calls_left <= 0:
+                    dialogue.give_up(self._text)
+                    return
+                reminded, message = True, conversation.reminder
+            dialogue.require_call()
+            await self._from_runtime(session.send(dialogue.warned(message)))
 
     async def _until_it_stops(self) -> bool:
         """Whether it stopped at a terminal tool."""
+        self._text = ""
+        unseen = self._provider.kind == "copilot"  # of its requests we know only what the runtime reports
         while True:
             match await self._next():
                 case _ToolCall() as call:
@@ -86,19 +113,23 @@ class Exchange:
                         return True
                 case events.SessionIdleData():
                     return False
-                case events.AssistantUsageData() as usage:
-                    self._count(_usage(usage))
-                case events.SessionCompactionStartData():
+                case Reply() as reply:
+                    self._heard(reply.usage, reply.ending)
+                case events.AssistantUsageData() as usage if unseen:
+                    filtered = usage.content_filter_triggered
+                    self._heard(_usage(usage), "filtered" if filtered else ending_of(usage.finish_reason))
+                case events.SessionCompactionStartData() if unseen:
                     # The runtime has a full context summarised in the background, and sends no usage event for it.
-                    self._count(Usage(self._provider.model))
-                case events.AssistantMessageData(tool_requests=[*requests]):
-                    self._expect([request.name for request in requests])
-                case events.AssistantTurnStartData() if self._calls_left <= 0:
-                    raise self._conversation.out_of_calls()
-                case events.ModelCallFailureData() as failure:
+                    self._dialogue.heard(Usage(self._provider.model))
+                case events.AssistantMessageData() as message:
+                    self._text = message.content
+                    self._unanswered = sum(self._dialogue.knows(each.name) for each in message.tool_requests or ())
+                case events.AssistantTurnStartData() if unseen:
+                    self._dialogue.require_call()
+                case events.ModelCallFailureData() as failure if unseen:
                     self._conversation.on_failure(failure.status_code)
                     self._give_up_if_hopeless(failure)
-                case events.SessionErrorData() as error:
+                case events.SessionErrorData() as error if _EMPTY_REPLY not in error.message:
                     raise self._provider.failure(error.status_code, error.message)
                 case IssueLensError() as error:
                     raise error
@@ -114,32 +145,25 @@ class Exchange:
         return self._inbox.get_nowait()
 
     async def _on_tool_call(self, tool: Tool, invocation: copilot.ToolInvocation) -> copilot.ToolResult:
-        arguments = invocation.arguments if isinstance(invocation.arguments, dict) else {}
+        arguments = parsed(as_text(invocation.arguments))
         self._inbox.put_nowait(call := _ToolCall(tool, arguments, asyncio.get_running_loop().create_future()))
         return await call.reply
 
-    def _count(self, usage: Usage) -> None:
-        self._calls_left -= 1
-        self._failed_connections = 0
-        self._conversation.on_usage(usage)
-
-    def _expect(self, names: list[str]) -> None:
-        known = {tool.name for tool in self._conversation.tools}
-        self._unanswered = sum(name in known for name in names)
-        for name in names:
-            if name not in known:
-                self._conversation.on_unknown_tool(name)
+    def _heard(self, usage: Usage, ending: Ending) -> None:
+        self._failed_connections, self._ending = 0, ending
+        self._dialogue.heard(usage, ending)
 
     async def _run(self, call: _ToolCall) -> bool:
         """The last result that is due starts another model call, so it is withheld when there must be none."""
-        envelope = await call.tool.call(call.arguments)
-        if envelope.success and call.tool.terminal:
+        result = await self._dialogue.run(call.tool.name, call.arguments if self._ending == "finished" else None)
+        if self._dialogue.finished:
             return True
         self._unanswered -= 1
-        if self._calls_left <= 0 and self._unanswered <= 0:
-            raise self._conversation.out_of_calls()
+        if self._unanswered <= 0:
+            self._dialogue.require_call()
+            result = self._dialogue.warned(result)
         if not call.reply.cancelled():
-            call.reply.set_result(copilot.ToolResult(msgspec.json.encode(envelope).decode()))
+            call.reply.set_result(copilot.ToolResult(result))
         return False
 
     def _give_up_if_hopeless(self, failure: events.ModelCallFailureData) -> None:

@@ -1,20 +1,16 @@
 """The `Model` port on one runtime, which starts when it is first needed and again if it dies."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from issuelens.adapters.copilot.attachments import with_text_inline
-from issuelens.adapters.copilot.providers import Provider
-from issuelens.domain.errors import IssueLensError, LimitExceeded
-from issuelens.domain.runs import Usage
+from issuelens.adapters.model.attachments import with_attachments
+from issuelens.adapters.model.endpoint import Endpoint
+from issuelens.adapters.model.providers import Provider
 from issuelens.ports.model import Conversation
 
 if TYPE_CHECKING:
     from issuelens.adapters.copilot.runtime import Runtime
-
-_TURNED_DOWN = (400, 415, 422, 500)  # how servers answer a picture that their model cannot see
 
 
 class CopilotModel:
@@ -22,6 +18,7 @@ class CopilotModel:
         self.provider = provider
         self.context_tokens = context_tokens
         self._folder = folder
+        self._endpoint = Endpoint(provider, context_tokens)
         self._starting: asyncio.Task[Runtime] | None = None
 
     def accepts(self, media_type: str) -> bool:
@@ -34,24 +31,7 @@ class CopilotModel:
         await self._runtime()
 
     async def converse(self, conversation: Conversation) -> None:
-        """A text-only model or a corrupt screenshot must not cost an issue its triage, so media get one try."""
-        answered = False
-
-        def on_usage(usage: Usage) -> None:
-            nonlocal answered
-            answered = True
-            conversation.on_usage(usage)
-
-        conversation = with_text_inline(conversation, self.context_tokens)
-        try:
-            await self._converse(replace(conversation, on_usage=on_usage))
-        except IssueLensError as error:
-            turned_down = error.http_status in _TURNED_DOWN or isinstance(error, LimitExceeded)
-            if answered or not (conversation.attachments and turned_down):
-                raise
-            for attachment in conversation.attachments:
-                conversation.on_unread(attachment)
-            await self._converse(replace(conversation, attachments=()))
+        await with_attachments(self._converse, conversation, self.context_tokens)
 
     async def close(self) -> None:
         starting, self._starting = self._starting, None
@@ -59,6 +39,7 @@ class CopilotModel:
             await asyncio.wait([starting])
             if not _failed(starting):
                 await starting.result().stop()
+        await self._endpoint.close()
 
     async def _converse(self, conversation: Conversation) -> None:
         await (await self._runtime()).converse(conversation, self.context_tokens)
@@ -88,7 +69,7 @@ class CopilotModel:
         """Blocks: it imports the SDK, which downloads its runtime the first time."""
         from issuelens.adapters.copilot.runtime import Runtime
 
-        return Runtime(self.provider, self._folder)
+        return Runtime(self.provider, self._endpoint, self._folder)
 
 
 def _failed(task: "asyncio.Task[Runtime]") -> bool:

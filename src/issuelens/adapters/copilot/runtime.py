@@ -4,13 +4,18 @@ import asyncio
 import logging
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
+from uuid import uuid4
 
 from copilot import CopilotClient, CopilotSession, ProviderConfig, ToolSet
 
 from issuelens.adapters.copilot.exchange import SDK_ERRORS, Exchange
-from issuelens.adapters.copilot.providers import Provider
+from issuelens.adapters.copilot.relay import Relay
 from issuelens.adapters.copilot.scratch import Scratch
+from issuelens.adapters.model.endpoint import Endpoint
+from issuelens.adapters.model.providers import Provider
 from issuelens.domain.errors import Misconfigured
 from issuelens.ports.model import Conversation
 
@@ -18,6 +23,7 @@ _INHERITED = {
     *("PATH", "SYSTEMROOT", "LANG", "TZ", "COPILOT_CLI_PATH", "COPILOT_OFFLINE"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
 }
+_RELAYED = "http://localhost/v1"  # never called: the relay takes each request, and knows the real address
 _PATIENCE_SECONDS = 20
 _TIDYING_SECONDS = 2
 
@@ -26,22 +32,21 @@ logging.getLogger("copilot").addHandler(logging.NullHandler())
 
 
 class Runtime:
-    def __init__(self, provider: Provider, parent: Path) -> None:
+    def __init__(self, provider: Provider, endpoint: Endpoint, parent: Path) -> None:
         self._provider = provider
+        self._endpoint = endpoint
+        self._relay = Relay()
         self._scratch = Scratch(parent)
         self._tidying: set[asyncio.Task[None]] = set()
         folder = str(self._scratch.path)
-        environment = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
-        environment |= {"HOME": folder, "TMPDIR": folder}
-        if provider.kind != "copilot":
-            environment["COPILOT_OFFLINE"] = "true"  # it then talks to the provider alone, and never to GitHub
         try:
             self._client = CopilotClient(
                 mode="empty",
                 use_logged_in_user=False,
                 base_directory=folder,
                 working_directory=folder,
-                env=environment,
+                env=environment_for(provider) | {"HOME": folder, "TMPDIR": folder},
+                request_handler=None if provider.kind == "copilot" else self._relay,
                 log_level="none",
             )
         except (RuntimeError, OSError):
@@ -69,10 +74,13 @@ class Runtime:
 
     async def converse(self, conversation: Conversation, context_tokens: int) -> None:
         exchange = Exchange(conversation, self._provider, self.is_alive)
-        opening = asyncio.create_task(self._open(conversation, exchange, context_tokens))
+        session_id = str(uuid4())
+        self._relay.sessions[session_id] = partial(exchange.relay, self._endpoint)
+        opening = asyncio.create_task(self._open(session_id, conversation, exchange, context_tokens))
         try:
             await exchange.hold(opening)
         finally:
+            del self._relay.sessions[session_id]
             # Aside, so that the caller does not wait for it and a cancelled caller cannot interrupt it.
             self._tidying.add(tidying := asyncio.create_task(self._discard(opening)))
             tidying.add_done_callback(self._tidying.discard)
@@ -84,12 +92,18 @@ class Runtime:
         await self._client.force_stop()
         self._scratch.remove()
 
-    async def _open(self, conversation: Conversation, exchange: Exchange, context_tokens: int) -> CopilotSession:
-        own_provider = self._provider.kind != "copilot"
+    async def _open(
+        self, session_id: str, conversation: Conversation, exchange: Exchange, context_tokens: int
+    ) -> CopilotSession:
+        provider = self._provider
+        relayed = ProviderConfig(
+            type="openai", base_url=_RELAYED, wire_api=provider.wire, max_prompt_tokens=context_tokens
+        )
         return await self._client.create_session(
-            model=self._provider.model or None,
-            provider=self._config(exchange, context_tokens) if own_provider else None,
-            github_token=None if own_provider else self._provider.key,
+            session_id=session_id,
+            model=provider.model or None,
+            provider=None if provider.kind == "copilot" else relayed,
+            github_token=provider.key if provider.kind == "copilot" and not provider.is_an_installation else None,
             system_message={"mode": "replace", "content": conversation.instructions},
             tools=exchange.tools(),
             available_tools=ToolSet().add_custom("*"),
@@ -98,14 +112,6 @@ class Runtime:
             on_event=exchange.on_event,
         )
 
-    def _config(self, exchange: Exchange, context_tokens: int) -> ProviderConfig:
-        config = ProviderConfig(type="openai", base_url=self._provider.base_url, max_prompt_tokens=context_tokens)
-        if self._provider.token:
-            config |= {"type": "azure", "wire_api": "responses", "bearer_token_provider": exchange.token}
-        elif self._provider.key:
-            config["api_key"] = self._provider.key
-        return config
-
     async def _discard(self, opening: asyncio.Task[CopilotSession]) -> None:
         with suppress(*SDK_ERRORS):
             session = await opening
@@ -113,3 +119,14 @@ class Runtime:
             await session.disconnect()  # deleting an attached session sends an event that the SDK cannot parse
             await self._client.delete_session(session.session_id)
             self._scratch.forget(session.session_id)
+
+
+def environment_for(provider: Provider) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
+    if provider.kind != "copilot":
+        return environment | {"COPILOT_OFFLINE": "true"}  # it then never talks to GitHub
+    if provider.is_an_installation:
+        environment["COPILOT_GITHUB_TOKEN"] = provider.key  # the SDK's own option is for a person's token only
+    if (host := urlsplit(provider.base_url).hostname or "").endswith(".ghe.com"):
+        environment["COPILOT_GH_HOST"] = host
+    return environment

@@ -15,11 +15,18 @@ class Call:
     tool: str
     arguments: dict[str, Any] = field(default_factory=dict)
 
+    def arguments_for(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """A bare `{}` is no verdict, so a model with nothing to say sends a field that is empty."""
+        if self.arguments or self.tool != "submit":
+            return self.arguments
+        return dict.fromkeys(list(schema.get("properties", ()))[:1])
+
 
 ScriptedReply = Call | Callable[[Conversation], Call]
 
 
 def submit(**verdict: Any) -> Call:
+    """With no fields, it is a model that has nothing to say."""
     return Call("submit", verdict)
 
 
@@ -58,7 +65,8 @@ class ScriptedModel:
             if call.tool not in tools:
                 conversation.on_unknown_tool(call.tool)
                 continue
-            self.results.append(result := await tools[call.tool].call(call.arguments))
-            if result.success and tools[call.tool].terminal:
+            tool = tools[call.tool]
+            self.results.append(result := await tool.call(call.arguments_for(tool.parameters)))
+            if result.success and tool.terminal:
                 return
         raise conversation.out_of_calls()

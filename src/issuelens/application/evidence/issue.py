@@ -42,7 +42,7 @@ def issue_sections(state: IssueState) -> list[Section]:
 
 
 def policy_sections(policies: Iterable[Instructions]) -> list[Section]:
-    return [Section(f"Repository policy: {each.capability}", each.content, True, 4) for each in policies]
+    return [Section(f"Repository policy: {each.capability}", each.content, True, whole=True) for each in policies]
 
 
 async def files_named_in(context: Context, issue: Issue) -> dict[str, int | None]:

@@ -6,10 +6,15 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Options
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_home, writable_wiki
+from issuelens.application.schemas import inline_schema
+from issuelens.application.submission import REMINDER, Submission
+from issuelens.application.tools import CATALOGUE, INVESTIGATION
 from issuelens.domain.envelope import Envelope
-from issuelens.domain.errors import Forbidden, InvalidResponse, IssueLensError
+from issuelens.domain.errors import Forbidden, IssueLensError
 from issuelens.domain.policy import Capability
 from issuelens.domain.tracker.issues import Repository
+from issuelens.domain.triage.verdict import TriageVerdict
+from issuelens.domain.verdicts import Names
 from issuelens.domain.wiki.snapshots import WikiMissing
 from issuelens.ports.model import Conversation, Model, Tool
 from issuelens.ports.tracker import TrackerReader
@@ -56,26 +61,30 @@ async def check_wiki(
 
 
 async def check_model(model: Model) -> str:
-    """One small call, which carries nothing of any repository."""
-    calls: list[dict[str, Any]] = []
+    """A made-up issue with triage's real tools and verdict, since a provider may refuse their schemas."""
+    submission, lacks = Submission(TriageVerdict), []
 
-    async def submit(arguments: dict[str, Any]) -> Envelope:
-        calls.append(arguments)
-        return Envelope.of("accepted")
+    async def read(arguments: dict[str, Any]) -> Envelope:
+        return Envelope.of("There is nothing to read in this test.")
 
-    request = "Call the `submit` tool, with no arguments."
+    reads = [
+        Tool(name, CATALOGUE[name].description, inline_schema(CATALOGUE[name].arguments), read)
+        for name in INVESTIGATION
+    ]
     await model.converse(
         Conversation(
             role="doctor",
-            instructions="This is a test of the connection.",
-            prompt=request,
-            tools=[Tool("submit", "Ends the test.", {"type": "object", "properties": {}}, submit, terminal=True)],
-            max_calls=3,
-            reminder=request,
+            instructions="This is a test of the connection. Answer at once, with one label and nothing else.",
+            prompt="The issue says: it crashes on start. The labels are bug and question.",
+            tools=[*reads, submission.tool({"labels.name": Names(["bug", "question"])})],
+            max_calls=4,
+            reminder=REMINDER,
             on_usage=lambda _: None,
             on_unknown_tool=lambda _: None,
+            on_without_tools=lambda: lacks.append("tools"),
         )
     )
-    if not calls:
-        raise InvalidResponse("The model answers, but calls no tool; choose one that can.")
-    return "It answers, and calls tools."
+    submission.verdict()
+    if lacks:
+        raise Caveat("It gives a valid verdict, but cannot call tools, so it reads no source and drafts no fixes.")
+    return "It gives a valid verdict."

@@ -11,6 +11,7 @@ from issuelens.domain.chat.scope import Scope
 from issuelens.domain.criticals.heat import MAX_HOURS
 from issuelens.domain.errors import InvalidInput, Refused
 from issuelens.domain.refs import IssueRef, issues_named_in, parse_issue, parse_repository
+from issuelens.domain.verdicts import ANY_WORDS
 
 JobName = Literal[
     "triage", "duplicates", "plan", "criticals", "backlog", "memory", "answer", "notify", "toolbox", "hands"
@@ -44,14 +45,14 @@ class Step(Struct, frozen=True):
     hours: Annotated[int, Meta(gt=0, le=MAX_HOURS, description="criticals: the time window.")] | None = None
     channel: Literal["email", "teams"] | None = None
     recipients: tuple[str, ...] = ()
-    message: Annotated[str, Meta(description="notify: text that the user dictated.")] = ""
+    message: Annotated[str, Meta(description="notify: text that the user dictated."), ANY_WORDS] = ""
 
 
 class Routing(Struct, frozen=True):
     steps: Annotated[tuple[Step, ...], Meta(max_length=MAX_STEPS)] = ()
     json_only: Annotated[bool, Meta(description="The user wants nothing but JSON back.")] = False
     left_out: Annotated[str, Meta(description="Beside steps: what they also asked for that no job does.")] = ""
-    reply: str = ""
+    reply: Annotated[str, ANY_WORDS] = ""
     question: str = ""
 
 

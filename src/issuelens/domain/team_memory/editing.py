@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.text.lines import lines_of, with_line_ends_of
+from issuelens.domain.verdicts import ANY_WORDS
 from issuelens.domain.wiki.pages import PageChange, Replacement, check_pages, editable, replaced
 from issuelens.domain.wiki.snapshots import WikiSnapshot
 
@@ -18,7 +19,9 @@ _MANY_LINES = 20
 class Edit(Struct, frozen=True):
     path: Annotated[str, Meta(description="Such as Architecture.md. A path that does not exist starts a page.")]
     new: str
-    old: Annotated[str, Meta(description="The text to replace, found once in the page. Empty adds to its end.")] = ""
+    old: Annotated[
+        str, Meta(description="The text to replace, found once in the page. Empty adds to its end."), ANY_WORDS
+    ] = ""
 
 
 class MemoryVerdict(Struct, frozen=True):

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from issuelens.adapters.copilot import CopilotModel
 from issuelens.adapters.github.manifest import permissions_for
 from issuelens.adapters.sandbox import Bubblewrap
 from issuelens.adapters.store.database import Database, is_current
@@ -166,7 +167,7 @@ class Doctor:
         if (model := self._sound(self._container.model)) is None:
             raise _Skipped("Only a model needs it.")
         await model.warm()
-        return "The Copilot runtime starts."
+        return "The Copilot runtime starts." if isinstance(model, CopilotModel) else "This model needs none."
 
     async def _model(self) -> str:
         if (model := self._container.model()) is None:

@@ -118,7 +118,7 @@ async def test_a_budget_that_cannot_be_counted_is_not_ignored(wire, five):
 
 
 async def test_one_bad_verdict_stops_nothing_but_three_in_a_row_do(wire, five):
-    lens = wire(ScriptedModel(*[submit(labels=7)] * 3, always=LABEL)).lens()
+    lens = wire(ScriptedModel(*[submit(matches=7)] * 3, always=LABEL)).lens()
     assert (await run(lens, apply=True)).summary == "4 triaged, 1 failed."
     assert numbers(await run(lens, apply=True)) == [5]
 

@@ -290,7 +290,7 @@ async def test_an_unfit_target_is_named_and_the_run_records_it(wire, repo, field
 
 
 async def test_an_invalid_verdict_goes_back_twice_and_then_fails(wire, issue):
-    bad = submit(labels="bug")
+    bad = submit(matches=[{"issue": "#1", "confidence": "very"}])
     proposal = await propose_triage(wire(ScriptedModel(bad, bad, VERDICT)).lens(), issue)
     assert proposal.effects
 

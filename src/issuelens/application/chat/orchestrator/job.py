@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from issuelens.application.asking import EVIDENCE_BYTES, ask
+from issuelens.application.asking import ask
 from issuelens.application.context import Context
 from issuelens.application.job import Draft, Job
 from issuelens.domain.chat.conversation import ConversationState
@@ -11,7 +11,7 @@ from issuelens.domain.chat.routing import MAX_ISSUES, JobName, Routing, authoris
 from issuelens.domain.chat.scope import Scope
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, Refused
-from issuelens.domain.prompts import Section, size
+from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal
 
 
@@ -40,10 +40,7 @@ class RouteJob(Job):
                 context.decline([Refusal("the steps", str(refusal))])
             return None
 
-        room = EVIDENCE_BYTES + 2 * size(self.guidance)  # a trimmed request could lose its closing "post nothing"
-        routing = await ask(
-            context, self, Routing, self._sections(), prompts=("orchestrator",), check=check, evidence_bytes=room
-        )
+        routing = await ask(context, self, Routing, self._sections(), prompts=("orchestrator",), check=check)
         steps = ", ".join(f"{step.job} {' '.join(step.targets)}".strip() for step in routing.steps)
         return Draft(answer=steps or routing.question or routing.reply, report=routing)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -16,6 +17,7 @@ from issuelens.application.roles.answer.evidence import about_issue, about_repos
 from issuelens.application.tools import read_tools
 from issuelens.domain.prompts import Section
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.verdicts import ANY_WORDS
 
 _EVIDENCE_BYTES = 80_000
 _PAGE_BYTES = 48_000
@@ -23,7 +25,7 @@ _PAGES_AT_ONCE = 6
 
 
 class Answer(Struct, frozen=True):
-    answer: str = ""
+    answer: Annotated[str, ANY_WORDS] = ""
     needs_whole_diff: bool = False
 
 

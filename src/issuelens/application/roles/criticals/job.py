@@ -122,7 +122,7 @@ class CriticalsJob(Job):
         words = "" if self.guidance else requester.words
         return [
             Section("Wanted", "Labels for each critical issue, hot ones included.", True),
-            Section("What the maintainer said about them", words, True),
+            Section("What the maintainer said about them", words, True, whole=True),
             *policy_sections([labelling]),
             Section("Labels", listed, weight=4),
         ]

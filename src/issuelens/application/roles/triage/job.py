@@ -15,7 +15,7 @@ from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.triage.evidence import gather_evidence
-from issuelens.application.roles.triage.prompt import triage_sections
+from issuelens.application.roles.triage.prompt import triage_names, triage_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
@@ -96,7 +96,8 @@ class TriageJob(IssueJob):
             return verdict_from_history(evidence)
         job, background = briefing
         sections, tools = [*triage_sections(evidence, kinds), *background], read_tools(context, INVESTIGATION)
-        return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools)
+        names = triage_names(evidence, kinds, job.guidance)
+        return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
 
     async def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
         if "duplicate_detection" in evidence.stopped:

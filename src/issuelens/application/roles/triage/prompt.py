@@ -6,8 +6,9 @@ from issuelens.application.evidence.issue import describe, issue_sections, polic
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.history.advice import Similar
 from issuelens.domain.prompts import Section, trim
-from issuelens.domain.refs import matches_any
+from issuelens.domain.refs import issues_named_in, matches_any
 from issuelens.domain.triage.verdict import TriageEvidence
+from issuelens.domain.verdicts import Names
 
 _MAX_CANDIDATES = 8
 _CANDIDATE_BYTES = 600
@@ -22,6 +23,20 @@ def triage_sections(evidence: TriageEvidence, kinds: Collection[EffectKind]) -> 
         Section("Wanted", f"{', '.join(wanted)}. The repository is {home}.", True, 2),
         *evidence_sections(evidence, kinds),
     ]
+
+
+def triage_names(evidence: TriageEvidence, kinds: Collection[EffectKind], request: str) -> dict[str, Names]:
+    """What the verdict can name. A request or a policy may ask for anyone, so either leaves the assignees open."""
+    home = evidence.state.issue.repository
+    issues = [*(each.issue.ref for each in evidence.candidates), *issues_named_in(request, home)]
+    names = {"matches.issue": Names([ref.seen_from(home) for ref in issues], complete=False)}
+    names["labels.name"] = Names([label.name for label in evidence.state.labels], complete=not request)
+    policy = evidence.policy.get("assignment")
+    if not (request or (policy and policy.content.strip())):
+        owners = [*(each.login for each in evidence.owners), *(each.name for each in evidence.advice.owners)]
+        names["assignees.name"] = Names(owners)
+    unwanted = (field for kind, field in (("label", "labels.name"), ("assign", "assignees.name")) if kind not in kinds)
+    return names | dict.fromkeys(unwanted, Names(()))
 
 
 def evidence_sections(evidence: TriageEvidence, kinds: Collection[EffectKind]) -> list[Section]:

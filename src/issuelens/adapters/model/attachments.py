@@ -1,21 +1,48 @@
-"""Text goes into the prompt, since the runtime silently drops a text file that is large or not UTF-8."""
+"""Gets a conversation's attachments to a model. Text goes into the prompt, which every provider can read."""
 
 import codecs
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from issuelens.domain.attachments import Attachment
+from issuelens.domain.errors import IssueLensError, LimitExceeded
 from issuelens.domain.prompts import BYTES_PER_TOKEN, Section, render, size, trim
+from issuelens.domain.runs import Usage
 from issuelens.domain.text.redaction import redact
 from issuelens.ports.model import Conversation
 
 _LEAST_BYTES = 1000
+_TURNED_DOWN = (400, 404, 415, 422, 500)  # how servers answer a picture that their model cannot see
 
 
 def is_text(media_type: str) -> bool:
     return media_type.startswith("text/") or media_type == "application/json"
 
 
-def with_text_inline(conversation: Conversation, context_tokens: int) -> Conversation:
+async def with_attachments(
+    converse: Callable[[Conversation], Awaitable[None]], conversation: Conversation, context_tokens: int
+) -> None:
+    """A text-only model or a corrupt screenshot must not cost an issue its triage, so media get one try."""
+    answered = False
+
+    def on_usage(usage: Usage) -> None:
+        nonlocal answered
+        answered = True
+        conversation.on_usage(usage)
+
+    conversation = _with_text_inline(conversation, context_tokens)
+    try:
+        await converse(replace(conversation, on_usage=on_usage))
+    except IssueLensError as error:
+        turned_down = error.http_status in _TURNED_DOWN or isinstance(error, LimitExceeded)
+        if answered or not (conversation.attachments and turned_down):
+            raise
+        for attachment in conversation.attachments:
+            conversation.on_unread(attachment)
+        await converse(replace(conversation, attachments=()))
+
+
+def _with_text_inline(conversation: Conversation, context_tokens: int) -> Conversation:
     """Leaves only images and PDFs attached."""
     files = sorted((each for each in conversation.attachments if is_text(each.media_type)), key=lambda it: len(it.data))
     room = context_tokens * BYTES_PER_TOKEN - size(conversation.instructions + conversation.prompt)

@@ -1,0 +1,1 @@
+"""A model over HTTP, in `direct`, and all that this adapter shares with the one on the Copilot SDK."""

@@ -1,0 +1,112 @@
+"""The rules of one conversation, whatever carries it: the count of calls, the tools, and an answer given as text."""
+
+import json
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from issuelens.adapters.model.providers import Provider
+from issuelens.domain.envelope import Envelope
+from issuelens.domain.errors import InvalidInput, InvalidResponse, LimitExceeded, NotFound
+from issuelens.domain.runs import Usage
+from issuelens.domain.text.reasoning import without_reasoning
+from issuelens.domain.verdicts import is_answer
+from issuelens.ports.model import Conversation
+
+Ending = Literal["finished", "cut", "filtered"]
+LAST_CALL = "Your next reply is your last. Give your answer now, from what you have."
+_CUT = "Your reply was cut off at the limit on its length, and was not used. Answer again, much more briefly."
+_FENCED = re.compile(r"^```\w*\s*(\{.*?\})\s*^```|<tool_call>\s*(\{.*?\})\s*</tool_call>", re.S | re.M)
+_MAX_REPAIRED_CHARS = 100_000
+
+
+class Dialogue:
+    def __init__(self, conversation: Conversation, provider: Provider) -> None:
+        self.conversation = conversation
+        self.calls_left = conversation.max_calls
+        self.finished = False
+        """Whether a terminal tool has succeeded."""
+        self.terminal = next((tool for tool in conversation.tools if tool.terminal), None)
+        self._provider = provider
+        self._tools = {tool.name: tool for tool in conversation.tools}
+        self._cuts = 0
+
+    def heard(self, usage: Usage, ending: Ending = "finished") -> None:
+        """Counts one model call. Half an answer could read like a whole one, so a reply that was cut is never used."""
+        self.calls_left -= 1
+        self.conversation.on_usage(usage)
+        if ending == "filtered":
+            raise self._provider.filtered()
+        self._cuts += ending == "cut"
+        if ending == "cut" and (self._cuts > 1 or self.calls_left <= 0):
+            cap = "max_output_tokens" if self._provider.wire == "responses" else "max_tokens"
+            remedy = f"raise `{cap}` in ISSUELENS_MODEL_OPTIONS, or " if self._provider.kind != "copilot" else ""
+            raise LimitExceeded(f"The model's reply was cut off at its limit on length; {remedy}try another model.")
+
+    def require_call(self) -> None:
+        if self.calls_left <= 0:
+            raise self.conversation.out_of_calls()
+
+    def warned(self, message: str) -> str:
+        """The message that starts the next call, with a warning if no call can follow that one."""
+        return f"{message}\n\n{LAST_CALL}" if self.calls_left == 1 else message
+
+    def knows(self, tool: str) -> bool:
+        if tool not in self._tools:
+            self.conversation.on_unknown_tool(tool)
+        return tool in self._tools
+
+    async def run(self, name: str, arguments: dict[str, Any] | None) -> str:
+        """The result for the model. `arguments` is None if they were not JSON."""
+        if not self.knows(name):
+            envelope = Envelope.failure(NotFound(f"That tool does not exist; there are {', '.join(self._tools)}."))
+        elif arguments is None:
+            envelope = Envelope.failure(InvalidInput("The arguments are not a whole JSON object; send them again."))
+        else:
+            envelope = await self._tools[name].call(arguments)
+            self.finished = envelope.success and self._tools[name].terminal
+        return msgspec.json.encode(envelope).decode()
+
+    async def objection_to(self, text: str, ending: Ending) -> str | None:
+        """For a reply with no call. An answer in it counts as the terminal call. None means that it holds no answer."""
+        if ending == "cut":
+            return _CUT
+        if self.terminal and (answer := _answer_in(text)) is not None and is_answer(answer, self.terminal.parameters):
+            return await self.run(self.terminal.name, answer)
+        return None
+
+    def give_up(self, last_text: str) -> None:
+        if not without_reasoning(last_text).strip():
+            raise InvalidResponse(f"{self._provider.title} sent only empty replies; check {self._provider.place}.")
+
+
+def parsed(text: str) -> dict[str, Any] | None:
+    """A JSON object, with slips such as a trailing comma mended. One that does not end is not guessed at."""
+    text = text.strip() or "{}"
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        if not text.endswith("}") or len(text) > _MAX_REPAIRED_CHARS:
+            return None
+        import json_repair  # slow to import, and seldom needed
+
+        try:
+            value = json_repair.loads(text, skip_json_loads=True)
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
+            return None
+    if isinstance(value, str) and value.lstrip().startswith("{"):  # encoded twice
+        return parsed(value)
+    return value if isinstance(value, dict) else None
+
+
+def _answer_in(text: str) -> dict[str, Any] | None:
+    """The one object that stands on its own. JSON inside a sentence may be a quotation from the issue."""
+    text = text.strip()
+    if not text.startswith("{"):
+        text = without_reasoning(text).strip()
+    if not text.startswith("{") and (fenced := _FENCED.findall(text)):
+        return parsed("".join(fenced[0])) if len(fenced) == 1 else None
+    found = re.search(r"(?:^|:[ \t]*)(\{.*\})[ \t]*$", text, re.S | re.M)
+    return parsed(found[1]) if found else None

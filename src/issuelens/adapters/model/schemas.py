@@ -1,0 +1,56 @@
+"""JSON Schemas in the subset that every provider takes. Code checks the full schema afterwards."""
+
+from issuelens.domain.prompts import size
+from issuelens.domain.verdicts import Schema
+
+_KEPT = ("type", "description", "enum", "required", "minimum", "maximum", "maxItems", "maxLength", "default")
+_LONGEST_TEXT = 1000  # llama.cpp drops the whole grammar, without a word, for a `maxLength` of 2,000
+_DOCUMENT = 10_000
+_LISTED_BYTES = 1500
+
+
+def for_tool(schema: Schema) -> Schema:
+    """A tool's schema is paid for in each call, so a long list of names, which the prompt has anyway, is left out."""
+    node = _portable(schema)
+    if node.get("maxLength", 0) > _LONGEST_TEXT:
+        del node["maxLength"]
+    if size("".join(map(str, node.get("enum", ())))) > _LISTED_BYTES:
+        del node["enum"]
+    if "items" in node:
+        node["items"] = for_tool(node["items"])
+    if "properties" in node:
+        node["properties"] = {name: for_tool(each) for name, each in node["properties"].items()}
+    return node
+
+
+def for_output(schema: Schema, *, top: bool = True) -> Schema:
+    """For a server that makes its model keep to the schema, which is what stops a small model from rambling."""
+    node = _portable(schema)
+    if schema.get("examples"):
+        node["enum"] = schema["examples"]  # with no tools, it can find no others
+    if (limit := node.pop("maxLength", _DOCUMENT)) < _DOCUMENT and "enum" not in node:
+        node["maxLength"] = min(limit, _LONGEST_TEXT)
+    if "items" in node:
+        if _has_no_names(node["items"]):
+            node["maxItems"] = 0
+        node["items"] = for_output(node["items"], top=False)
+    if fields := node.get("properties"):
+        node["properties"] = {name: for_output(each, top=False) for name, each in fields.items()}
+        node["additionalProperties"] = False
+        if top:  # or else the shortest answer, `{}`, would be a likely one
+            node["required"] = [name for name, each in fields.items() if "anyOf" not in each]
+    return node
+
+
+def _portable(schema: Schema) -> Schema:
+    """An optional value is only left out, never null, and an empty default goes without saying."""
+    options = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
+    if len(options) == 1:
+        schema = {**options[0], **schema}
+    node = {key: schema[key] for key in _KEPT if schema.get(key) not in (None, "", [], (), {})}
+    return node | {key: schema[key] for key in ("items", "properties") if key in schema}
+
+
+def _has_no_names(item: Schema) -> bool:
+    needed = [item, *(item["properties"][name] for name in item.get("required", ()))]
+    return any(each.get("enum", each.get("examples")) == [] for each in needed)

@@ -1,0 +1,20 @@
+"""The two wires, by name."""
+
+import httpx
+from msgspec.structs import replace
+
+from issuelens.adapters.model import completions, responses
+from issuelens.adapters.model.endpoint import Failed
+from issuelens.adapters.model.providers import Provider, WireName
+from issuelens.adapters.model.turns import Reply, Wire
+
+WIRES: dict[WireName, Wire] = {"completions": completions, "responses": responses}
+
+
+async def read_reply(provider: Provider, response: httpx.Response) -> Reply:
+    try:
+        reply = await WIRES[provider.wire].read(response)
+    except (AttributeError, LookupError, TypeError):
+        raise Failed(None, "the reply is not in the form of OpenAI's API") from None
+    reply.usage = replace(reply.usage, model=reply.usage.model or provider.model)
+    return reply

@@ -1,0 +1,171 @@
+"""What real providers refuse, by the model's name. `ModelServer` checks each request against these rules.
+
+None was tried live, apart from llama.cpp's, which were seen on its build 9222. The others come from the source that
+each function names, or from the provider's error as its users quote it. A provider's real list is longer.
+"""
+
+import json
+import re
+
+SIGNATURE = {"google": {"thought_signature": "c2lnbmVk"}}
+
+
+class Refusal(Exception):
+    def __init__(self, message, status=400, param=None):
+        self.status, self.body = status, {"error": {"message": message, "param": param}}
+
+
+def check(request):
+    _protocol(request)
+    for names, rules in _PROVIDERS.items():
+        if re.match(names, request.body["model"]):
+            rules(request.body["model"], request)
+
+
+def reasons(model):
+    return bool(re.match(r"(o\d|gpt-[5-9])", model))
+
+
+def ignores_tools(model):
+    """llama.cpp takes tools for a model whose template has none, and never shows them to it."""
+    return model == "SmolLM2.gguf"
+
+
+def _protocol(request):
+    """OpenAI's API reference, which all the others copy."""
+    body, messages = request.body, request.messages
+    if ("input" in body) != request.path.partition("?")[0].endswith("/responses"):
+        raise Refusal("Not found", 404)
+    if "stream_options" in body and not body.get("stream"):
+        raise Refusal("The 'stream_options' parameter is only allowed when 'stream' is enabled.")
+    calls = [call["id"] for each in messages for call in each.get("tool_calls") or ()]
+    calls += [each["call_id"] for each in messages if each.get("type") == "function_call"]
+    results = [each.get("tool_call_id") or each["call_id"] for each in messages if _is_result(each)]
+    if sorted(calls) != sorted(results):
+        raise Refusal("An assistant message with 'tool_calls' must be followed by tool messages responding to each.")
+
+
+def _openai(model, request):
+    """OpenAI's and Azure's guides to reasoning models; github/copilot-sdk#2695; pydantic/pydantic-ai#2865."""
+    body = request.body
+    sampling = ("top_p", "frequency_penalty", "presence_penalty")
+    for name in ("max_tokens", *sampling) if reasons(model) else ("reasoning_effort", "reasoning"):
+        if name in body:
+            instead = " Use 'max_completion_tokens' instead." * (name == "max_tokens")
+            raise Refusal(f"Unsupported parameter: '{name}' is not supported with this model.{instead}", param=name)
+    if reasons(model) and body.get("temperature", 1) != 1:
+        raise Refusal("Unsupported value: 'temperature' does not support 0 with this model.", param="temperature")
+    if not reasons(model) and "reasoning.encrypted_content" in body.get("include", ()):
+        raise Refusal("Encrypted content is not supported with this model.", param="include")
+    effort = body.get("reasoning_effort", "none" if "gpt-5.4" in model else "medium")
+    if re.search(r"gpt-5\.[4-9]", model) and request.wire == "completions" and request.tools and effort != "none":
+        raise Refusal(
+            f"Function tools with reasoning_effort are not supported for {model} in /v1/chat/completions. "
+            "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+            param="reasoning_effort",
+        )
+    if "gpt-4o" in model and (cap := body.get("max_tokens", 0)) > 16_384:
+        raise Refusal(f"max_tokens is too large: {cap}.", param="max_tokens")
+    for item in body.get("input", ()):
+        if body.get("store") is False and item.get("type") == "reasoning" and not item.get("encrypted_content"):
+            gone = f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false."
+            raise Refusal(gone, 404)
+    for node in _nodes(request):
+        if node.get("type") == "array" and "items" not in node:
+            raise Refusal("Invalid schema for function: array schema missing items.")
+
+
+def _anthropic(model, request):
+    """Anthropic's page on OpenAI SDK compatibility, and its Messages API's errors."""
+    _completions_only(request)
+    if {"temperature", "top_p"} <= request.body.keys():
+        raise Refusal("`temperature` and `top_p` cannot both be specified for this model. Please use only one.")
+    if any(not (each.get("content") or each.get("tool_calls")) for each in request.messages):
+        raise Refusal("messages: text content blocks must be non-empty")
+
+
+def _google(model, request):
+    """Gemini's guide to thought signatures, and the errors of its compatible endpoint. They come in a list."""
+    _completions_only(request)
+    unknown = [name for name in ("frequency_penalty", "store") if name in request.body]
+    problems = [f'Invalid JSON payload received. Unknown name "{name}": Cannot find field.' for name in unknown]
+    for node in _nodes(request):
+        problems += ["enum: only allowed for STRING type"] * ("enum" in node and node.get("type") != "string")
+        problems += [f'Unknown name "{key}": Cannot find field.' for key in ("$ref", "const") if key in node]
+    for calls in filter(None, (each.get("tool_calls") for each in request.messages)):
+        if model.startswith("gemini-3") and calls[0].get("extra_content") != SIGNATURE:
+            problems.append("Function call is missing a thought_signature in functionCall parts.")
+    if problems:
+        refusal = Refusal(problems[0])
+        refusal.body = [{"error": {"code": 400, "message": problems[0], "status": "INVALID_ARGUMENT"}}]
+        raise refusal
+
+
+def _openrouter(model, request):
+    """OpenRouter finds no provider for what a model lacks."""
+    if model.endswith(":free") and request.tools:
+        raise Refusal("No endpoints found that support tool use.", 404)
+    if b"image_url" in request.raw:
+        raise Refusal("No endpoints found that support image input", 404)
+
+
+def _ollama(model, request):
+    if model.startswith("gemma") and request.tools:
+        raise Refusal(f"registry.ollama.ai/library/{model} does not support tools")
+    _whole_arguments(request, "invalid tool call arguments")
+
+
+def _llama(model, request):
+    if b"image_url" in request.raw:
+        raise Refusal("image input is not supported - hint: you may need to provide the mmproj", 500)
+    if any(node.get("maxLength", 0) > 2000 for node in _nodes(request)):
+        raise Refusal("Failed to parse input at pos 22", 500)
+
+
+def _vllm(model, request):
+    """A server that was started with a context of 16,384 tokens, and with no parser for tool calls."""
+    if request.tools:
+        raise Refusal('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set')
+    cap, given = request.body.get("max_completion_tokens") or request.body.get("max_tokens", 0), len(request.raw) // 4
+    if cap + given > 16_384:
+        raise Refusal(
+            f"'max_tokens' or 'max_completion_tokens' is too large: {cap}. This model's maximum context length is "
+            f"16384 tokens and your request has {given} input tokens ({cap} > 16384 - {given})."
+        )
+
+
+_PROVIDERS = {
+    r"(gpt-|o\d)": _openai,
+    r"claude-": _anthropic,
+    r"gemini-": _google,
+    r"(meta-llama|mistralai)/[a-z]": _openrouter,
+    r"(qwen3|gemma3):": _ollama,
+    r".*\.gguf$": _llama,
+    r"Qwen/": _vllm,
+}
+
+
+def _is_result(message):
+    return message.get("role") == "tool" or message.get("type") == "function_call_output"
+
+
+def _completions_only(request):
+    if request.wire != "completions":
+        raise Refusal("Not found", 404)
+
+
+def _whole_arguments(request, complaint):
+    try:
+        for each in request.messages:
+            for call in each.get("tool_calls") or ():
+                json.loads(call["function"]["arguments"])
+    except ValueError:
+        raise Refusal(complaint) from None
+
+
+def _nodes(request):
+    waiting = [*request.tools.values(), request.output_schema]
+    while waiting:
+        if node := waiting.pop():
+            yield node
+            waiting += [*node.get("properties", {}).values(), node.get("items"), *node.get("anyOf", ())]
