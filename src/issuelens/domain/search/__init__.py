@@ -1,0 +1,1 @@
+"""Searching the mirror with GitHub's own query syntax."""
