@@ -4,10 +4,12 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Options, Ports
 from issuelens.application.previews import RoleResult
 from issuelens.application.roles.answer import answer_question
+from issuelens.application.roles.attention import find_attention, send_digest
 from issuelens.application.roles.criticals import find_criticals
 from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix
 from issuelens.application.roles.notify import send_notification
 from issuelens.application.roles.plan import plan_issue
+from issuelens.application.roles.search import search_issues
 from issuelens.application.roles.team_memory.maintain import update_team_memory
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
 from issuelens.application.undo import undo
@@ -35,11 +37,14 @@ __all__ = [
     "RoleResult",
     "TriageJob",
     "answer_question",
+    "find_attention",
     "find_criticals",
     "fix_issue",
     "parse_issue",
     "pick_issue_to_fix",
     "plan_issue",
+    "search_issues",
+    "send_digest",
     "send_notification",
     "triage_issue",
     "undo",

@@ -75,12 +75,21 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
         return next((f"policy skips issues labelled {label}" for label in skipped), None)
 
 
+class FollowUp(Struct, frozen=True, forbid_unknown_fields=True):
+    """What happens while an issue waits for its reporter."""
+
+    label: Annotated[str, Meta(pattern=r"\S", max_length=50, description="Marks such an issue.")] | None = None
+    remind_after_days: Annotated[int, Meta(ge=1, le=3650)] = 14
+    propose_closing_after_days: Annotated[int, Meta(ge=1, le=3650)] = 30
+
+
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
     """How IssueLens works in one repository."""
 
     version: Literal[1]
     instructions: Domains = Domains()
     limits: Limits = Limits()
+    follow_up: FollowUp = FollowUp()
 
 
 class Instructions(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Protocol
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Backtest, Case
 from issuelens.domain.history.mirror import Mark, MirrorStatus, SyncState, Thread
+from issuelens.domain.search.words import Searchable
 from issuelens.domain.tracker.issues import Comment, Issue, Repository
 
 Progress = Callable[[str], None]
@@ -51,6 +52,9 @@ class Mirror(Protocol):
 
     async def threads(self, repository: Repository, numbers: Collection[int] | None = None) -> list[Thread]:
         """Those issues, or all, with their comments, marks and fixes, in the order of their numbers."""
+
+    async def searchable(self, repository: Repository) -> Sequence[Searchable]:
+        """Every issue, as it is now."""
 
     async def status(self, repository: Repository) -> MirrorStatus: ...
 

@@ -1,5 +1,6 @@
 """The mirror, in the shared database. Each write takes the next revision, so that an index can catch up."""
 
+import asyncio
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -24,6 +25,7 @@ from issuelens.domain.history.mirror import (
     precedent_of,
 )
 from issuelens.domain.history.threads import Fix, Remark, fixes_claimed_by, is_on_pull_request, remark_of
+from issuelens.domain.search.words import Searchable
 from issuelens.domain.tracker.issues import Comment, Issue, Repository
 
 mirrors = Table(
@@ -68,6 +70,8 @@ _DROP_FIXES = fixes.delete().where(fixes.c.mirror == bindparam("key"))
 _SOME = _ALL.where(mirrored.c.number.in_(bindparam("numbers", expanding=True)))
 _SINCE = _ALL.where(mirrored.c.revision > bindparam("revision"))
 _AT_ONCE = 5000
+_SEARCHED_LATELY = 3
+"""So many mirrors keep their text in memory for the next search."""
 _issue, _marks = msgspec.json.Decoder(Issue), msgspec.json.Decoder(tuple[Mark, ...])
 _remarks, _fix = msgspec.json.Decoder(tuple[Remark, ...]), msgspec.json.Decoder(Fix)
 
@@ -88,9 +92,25 @@ class Changes(Struct, frozen=True):
     gone: list[int]
 
 
+class _Texts(Struct, frozen=True):
+    """A mirror at one revision, made ready for searching."""
+
+    token: str = ""
+    revision: int = 0
+    issues: dict[int, Searchable] = {}
+
+    def after(self, changes: Changes) -> "_Texts":
+        issues = {} if changes.everything else dict(self.issues)
+        for number in changes.gone:
+            issues.pop(number, None)
+        issues |= {each.issue.number: Searchable.of(each.issue, each.remarks) for each in changes.precedents}
+        return _Texts(changes.token, changes.revision, issues)
+
+
 class SqlMirror:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._texts: dict[str, _Texts] = {}
         # Built once, since building a statement costs more than running it.
         self._open = _upsert(database, mirrors, "name", "repository").returning(mirrors.c.revision)
         self._open_and_sync = _upsert(database, mirrors, "name", "repository", "sync").returning(mirrors.c.revision)
@@ -152,6 +172,13 @@ class SqlMirror:
             return [Thread(each.issue, each.remarks, each.marks, tuple(claimed[n])) for n, each in held if each.issue]
 
         return await self._database.read(read)
+
+    async def searchable(self, repository: Repository) -> Sequence[Searchable]:
+        held = self._texts.get(key := key_of(repository), _Texts())
+        texts = await asyncio.to_thread(held.after, await self._changes(repository, held.token, held.revision))
+        others = [each for each in self._texts.items() if each[0] != key]
+        self._texts = dict([*others, (key, texts)][-_SEARCHED_LATELY:])
+        return list(texts.issues.values())
 
     async def status(self, repository: Repository) -> MirrorStatus:
         head = await self._database.look_up(lambda db: _head(db, repository))

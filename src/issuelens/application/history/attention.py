@@ -27,6 +27,8 @@ async def read_attention(context: Context, repository: Repository, waiting_label
     threads = await history.threads(repository, still_open)
     if unread := sum(bool(each.issue.comment_count) and not each.remarks for each in threads):
         context.note(f"The comments of {unread:,} open issues are not in the history, so their turn is not known.")
+    # Titles are redacted now, since Markdown's escapes would disguise a secret later.
+    threads = [replace(each, issue=replace(each.issue, title=context.redacted(each.issue.title))) for each in threads]
     label = waiting_label or config.follow_up.label
     report = await asyncio.to_thread(whose_turn, repository.name, threads, now(), label)
     return replace(report, notes=tuple(context.notes))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
 from issuelens.application.context import Context
@@ -32,7 +31,7 @@ class AttentionJob(Job):
 
     async def draft(self, context: Context) -> Draft:
         report = await read_attention(context, await context.open(self.repository))
-        shown = _redacted(context, replace(report.first(SHOWN), notes=()))  # the proposal has the notes
+        shown = replace(report.first(SHOWN), notes=())  # the proposal has the notes
         return Draft(answer=attention_markdown(shown), report=shown)
 
 
@@ -40,7 +39,7 @@ async def find_attention(
     lens: IssueLens, repository: str, requester: Requester, *, waiting_label: str | None = None
 ) -> Attention:
     context = lens.reader(AttentionJob.role, Grant(requester, (repository,)))
-    return _redacted(context, await read_attention(context, await context.open(repository), waiting_label))
+    return await read_attention(context, await context.open(repository), waiting_label)
 
 
 async def send_digest(
@@ -59,8 +58,3 @@ async def send_digest(
     naming = replace(requester, words=" ".join([requester.words, *recipients]).strip())
     proposal, receipts = await preview_or_apply(lens, job, job.grant(naming, lens.options.recipients), apply, watch)
     return RoleResult(proposal, receipts, report)
-
-
-def _redacted(context: Context, report: Attention) -> Attention:
-    """Before it becomes Markdown, whose escapes would disguise a secret in a title."""
-    return convert(context.redacted_values(to_builtins(report)), Attention)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from issuelens.application.context import Context
-from issuelens.application.tools import changes, config, issues, source, wiki
+from issuelens.application.tools import changes, config, issues, mirror, source, wiki
 from issuelens.ports.model import Tool
 
-CATALOGUE = {tool.name: tool for area in (issues, source, changes, config, wiki) for tool in area.TOOLS}
+CATALOGUE = {tool.name: tool for area in (issues, mirror, source, changes, config, wiki) for tool in area.TOOLS}
 INVESTIGATION = ("get_file", "search_repository_content", "get_issue")
 """The few that triage and planning need; each tool's schema is paid for in every model call."""
 

@@ -66,12 +66,12 @@ async def _list_issues(context: Context, arguments: ListIssues) -> list[View]:
         issues += (each for each in page.items if not each.is_pull_request)
         if len(issues) >= arguments.page * arguments.per_page or not (cursor := page.next):
             return [views.issue(each) for each in numbered_page(issues, **arguments.paging)]
-    raise LimitExceeded("That page lies too far back; use search_issues instead.")
+    raise LimitExceeded("That page lies too far back; use the tool `search` instead.")
 
 
 async def _search_issues(context: Context, arguments: SearchIssues) -> list[View]:
     if re.search(r"(?<![\w:-])[A-Za-z_-]++:(?![:/\s]|$)", arguments.query):
-        raise InvalidInput("Qualifiers such as label:bug are not accepted; search with plain words.")
+        raise InvalidInput("Qualifiers such as label:bug are not accepted here; use the tool `search`.")
     found = await context.tracker.search_issues(arguments.repository, arguments.query, **arguments.paging)
     return [views.issue(each) for each in found]
 
@@ -106,7 +106,7 @@ TOOLS: tuple[ReadTool[Any], ...] = (
     ReadTool("get_repository", "Describes a repository.", InRepository, _get_repository),
     ReadTool("list_labels", "Lists the labels that exist.", Paged, _list_labels),
     ReadTool("list_issues", "Lists issues, the most recently updated first.", ListIssues, _list_issues),
-    ReadTool("search_issues", "Finds issues that hold all of a few plain words.", SearchIssues, _search_issues),
+    ReadTool("search_issues", "Asks GitHub for issues that hold a few plain words.", SearchIssues, _search_issues),
     ReadTool("get_issue", "Reads an issue in full.", OneIssue, _get_issue),
     ReadTool("list_issue_comments", "Lists an issue's comments, oldest first.", OnIssue, _list_comments),
     ReadTool("get_issue_comment", "Reads one comment on an issue.", OneComment, _get_comment),

@@ -64,7 +64,7 @@ def compose(
     layout: Layout, message: str, earlier: Iterable[EarlierAnswer], repository: str, hosts: Collection[str] = ()
 ) -> str:
     """Markdown with no HTML and no images. Whatever came from an issue into a report is only ever text."""
-    parts = [_text(layout.lead), sanitise(message, repository, on_issue=False)]
+    parts = [as_text(layout.lead), sanitise(message, repository, on_issue=False)]
     for answer in earlier:
         findings = findings_in(answer)
         parts += (
@@ -75,11 +75,11 @@ def compose(
 
 def _report(findings: CriticalsReport, layout: Layout) -> Iterator[str]:
     left = {each.issue_number: each for each in findings.critical_issues_summary}
-    yield f"**{len(left)} critical** of {findings.total_issues} issues: {_text(findings.time_frame)}"
-    yield _text(findings.overall_summary)
+    yield f"**{len(left)} critical** of {findings.total_issues} issues: {as_text(findings.time_frame)}"
+    yield as_text(findings.overall_summary)
     for group in [*(layout.groups or _by_priority(findings.critical_issues_summary)), Group("Other", tuple(left))]:
         if members := [left.pop(number) for number in group.issues if number in left]:
-            yield f"## {_text(group.heading)}"
+            yield f"## {as_text(group.heading)}"
             yield "\n".join(_item(each, each.issue_number in layout.emphasise) for each in members)
 
 
@@ -90,11 +90,16 @@ def _by_priority(findings: Sequence[CriticalIssue]) -> Iterator[Group]:
 
 
 def _item(finding: CriticalIssue, emphasised: bool) -> str:
-    name = f"#{finding.issue_number} {_text(finding.title)}".rstrip()
-    name = f"[{name}]({finding.url})" if _PLAIN_URL.fullmatch(finding.url) else name
-    labels = finding.labels.strip() and f" ({_text(finding.labels)})"
-    return f"- {f'**{name}**' if emphasised else name}{labels}: {_text(finding.summary)}"
+    name = f"#{finding.issue_number} {as_text(finding.title)}".rstrip()
+    name = linked(name, finding.url)
+    labels = finding.labels.strip() and f" ({as_text(finding.labels)})"
+    return f"- {f'**{name}**' if emphasised else name}{labels}: {as_text(finding.summary)}"
 
 
-def _text(text: str) -> str:
+def linked(markdown: str, url: str) -> str:
+    return f"[{markdown}]({url})" if _PLAIN_URL.fullmatch(url) else markdown
+
+
+def as_text(text: str) -> str:
+    """One line of Markdown that shows just these characters."""
     return _MARKUP.sub(r"\\\g<0>", html.escape(" ".join(text.split()), quote=False))

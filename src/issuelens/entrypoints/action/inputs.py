@@ -25,7 +25,8 @@ _Directory = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*\Z")]
 _FOUNDRY = re.compile(r"(https://[a-z0-9.-]+\.services\.ai\.azure\.com(:443)?|http://127\.0\.0\.1:\d+)", re.IGNORECASE)
 _HOLD_JSON = ("source-repositories", "workflow-inputs")
 _EXPECTED = {
-    "request-type": "issue-loop, team-memory, task or sync",
+    "request-type": "issue-loop, team-memory, task, sync or attention",
+    "digest": "email or teams",
     "output-mode": "hybrid, activity or quiet",
     "summary-mode": "full, status or none",
     "azure-tenant-id": "a tenant's id",
@@ -40,8 +41,9 @@ _EXPECTED = {
 
 
 class Inputs(Struct, frozen=True, kw_only=True, rename="kebab"):
-    request_type: Literal["issue-loop", "team-memory", "task", "sync"]
+    request_type: Literal["issue-loop", "team-memory", "task", "sync", "attention"]
     input: str = ""
+    digest: Literal["email", "teams"] | None = None
     issue_number: _Number | None = None
     pull_request_number: _Number | None = None
     github_token: _Token = ""
@@ -79,6 +81,8 @@ class Inputs(Struct, frozen=True, kw_only=True, rename="kebab"):
             raise InvalidInput("`input` goes with `request-type: task`, and only with that; give both or neither.")
         if size(self.input) > MAX_TASK_BYTES:
             raise InvalidInput(f"`input` is over {MAX_TASK_BYTES // 1024} KiB; shorten it.")
+        if self.digest and self.request_type != "attention":
+            raise InvalidInput("`digest` needs `request-type: attention`; change it.")
         span = (self.source_run_id, self.source_run_attempt, self.push_before, self.push_after)
         if any(span) and not all(span):
             raise InvalidInput("Give all of `source-run-id`, `source-run-attempt`, `push-before` and `push-after`.")
@@ -97,6 +101,8 @@ class Inputs(Struct, frozen=True, kw_only=True, rename="kebab"):
         url = urlsplit(checked_url("`agent-url`", self.agent_url))
         if self.request_type == "sync":
             raise InvalidInput("`request-type: sync` keeps the runner's history, and an agent has its own; remove it.")
+        if self.request_type == "attention":
+            raise InvalidInput("`request-type: attention` works in the runner; ask an agent with `request-type: task`.")
         if url.username is not None:
             raise InvalidInput("`agent-url` holds a user name; take it out, and use `agent-token`.")
         if any(azure) if self.agent_token else not all(azure):

@@ -9,9 +9,13 @@ from issuelens.application.chat.respond import Request, respond
 from issuelens.application.events.issue_loop import unanswered_commands
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
+from issuelens.application.roles.attention import find_attention, send_digest
+from issuelens.domain.attention.report import attention_markdown
 from issuelens.domain.effects import Effect
+from issuelens.domain.effects.messages import Channel
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.grants import Requester
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
 from issuelens.domain.triage.report import TriageReport
 from issuelens.entrypoints.action import workflow as runner
@@ -40,14 +44,26 @@ async def work_here(
         by_hand = _is_by_hand(inputs, workflow)
         options = replace(container.options(), confined=True, without_inbox=True, started_by_maintainer=by_hand)
         lens = IssueLens(container.ports(), options, container.watchers())
-        if inputs.request_type == "sync":
+        if inputs.request_type in ("sync", "attention"):
             repository = await lens.ports.tracker.repository(workflow.repository)
-            return ActionOutcome((await sync_repository(lens.ports, repository, progress=console.activity)).summary)
+            status = await sync_repository(lens.ports, repository, progress=console.activity)
+            if inputs.request_type == "sync":
+                return ActionOutcome(status.summary)
+            return await _attention(lens, repository.name, Requester("user", workflow.actor), inputs.digest)
         if work.trigger:
             requests = [Request(event=each) for each in await _with_unanswered(lens, work.trigger)]
         else:
             requests = [Request(work.text, workflow.actor)]
         return await _answer(lens, requests, console)
+
+
+async def _attention(lens: IssueLens, repository: str, requester: Requester, digest: Channel | None) -> ActionOutcome:
+    report = await find_attention(lens, repository, requester)
+    sent = await send_digest(lens, report, requester, channel=digest, apply=True) if digest else None
+    unsent = [each.message for each in (sent and sent.receipts) or () if each.outcome != "completed"]
+    return ActionOutcome(
+        attention_markdown(report), errors=[f"The digest may not have been sent: {why}" for why in unsent]
+    )
 
 
 def _is_by_hand(inputs: Inputs, workflow: runner.Workflow) -> bool:

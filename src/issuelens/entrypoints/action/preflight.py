@@ -13,7 +13,7 @@ from issuelens.entrypoints.action.workflow import Event, Workflow
 
 def preflight(inputs: Inputs, workflow: Workflow) -> ActionRequest | SkipReason:
     match inputs.request_type:
-        case "sync":
+        case "sync" | "attention":
             return ActionRequest(workflow.repository)
         case "task":
             return ActionRequest(

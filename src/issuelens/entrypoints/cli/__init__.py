@@ -18,6 +18,8 @@ _COMMANDS = {
     "duplicates": ("triage:duplicates", "Find the issues that report the same problem."),
     "plan": ("plan:plan", "Write an action plan and a design for an issue, or revise them."),
     "criticals": ("criticals:criticals", "Report a repository's blocking, regressed and hot issues."),
+    "attention": ("week:attention", "Say whose turn it is on each open issue, or send that as a digest."),
+    "search": ("week:search", "Find and count issues, with GitHub's qualifiers."),
     "serve": ("serve:serve", "Answer GitHub's webhooks, /invocations and /responses."),
     "chat": ("chat:chat", "Talk to a running service."),
     "memory": ("memory:memory", "Bring the team's wiki up to date with merged pull requests."),

@@ -8,17 +8,19 @@ from typing import get_args
 
 import msgspec
 from litestar import Router, get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 from markupsafe import Markup
 
 from issuelens.application.concurrency import all_of
+from issuelens.application.history.attention import read_attention
 from issuelens.application.reading.policy import Policy, load_policy
 from issuelens.application.roles.criticals import CriticalsJob, find_criticals
+from issuelens.domain.attention.report import SHOWN
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport
 from issuelens.domain.effects.issue import PickKind
 from issuelens.domain.errors import IssueLensError, NotFound
-from issuelens.domain.grants import Requester
+from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.history.mirror import MirrorStatus
 from issuelens.domain.inbox.scorecard import Fate, Tally, week_of
 from issuelens.domain.policy import Capability, Instructions
@@ -90,6 +92,14 @@ async def policy(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page
     )
 
 
+@get("/{owner:str}/{name:str}/attention")
+async def attention(site: Sited, owner: FromPath[str], name: FromPath[str], limit: FromQuery[int] = SHOWN) -> Page:
+    """Of the mirror that the pages know by this name, which may be an import."""
+    repository = (await _known(site, owner, name)).repository
+    context = site.lens.reader("attention", Grant(Requester("user", "browser"), (repository.name,)))
+    return await site.page("attention", report=(await read_attention(context, repository)).first(max(limit, 0)))
+
+
 @post("/{owner:str}/{name:str}/scan")
 async def scan(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
     repository = (await _known(site, owner, name)).repository.name
@@ -124,4 +134,4 @@ def _trends(tallies: Sequence[Tally], weeks: Sequence[date]) -> list[Trend]:
     return list(trends.values())
 
 
-router = Router("/repositories", route_handlers=[index, show, policy, scan])
+router = Router("/repositories", route_handlers=[index, show, attention, policy, scan])
