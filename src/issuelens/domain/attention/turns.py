@@ -116,8 +116,12 @@ class _Talk:
         if max(people, thumbs) < max(HEAT_PEOPLE, len(before) + 1):
             return None
         since = self._issue.created_at if thumbs else min(each.created_at for each in recent)
-        signs = [f"comments from {_people(people)} besides the reporter"] * bool(people) + [f"{thumbs} 👍"] * bool(thumbs)
-        return _Finding("heating_up", since, f"It gained {' and '.join(signs)} in {self._ago(since)}.", (people + thumbs,))
+        signs = [f"comments from {_people(people)} besides the reporter"] * bool(people) + [f"{thumbs} 👍"] * bool(
+            thumbs
+        )
+        return _Finding(
+            "heating_up", since, f"It gained {' and '.join(signs)} in {self._ago(since)}.", (people + thumbs,)
+        )
 
     def _under(self, label: str) -> _Finding:
         """Without a record of when the label was set, the last time that the project spoke stands in for it."""
@@ -127,7 +131,9 @@ class _Talk:
         answer = self._answers[-1] if self._answers else None
         if reply := self._replied(max(since, answer.created_at) if answer else since, answer):
             return reply._replace(why=f"{reply.why} It is still labelled {label}.")
-        return self._waiting(since, f"It has been labelled {label} for {self._ago(since)}, and waits for {self._reporter}.")
+        return self._waiting(
+            since, f"It has been labelled {label} for {self._ago(since)}, and waits for {self._reporter}."
+        )
 
     def _replied(self, after: datetime, answer: Remark | None) -> _Finding | None:
         if (reply := next((each for each in self._replies if each.created_at > after), None)) is None:
@@ -155,7 +161,7 @@ class _Talk:
     def _unanswered(self) -> _Finding:
         since, others = self._issue.created_at, len({each.author.login for each in self._others})
         why = f"{self._reporter} filed it {self._ago(since)} ago, and nobody from the project has answered."
-        why += f" It has comments from {_people(others)} more." * bool(others)
+        why += f" Besides the reporter, {_people(others)} commented." * bool(others)
         return _Finding("unanswered", since, why, self._pressure(since))
 
     def _idle(self) -> _Finding | None:
@@ -172,11 +178,11 @@ class _Talk:
         return _Finding("idle", since, why, (-since.timestamp(),))
 
     def _pressure(self, since: datetime) -> tuple[float, ...]:
-        """Someone who is still around comes first, by the length of their wait. Then the rest, by how many care."""
+        """Someone who is still around comes first, by the length of their wait. Then the rest, newest first."""
         last_word = self._people[-1].created_at if self._people else self._issue.created_at
         if self._at - last_word < DORMANT_AFTER:
             return 1, -since.timestamp()
-        return 0, self._issue.thumbs_up + len({each.author.login for each in self._others}), since.timestamp()
+        return 0, since.timestamp()
 
     def _ago(self, moment: datetime) -> str:
         return duration(self._at - moment)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.search.qualifiers import Test, one_of, qualifier
+from issuelens.domain.search.qualifiers import QUALIFIERS, Test, one_of, qualifier
 from issuelens.domain.search.words import Place, Searchable, finder
 
 MAX_QUERY = 512
@@ -14,7 +14,7 @@ Filter = Callable[[Sequence[Searchable]], Sequence[Searchable]]
 _MAX_DEPTH = 10
 # Brackets inside a word, as in `main()`, belong to the word.
 _TOKEN = re.compile(r'-?\(|\)|(?:"[^"]*"|[^\s()"]|(?<=\w)\([^\s()"]*\))+')
-_QUALIFIED = re.compile(r"([A-Za-z_-]+):(?![:/\\])(.+)", re.S)
+_QUALIFIED = re.compile(r"([A-Za-z_-]+):(?![:/\\])(.*)", re.S)
 _VALUE = re.compile(r'"([^"]+)"|([^,"]+)')
 _CURLY_QUOTES = str.maketrans("“”", '""')
 _PLACES: dict[str, Place] = {each: each for each in get_args(Place)}
@@ -105,6 +105,8 @@ class Query:
         if (match := _QUALIFIED.fullmatch(token)) is None:
             return None
         name, values = match[1].lower(), [quoted or bare for quoted, bare in _VALUE.findall(match[2])]
+        if not match[2] and name not in QUALIFIERS:  # as in "error: it failed"
+            return None
         self.qualifiers.append(token if wanted else f"-{token}")
         try:
             if not values:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from os.path import commonprefix
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -43,7 +42,9 @@ def finder(words: str, *, exactly: bool) -> Callable[[bytes], object]:
         longest = max(pieces, key=len)
         return lambda text: longest in text and phrase.search(text)
     stem = _stem(pieces[0])
-    root = commonprefix([stem, pieces[0]]).removesuffix(b"i") or pieces[0]  # "libraries" must find "library"
+    # What all forms of the word start with. A stem's last letters may be its own, as in "librari" for "library".
+    root = (stem if pieces[0].startswith(stem) else stem[:-1]).removesuffix(b"i")
+    root = root if root and pieces[0].startswith(root) else pieces[0]
     forms = re.compile(_word_start(root) + rb"[a-z0-9]*")
     return lambda text: root in text and any(_stem(each[0]) == stem for each in forms.finditer(text))
 

@@ -68,7 +68,9 @@ async def attention(
     async with _with_history(name, common, offline=offline) as lens:
         report = await find_attention(lens, name, requester, waiting_label=waiting_label)
         if send:
-            sent = await send_digest(lens, report, requester, channel=send, recipients=to, apply=apply, watch=show_progress)
+            sent = await send_digest(
+                lens, report, requester, channel=send, recipients=to, apply=apply, watch=show_progress
+            )
             show_outcome(sent.proposal, sent.receipts, as_json=common.json)
             return exit_code(sent.receipts or (), sent.proposal)
     if common.json:
