@@ -55,7 +55,10 @@ FIX = Fix(issue=1, pull=2, title="", state="open", at=ago(3), quote="Fixes #1")
         (thread(said("ana", 45), assignees=("bo",), marks=(Mark(1, "assignee", "bo", ago(2), "ana"),)), {}),
         (thread(said("ana", 45), assignees=("ana",), fixes=(FIX,)), {}),
         (thread(said("ana", 45), *(said(each, 5) for each in "xyz")), {"heating_up": 5}),
-        (thread(said("ana", 45), *(said(each, 5) for each in ("x", "x", "x", "ci[bot]", "rita"))), {"reporter_replied": 5}),
+        (
+            thread(said("ana", 45), *(said(each, 5) for each in ("x", "x", "x", "ci[bot]", "rita"))),
+            {"reporter_replied": 5},
+        ),
         (thread(days=2, thumbs_up=8), {"heating_up": 2, "unanswered": 2}),
     ],
 )

@@ -24,7 +24,9 @@ def filed(number, title, body="", day="2024-05-31T23:59:00", said=(), **fields):
 ISSUES = [
     filed(1, "ICE in main()", "It crashes in std::vec", labels=("I-ICE", "good first issue"), type="Bug"),
     filed(2, "A slice of the library", "out\nof memory", "2024-06-01", assignees=("Ana",), comment_count=7),
-    filed(3, "日本語の入力", "git push --force", "2023-01-01", state="closed", state_reason="not_planned", labels=("p1",)),
+    filed(
+        3, "日本語の入力", "git push --force", "2023-01-01", state="closed", state_reason="not_planned", labels=("p1",)
+    ),
     filed(
         4,
         "Memory is out",
