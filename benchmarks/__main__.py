@@ -18,6 +18,7 @@ USUAL = {
     "webhooks": "webhooks",
     "import": "history cli {archive}",
     "criticals": "criticals {archive}",
+    "week": "week {archive}",
     "wiki": "wiki",
     "action": "action {archive}",
     "pages": "pages",

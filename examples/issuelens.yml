@@ -28,3 +28,6 @@ limits:
   skip_authors: ["dependabot[bot]"]
   disable: [react]
   review: [comment, wiki]
+
+follow_up:
+  label: needs-info # marks an issue that waits for its reporter

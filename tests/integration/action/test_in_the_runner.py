@@ -113,3 +113,10 @@ def test_nothing_but_the_history_comes_out_of_the_cache(runner, repo, issue, tmp
     (saved / ".env").write_text("ISSUELENS_REVIEW=true")
     runner.example(LOOP, *runner.opened(issue))
     assert len(ours(repo, issue)) == 1
+
+
+def test_the_weekly_summary_says_whose_turn_it_is(runner, issue, github):
+    job = runner.example("weekly-attention.yml", "schedule", {})
+    assert (job.code, "Unanswered (2)" in job.summary, github.writes) == (0, True, []), job.log
+    unsent = runner.example("weekly-attention.yml", "schedule", {}, also={"digest": "email"})
+    assert (unsent.code, "MAILING_URL" in unsent.summary) == (1, True)

@@ -283,6 +283,14 @@ async def test_a_parked_job_is_retried_or_dismissed(wire, visit, repo, tmp_path,
     assert await desk.container.jobs().counts() == {state: 1}
 
 
+async def test_a_repository_shows_whose_turn_it_is(client, desk):
+    await desk.hold()
+    desk.repo.open_issue("<script>alert(1)</script>")
+    page = await client.get("/repositories/acme/widgets/attention")
+    assert ("Unanswered" in words(page), "&lt;script&gt;alert(1)" in page.text) == (True, True)
+    assert "Show 2 more" in words(await client.get("/repositories/acme/widgets/attention?limit=0"))
+
+
 async def test_a_repository_shows_its_scorecard_scan_and_policy(client, desk):
     docket = await desk.hold()
     await client.post(f"/inbox/{docket.run.id}", data={"approve": docket.undecided[0], "reject": docket.undecided[1]})

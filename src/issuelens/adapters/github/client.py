@@ -35,6 +35,7 @@ class Reply(Generic[T]):
     next: str | None = None
     quota: Quota | None = None
     media_type: str = ""
+    last: str | None = None
 
 
 class GitHubClient:
@@ -158,7 +159,7 @@ class GitHubClient:
         if response.unchanged and not response.next and _is_full_page(url, value):
             return await self._read(at, url, shape, afresh=True)
         media_type = response.headers.get("content-type", "").partition(";")[0]
-        return Reply(value, response.status, response.next, response.quota, media_type)
+        return Reply(value, response.status, response.next, response.quota, media_type, response.link("last"))
 
     async def _authorised(
         self, at: Endpoint, send: Callable[[Access], Awaitable[Response]], *, write: bool = False

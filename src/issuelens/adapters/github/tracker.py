@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from issuelens.adapters.github.changes import GitHubChanges
 from issuelens.adapters.github.client import Reply
 from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, Parameter, endpoint, search, search_terms
-from issuelens.adapters.github.pages import ends_at_the_cap
+from issuelens.adapters.github.pages import ends_at_the_cap, further_pages
 from issuelens.adapters.github.source import GitHubSource
 from issuelens.adapters.github.wire import (
     Wire,
@@ -121,7 +121,7 @@ class GitHubTracker(GitHubSource, GitHubChanges):
         reply = await self.client.page(_feed(repository, "events"), tuple[WireActivity, ...], cursor, shared=True)
         events = tuple(filter(None, (each.issue_event() for each in reply.value)))
         cut_off = reply.next is None and ends_at_the_cap(cursor, len(reply.value))
-        return Page(events, reply.next, reply.quota, cut_off=cut_off)
+        return Page(events, reply.next, reply.quota, () if cursor else further_pages(reply.last), cut_off)
 
     async def add_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:
         reply = await self.client.write("POST", _issue(ref, "labels"), {"labels": [label]}, tuple[WireLabel, ...])
