@@ -50,6 +50,7 @@ async def wire(tracker, tmp_path):
     def wire(model=None, **keywords):
         overrides = {name: keywords.pop(name) for name in list(keywords) if name in Container.providers}
         defaults = {"issuelens_home": str(tmp_path / "home"), "issuelens_writes_per_minute": 0}
+        defaults["issuelens_settle_seconds"] = 0
         container = Container(settings=Settings(**defaults | keywords))
         if "database" not in overrides:
             overrides["database"] = _empty_database()

@@ -18,6 +18,7 @@ from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.turns import SqlTurns, leases
 from issuelens.domain.clock import now
 from issuelens.domain.errors import Conflict, InvalidInput, Misconfigured, NotFound, Unreachable
+from issuelens.domain.pace import Pace
 from issuelens.domain.runs import Progressed, RunSummary
 
 
@@ -67,9 +68,9 @@ async def test_a_paused_holder_finds_out_that_it_was_replaced(database):
 
 
 async def test_processes_share_one_pace(database):
-    waits = [await SqlTurns(database).reserve_write(per_minute=1 / 60, burst=2) for _ in range(4)]
+    bookings = await asyncio.gather(*(SqlTurns(database).reserve_writes(Pace(6, True), 14) for _ in range(3)))
 
-    assert [round(seconds / 3600) for seconds in waits] == [0, 0, 1, 2]
+    assert sorted(round(wait / 10) for each in bookings for wait in each.waits) == [0] * 40 + [1, 2]
 
 
 def test_processes_may_start_together_on_an_empty_database(database_url):

@@ -33,6 +33,7 @@ class Server:
 def environment_of(home, settings=None):
     """Nothing of the developer's own settings reaches the process."""
     ours = {"HOME": str(home), "ISSUELENS_HOME": str(home), "ISSUELENS_WRITES_PER_MINUTE": "0"}
+    ours["ISSUELENS_SETTLE_SECONDS"] = "0"
     caps = (f"ISSUELENS_DAILY_{what}_PER_{who}" for what in ("RUNS", "TOKENS") for who in ("REPOSITORY", "AUTHOR"))
     return {**inherited(), **ours, **dict.fromkeys(caps, "0"), **(settings or {})}
 

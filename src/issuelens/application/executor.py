@@ -1,30 +1,35 @@
 """The only code that writes."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import groupby
 from typing import Any, Literal
 
 from issuelens.application.concurrency import all_of
+from issuelens.application.pacing import Pacer, Patience
 from issuelens.application.ports import Options, Ports
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.run import Run
 from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
+from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
+from issuelens.domain.effects.issue import AddLabel, WriteComment
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
+from issuelens.domain.pace import Pace
 from issuelens.domain.policy import Limits
-from issuelens.domain.proposals import UNDO, Proposal
+from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal
 from issuelens.domain.refs import same_name
-from issuelens.domain.runs import Intended, Receipted, Reviewed, receipts_in
+from issuelens.domain.runs import Intended, Progressed, Receipted, Reviewed, RunStatus, receipts_in, status_after
 from issuelens.domain.text.redaction import redact
 from issuelens.ports.store import Lease
 
-WRITE_BURST = 20
+_SECONDS_BETWEEN_LOOKS = 2
 
 
 class Executor:
@@ -38,20 +43,28 @@ class Executor:
         self._receipts: dict[str, Receipt] = {}
         self._approved: set[str] = set()
         self._rejected: set[str] = set()
+        self._withdrawn: dict[str, str] = {}
         self._held: set[str] = set()
         self._cleared_destinations: set[str] = set()
         self._limits: Limits | None = None
         self._writers: dict[str, Writer[Any]] = {}
+        patience: Patience = "drop" if proposal.role == ACKNOWLEDGE else "defer" if options.can_defer else "wait"
+        self._pacer = Pacer(ports.turns, patience, lambda message: run.record(Progressed(message)))
+
+    @property
+    def status(self) -> RunStatus:
+        """What was once held stays in the inbox until it is written or dismissed, or goes stale undecided."""
+        receipts = [self._receipts[effect.id] for effect in self._proposal.effects]
+        unfinished = (each.cause != "conflict" or each.effect_id in self._approved for each in receipts if each.failed)
+        return "held" if self._held and any(unfinished) else status_after(receipts)
 
     async def execute(self) -> list[Receipt]:
         for target, effects in groupby(self._proposal.effects, key=lambda effect: effect.target):
             async with self._ports.turns.lease(target) as lease:
                 await self._catch_up()
-                for effect in effects:
-                    receipt = await self._settle(effect, lease)
-                    if receipt is not self._receipts.get(effect.id):
-                        self._receipts[effect.id] = receipt
-                        self._run.record(Receipted(receipt))
+                requests = _in_requests(effects)
+                for position, request in enumerate(requests):
+                    await self._settle(request, requests[position + 1 :], lease)
                 await self._run.save()
         return [self._receipts[effect.id] for effect in self._proposal.effects]
 
@@ -62,44 +75,99 @@ class Executor:
         self._receipts = receipts_in(events)
         self._approved = {effect_id for review in reviews for effect_id in review.approved}
         self._rejected = {effect_id for review in reviews for effect_id in review.rejected}
+        self._withdrawn = {effect_id: why for review in reviews for effect_id, why in review.withdrawn.items()}
         receipts = (event.receipt for event in events if isinstance(event, Receipted))
         self._held = {receipt.effect_id for receipt in receipts if receipt.cause == "held"}
         self._writers.clear()
 
-    async def _settle(self, effect: Effect, lease: Lease) -> Receipt:
+    async def _settle(self, request: Sequence[Effect], later: Sequence[Sequence[Effect]], lease: Lease) -> None:
+        """Gives a receipt to each of the effects that one request would write."""
+        ready = [effect for effect in request if await self._is_ready(effect)]
+        try:
+            if ready and await self._paced(ready[0], later):
+                await self._run.save()
+                await self._catch_up()  # what was read before the wait is out of date
+                ready = [effect for effect in ready if await self._is_ready(effect)]
+            if ready:
+                await self._write(ready, lease)
+        except IssueLensError as error:
+            for effect in ready:
+                self._fail(effect, error)
+        if isinstance(comment := request[0], WriteComment) and self._receipts[comment.id].outcome == "completed":
+            await self._withdraw_doubles(comment, lease)
+
+    async def _is_ready(self, effect: Effect) -> bool:
+        """Whether it is to be written now. If not, it has its receipt."""
         earlier = self._receipts.get(effect.id)
         in_doubt = earlier if earlier and earlier.outcome == "unknown" else None
-        if earlier and (earlier.outcome == "completed" or (in_doubt and not effect.observable)):
-            return earlier
-        if effect.id in self._rejected and not in_doubt:
-            return _withheld(effect, "rejected", "a maintainer rejected it")
+        if earlier and earlier.outcome == "completed":
+            return False
         try:
-            if in_doubt and (result := await self._observe(effect)) is not None:
-                return _completed(effect, result, changed=True)
-            return await self._attempt(effect, lease)
+            if in_doubt and effect.observable and (result := await self._landed(effect, in_doubt.at)) is not None:
+                receipt: Receipt | None = _completed(effect, result, changed=True)
+            elif effect.id in self._withdrawn:
+                raise Refused(self._withdrawn[effect.id])
+            elif in_doubt and not effect.observable:
+                return False
+            elif effect.id in self._rejected:
+                receipt = _withheld(effect, "rejected", "a maintainer rejected it")
+            else:
+                await self._authorise(effect)
+                receipt = await self._needless(effect) or await self._waiting(effect)
         except IssueLensError as error:
-            # A failure to look says nothing about what an earlier attempt did.
-            return self._failure(effect, error, unknown=bool(in_doubt) and not isinstance(error, Refused))
+            self._fail(effect, error)
+            return False
+        if receipt:
+            self._give(receipt)
+        return receipt is None
 
-    async def _attempt(self, effect: Effect, lease: Lease) -> Receipt:
-        await self._authorise(effect)
-        if receipt := await self._needless(effect) or await self._waiting(effect):
-            return receipt
-        if await self._paced(effect):
-            self._writers.clear()  # what was read before the wait is out of date
-            if receipt := await self._needless(effect):
-                return receipt
+    async def _write(self, effects: Sequence[Effect], lease: Lease) -> None:
+        first = effects[0]
+        writer = await self._writer(first)
+        was_in_doubt = self._is_in_doubt(first)
         try:
             async with lease.fenced():
-                await self._run.save(Intended(effect.id, effect.observable))
-                written = await (await self._writer(effect)).write(effect)
-        except OutcomeUnknown:
+                await self._run.save(*(Intended(each.id, each.observable) for each in effects))
+                if isinstance(writer, IssueEffectWriter) and (
+                    labels := [e for e in effects if isinstance(e, AddLabel)]
+                ):
+                    written = await writer.add_labels(labels)
+                else:
+                    written = await writer.write(first)
+        except OutcomeUnknown as error:
+            # Waiting here, and not only before a retry, also protects a new run that knows nothing of this one.
+            for effect in effects:
+                result = None
+                with suppress(IssueLensError):
+                    result = await self._landed(effect, now()) if effect.observable else None
+                self._fail(effect, error) if result is None else self._give(_completed(effect, result, changed=True))
+            return
+        for effect in effects:
+            self._give(_completed(effect, written.result, changed=written.changed))
+        if was_in_doubt:  # the first try may have landed at the last moment
             self._writers.clear()
             with suppress(IssueLensError):
-                if effect.observable and (result := await self._observe(effect)) is not None:
-                    return _completed(effect, result, changed=True)
-            raise
-        return _completed(effect, written.result, changed=written.changed)
+                await self._writer(first)
+
+    async def _landed(self, effect: Effect, sent_at: datetime) -> dict[str, str] | None:
+        """The result of a write whose reply was lost, if it shows in time."""
+        while True:
+            left = self._options.settle_seconds - (now() - sent_at).total_seconds() if effect.doubles else 0
+            self._writers.clear()
+            if left <= 0:
+                return await self._observe(effect)
+            with suppress(IssueLensError):
+                if (result := await self._observe(effect)) is not None:
+                    return result
+            await asyncio.sleep(min(left, _SECONDS_BETWEEN_LOOKS))
+
+    async def _withdraw_doubles(self, comment: WriteComment, lease: Lease) -> None:
+        if isinstance(writer := self._writers.get(comment.target), IssueEffectWriter):
+            for double in writer.state.doubles():
+                with suppress(IssueLensError):  # the next comment on this issue tries again
+                    async with lease.fenced():
+                        await writer.withdraw(double)
+                    self._run.record(Progressed(f"Withdrew a comment that GitHub had posted twice: {double.url}"))
 
     async def _needless(self, effect: Effect) -> Receipt | None:
         """A receipt if it is already true. Raises if the target, as it is now, does not allow it."""
@@ -159,12 +227,17 @@ class Executor:
         # What was once held stays so, also in a process that has review turned off.
         return not (options.review or effect.id in self._held or effect.limit in (await self._current_limits()).review)
 
-    async def _paced(self, effect: Effect) -> bool:
+    async def _paced(self, effect: Effect, later: Sequence[Sequence[Effect]]) -> bool:
         if not (self._options.writes_per_minute and effect.destination):
             return False
-        if seconds := await self._ports.turns.reserve_write(self._options.writes_per_minute, WRITE_BURST):
-            await asyncio.sleep(seconds)
-        return bool(seconds)
+        by_person = self._proposal.grant.requester.origin != "event" or effect.id in self._approved
+        pace = Pace(self._options.writes_per_minute, goes_first=by_person and self._proposal.role != ACKNOWLEDGE)
+        following = [any([await self._is_expected(each) for each in request]) for request in later]
+        return await self._pacer.wait(pace, 1 + sum(following))
+
+    async def _is_expected(self, effect: Effect) -> bool:
+        is_settled = (receipt := self._receipts.get(effect.id)) and receipt.outcome == "completed"
+        return not (is_settled or effect.id in self._rejected) and await self._is_released(effect)
 
     async def _current_limits(self) -> Limits:
         """Policy as it is now. It has no say in an undo, which must work even when policy is broken."""
@@ -183,16 +256,33 @@ class Executor:
             self._writers[effect.target] = await open_writer(effect, self._ports, self._options, self._proposal, limits)
         return self._writers[effect.target]
 
-    def _failure(self, effect: Effect, error: IssueLensError, *, unknown: bool) -> Receipt:
-        return Receipt(
-            effect_id=effect.id,
-            outcome="unknown" if unknown or isinstance(error, OutcomeUnknown) else "not_applied",
-            at=now(),
-            cause="refused" if isinstance(error, Refused) else error.type,
-            message=redact(str(error), self._options.secrets),
-            transient=error.transient,
-            retry_after=error.retry_after,
+    def _is_in_doubt(self, effect: Effect) -> bool:
+        return effect.id in self._receipts and self._receipts[effect.id].outcome == "unknown"
+
+    def _give(self, receipt: Receipt) -> None:
+        self._receipts[receipt.effect_id] = receipt
+        self._run.record(Receipted(receipt))
+
+    def _fail(self, effect: Effect, error: IssueLensError) -> None:
+        # A failure now says nothing about what an earlier attempt did.
+        unknown = isinstance(error, OutcomeUnknown) or (self._is_in_doubt(effect) and not isinstance(error, Refused))
+        self._give(
+            Receipt(
+                effect_id=effect.id,
+                outcome="unknown" if unknown else "not_applied",
+                at=now(),
+                cause="refused" if isinstance(error, Refused) else error.type,
+                message=redact(str(error), self._options.secrets),
+                transient=error.transient,
+                retry_after=error.retry_after,
+            )
         )
+
+
+def _in_requests(effects: Iterable[Effect]) -> list[list[Effect]]:
+    """Labels that follow each other go to GitHub together."""
+    together = groupby(effects, key=lambda each: (isinstance(each, AddLabel) and not each.after) or each.id)
+    return [list(request) for _, request in together]
 
 
 def _completed(effect: Effect, result: dict[str, str], *, changed: bool) -> Receipt:

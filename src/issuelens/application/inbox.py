@@ -27,7 +27,7 @@ from issuelens.domain.inbox.docket import Docket, edited
 from issuelens.domain.inbox.scorecard import picks_rejected
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import parse_issue
-from issuelens.domain.runs import Event, Proposed, Reviewed, RunSummary, Settled
+from issuelens.domain.runs import Event, Proposed, Reviewed, RunSummary
 from issuelens.domain.wiki.pages import check_pages
 from issuelens.ports.store import RunLog
 
@@ -153,10 +153,7 @@ def holding(lens: IssueLens) -> IssueLens:
 
 async def _apply(lens: IssueLens, run_id: str, watch: Watcher | None) -> tuple[Docket, list[Receipt]]:
     receipts = await holding(lens).apply(await lens.stored_proposal(run_id), watch=watch)
-    docket = await docket_of(lens.ports.runs, run_id)
-    if docket.still_waits and docket.run.status != "held":  # an outage must not empty the inbox
-        await Run(docket.run, lens.ports.runs, ()).save(Settled("held"))
-    return docket, receipts
+    return await docket_of(lens.ports.runs, run_id), receipts
 
 
 @asynccontextmanager

@@ -22,7 +22,16 @@ from issuelens.domain.errors import IssueLensError, NotFound, TimedOut
 from issuelens.domain.grants import Grant
 from issuelens.domain.inbox.scorecard import picks_applied
 from issuelens.domain.proposals import Proposal, Refusal, Review
-from issuelens.domain.runs import Failed, Proposed, Reviewed, RunSummary, Settled, Started, proposal_in, status_after
+from issuelens.domain.runs import (
+    Failed,
+    Proposed,
+    Reviewed,
+    RunStatus,
+    RunSummary,
+    Settled,
+    Started,
+    proposal_in,
+)
 
 
 class IssueLens:
@@ -75,11 +84,12 @@ class IssueLens:
         async with _recording_failure(run):
             if review:
                 await run.save(Reviewed(review))
-            receipts = await Executor(self.ports, self.options, proposal, run).execute()
+            executor = Executor(self.ports, self.options, proposal, run)
+            receipts = await executor.execute()
             await record_own_writes(self.ports.history, proposal.effects, receipts)
             if self.ports.scorecard:
                 await self.ports.scorecard.record(list(picks_applied(proposal, receipts)))
-        await run.save(Settled(status_after(receipts)))
+        await run.save(Settled(executor.status))
         return receipts
 
     def reader(self, role: str, grant: Grant) -> Context:
@@ -135,16 +145,18 @@ async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
 
 @asynccontextmanager
 async def _recording_failure(run: Run, context: Context | None = None) -> AsyncIterator[None]:
-    """However a run ends, its log says so."""
+    """However a run ends, its log says so. One that was in the inbox stays there."""
+    was_held = run.summary.status == "held"
+    failed: RunStatus = "held" if was_held else "failed"
     try:
         yield
     except asyncio.CancelledError:
-        await asyncio.shield(run.save(Settled("cancelled")))
+        await asyncio.shield(run.save(Settled("held" if was_held else "cancelled")))
         raise
     except IssueLensError as error:
         message = context.redacted(str(error)) if context else str(error)
-        await run.save(Failed(error.type, message, error.http_status), Settled("failed"))
+        await run.save(Failed(error.type, message, error.http_status), Settled(failed))
         raise
     except Exception as error:
-        await run.save(Failed("internal_error", f"A bug in IssueLens: {type(error).__name__}."), Settled("failed"))
+        await run.save(Failed("internal_error", f"A bug in IssueLens: {type(error).__name__}."), Settled(failed))
         raise

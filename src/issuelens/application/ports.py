@@ -56,8 +56,12 @@ class Options:
     """Write only to `repositories`. A service is confined; a person at their own terminal is not."""
     recipients: tuple[str, ...] = ()
     """Who gets a notification when the requester names nobody."""
-    writes_per_minute: float = 8
-    """After a burst of twenty, this stays within GitHub's 500 an hour. Zero turns pacing off."""
+    writes_per_minute: float = 60
+    """After a burst, and within GitHub's limits for a minute and an hour. Zero turns pacing off."""
+    can_defer: bool = False
+    """Whether a queue will bring the work back, so that it need not wait long for its turn."""
+    settle_seconds: float = 15
+    """How long a write whose reply was lost may still land. GitHub gives a request ten seconds."""
     deadline_seconds: float = 180
     max_model_calls: int = 12
     secrets: tuple[str, ...] = field(default=(), repr=False)

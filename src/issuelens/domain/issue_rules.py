@@ -11,9 +11,11 @@ from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, our_comments
 from issuelens.domain.text.digests import digest
 from issuelens.domain.text.intent import asks_for_label
-from issuelens.domain.tracker.issues import EventKind, Issue, Label, Timeline, User
+from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Timeline, User
 
 MAX_COMMENT_CHARACTERS = 65_536
+DOUBLE = "double"
+"""The stamp of a comment that we withdrew because it had been posted twice."""
 _GATES_AUTOMATION = re.compile(
     r"(?<![a-z])(?:auto)?(?:approv(?:e|ed|al)|lgtm|(?:safe|ok).to.test|merge|deploy)(?![a-z])", re.IGNORECASE
 )
@@ -49,6 +51,12 @@ class IssueState(Struct, frozen=True):
 
     def label_was_asked_for(self, name: str, requester: Requester) -> bool:
         return asks_for_label(requester.words, name, (label.name for label in self.labels))
+
+    def doubles(self) -> list[Comment]:
+        """Our comments that repeat an earlier one, stamp and all."""
+        ours = [each for each in self.ours() if each.stamp.kind != DOUBLE and each.is_ours_to_edit]
+        first = {each.stamp: each for each in reversed(ours)}
+        return [each.comment for each in ours if each is not first[each.stamp]]
 
     def our_comment(self, comment_id: int) -> OurComment | None:
         return next((each for each in self.ours() if each.comment.id == comment_id), None)

@@ -11,6 +11,8 @@ from issuelens.domain.tracker.issues import Issue
 
 UNDO = "undo"
 """The role that reverses a run."""
+ACKNOWLEDGE = "acknowledge"
+"""The role that says that work has begun, which is no use if it comes late."""
 R = TypeVar("R")
 
 
@@ -69,3 +71,5 @@ class Review(Struct, frozen=True):
     by: str
     approved: tuple[str, ...] = ()
     rejected: tuple[str, ...] = ()
+    withdrawn: dict[str, str] = {}
+    """Those that will not be written, with the reason. Unlike a rejection, this does not say that they were wrong."""

@@ -28,6 +28,7 @@ def _options(settings: Settings) -> Options:
         repositories=listed(settings.issuelens_repositories),
         recipients=listed(settings.recipients),
         writes_per_minute=settings.issuelens_writes_per_minute,
+        settle_seconds=settings.issuelens_settle_seconds,
         deadline_seconds=settings.issuelens_deadline_seconds,
         max_model_calls=settings.issuelens_max_model_calls,
         secrets=settings.secrets,

@@ -53,6 +53,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
     issuelens_repositories: str = ""
     issuelens_review: bool = False
     issuelens_writes_per_minute: Annotated[float, Meta(ge=0)] = Options.writes_per_minute
+    issuelens_settle_seconds: Annotated[float, Meta(ge=0, le=120)] = Options.settle_seconds
     issuelens_deadline_seconds: Positive = Options.deadline_seconds
     issuelens_max_model_calls: Annotated[int, Meta(ge=1)] = Options.max_model_calls
     issuelens_lease_seconds: Positive = 30

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
+from issuelens.domain.pace import Booking, Pace
 from issuelens.domain.runs import Event, RunStatus, RunSummary
 
 
@@ -41,8 +42,8 @@ class Leases(Protocol):
     def lease(self, target: str) -> AbstractAsyncContextManager[Lease]:
         """Waits until nobody else holds `target`."""
 
-    async def reserve_write(self, per_minute: float, burst: int) -> float:
-        """Books the next slot in the shared pace, and returns the seconds until it."""
+    async def reserve_writes(self, pace: Pace, count: int) -> Booking:
+        """Books their turns among those of every process, if the pace allows it now."""
 
 
 class Allowances(Protocol):

@@ -14,6 +14,7 @@ from tests.rigs.programs import inherited
 def cli_environment(github, home, auth="token", **variables):
     """A whole environment, with none of the developer's own settings in it."""
     ours = {"HOME": str(home), "ISSUELENS_HOME": str(home), "ISSUELENS_WRITES_PER_MINUTE": "0", "COLUMNS": "200"}
+    ours["ISSUELENS_SETTLE_SECONDS"] = "0"
     return inherited() | ours | github.environment(auth) | variables
 
 

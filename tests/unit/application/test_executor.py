@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.api import IssueLens, IssueLensError, IssueRef, Requester, Review, undo
-from issuelens.application import executor
 from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.effects.issue import AddLabel, Assign, React
 from issuelens.domain.errors import OutcomeUnknown
+from issuelens.domain.pace import Booking
 from tests.rigs.triage import comments, named, propose_triage, triage
 
 VERDICT = submit(labels=named("bug"), question="Which version?")
@@ -158,14 +158,12 @@ async def test_a_rejection_is_final(wire, tracker, issue):
 
 async def test_what_changes_during_a_pause_for_pacing_is_seen(wire, tracker, repo, issue, monkeypatch):
     container = wire(ScriptedModel(VERDICT), issuelens_writes_per_minute=60_000)
-    monkeypatch.setattr(executor, "WRITE_BURST", 0)
-    reserve = container.turns().reserve_write
 
-    async def reserve_while_the_reporter_edits(*arguments):
+    async def reserve_while_the_reporter_edits(pace, count):
         repo.update(1, body="changed")
-        return await reserve(*arguments)
+        return Booking((0.01,) * count, is_made=True)
 
-    monkeypatch.setattr(container.turns(), "reserve_write", reserve_while_the_reporter_edits)
+    monkeypatch.setattr(container.turns(), "reserve_writes", reserve_while_the_reporter_edits)
     await triage(container.lens(), issue)
 
     assert tracker.writes == []

@@ -7,11 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Double, Table, Text, bindparam, case
+from sqlalchemy import Column, Connection, Double, Table, Text, bindparam, func, select
 
 from issuelens.adapters.store.columns import metadata
 from issuelens.adapters.store.database import Database, StoreUnavailable
 from issuelens.domain.errors import Conflict, OutcomeUnknown, TimedOut
+from issuelens.domain.pace import HOUR, Booking, Pace
 
 leases = Table(
     "leases",
@@ -21,6 +22,10 @@ leases = Table(
     Column("expires_at", Double, nullable=False),
 )
 paces = Table("paces", metadata, Column("name", Text, primary_key=True), Column("booked_until", Double, nullable=False))
+"""One row for each write of the last hour, and for each that is booked."""
+_PACE_LOCK = 0x155E1E27
+_BOOK, _BOOKED = paces.insert(), select(paces.c.booked_until)
+_FORGET = paces.delete().where(paces.c.booked_until < bindparam("before"))
 _MINE = (leases.c.target == bindparam("key")) & (leases.c.holder == bindparam("me"))
 _RENEW = leases.update().where(_MINE).values(expires_at=bindparam("until"))
 _RELEASE = leases.delete().where(_MINE)
@@ -99,17 +104,19 @@ class SqlTurns:
                 heartbeat.cancel()
             await self._database.write(lambda db: db.execute(_RELEASE, {"key": target, "me": lease.holder}))
 
-    async def reserve_write(self, per_minute: float, burst: int) -> float:
-        now, interval = time.time(), 60 / per_minute
-        from_then_on = case((paces.c.booked_until > now, paces.c.booked_until), else_=now) + interval
-        booking = (
-            self._database.insert(paces)
-            .values(name="github", booked_until=now + interval)
-            .on_conflict_do_update(index_elements=["name"], set_={"booked_until": from_then_on})
-            .returning(paces.c.booked_until)
-        )
-        booked_until: float = await self._database.write(lambda db: db.execute(booking).scalar_one())
-        return max(booked_until - now - burst * interval, 0)
+    async def reserve_writes(self, pace: Pace, count: int) -> Booking:
+        def reserve(connection: Connection) -> Booking:
+            if not self._database.is_sqlite:  # there, the deletion takes the only write lock
+                connection.execute(select(func.pg_advisory_xact_lock(_PACE_LOCK)))
+            connection.execute(_FORGET, {"before": time.time() - HOUR})
+            booked, now = connection.scalars(_BOOKED).all(), time.time()
+            booking = pace.book(booked, now, count)
+            if booking.is_made:
+                rows = [{"name": secrets.token_hex(8), "booked_until": now + wait} for wait in booking.waits]
+                connection.execute(_BOOK, rows)
+            return booking
+
+        return await self._database.write(reserve)
 
     async def _try_to_take(self, lease: _Lease) -> bool:
         now = time.time()

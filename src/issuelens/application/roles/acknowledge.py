@@ -13,13 +13,14 @@ from issuelens.application.run import Watcher
 from issuelens.domain.effects.issue import React
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.proposals import ACKNOWLEDGE
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.restraint import kinds_allowed
 
 
 @dataclass(frozen=True)
 class AcknowledgeJob(IssueJob):
-    role = "acknowledge"
+    role = ACKNOWLEDGE
     comment_id: int | None = None
 
     async def draft(self, context: Context) -> Draft:

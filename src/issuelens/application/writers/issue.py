@@ -1,5 +1,6 @@
 """Labels, assignees, comments and reactions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,11 +20,11 @@ from issuelens.domain.effects.issue import (
     Unassign,
 )
 from issuelens.domain.errors import Conflict, Forbidden, Refused
-from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.issue_rules import DOUBLE, IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, has_name
-from issuelens.domain.stamps import stamped
+from issuelens.domain.stamps import Stamp, stamped
 from issuelens.domain.tracker.issues import Comment, Timeline
 from issuelens.ports.tracker import Tracker
 
@@ -55,7 +56,7 @@ class IssueEffectWriter:
         tracker, ref = self.tracker, self.state.issue.ref  # its present name, should the repository have been renamed
         match effect:
             case AddLabel():
-                return _confirmed(effect, has_name(await tracker.add_label(ref, effect.label), effect.label))
+                return await self.add_labels([effect])
             case RemoveLabel():
                 return _confirmed(effect, not has_name(await tracker.remove_label(ref, effect.label), effect.label))
             case Assign():
@@ -75,6 +76,14 @@ class IssueEffectWriter:
                 return Written(
                     changed=await tracker.react_with_eyes(ref, effect.comment_id, in_review=effect.in_review)
                 )
+
+    async def add_labels(self, effects: Sequence[AddLabel]) -> Written:
+        shown = [await self.tracker.add_label(self.state.issue.ref, each.label) for each in effects][-1]
+        return _confirmed(effects[0], all(has_name(shown, each.label) for each in effects))
+
+    async def withdraw(self, double: Comment) -> None:
+        body = stamped("_This was posted twice by mistake._", Stamp(DOUBLE))
+        await self.tracker.edit_comment(self.state.issue.ref, double.id, body)
 
 
 def _confirmed(effect: IssueEffect, shown_in_reply: bool) -> Written:

@@ -48,6 +48,8 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
     """Whether it waits for a person's approval or command, whatever the settings say."""
     observable: ClassVar[bool] = True
     """Whether reading the target tells if it was done. One that is not is never sent twice."""
+    doubles: ClassVar[bool] = False
+    """Whether sending it twice leaves two. After a lost reply, such a write is given time to land."""
 
     reason: str = ""
     after: EffectKind | None = None

@@ -205,6 +205,8 @@ class WriteComment(OnIssue, frozen=True):
 
 
 class PostComment(WriteComment, frozen=True, tag="post_comment"):
+    doubles = True
+
     @property
     def summary(self) -> str:
         return "comment"

@@ -65,6 +65,7 @@ class OnWorkflow(BaseEffect, frozen=True):
 
 
 class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
+    doubles = True
     task: str = ""
 
     @property

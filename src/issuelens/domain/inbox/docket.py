@@ -47,23 +47,24 @@ class Docket(Struct, frozen=True):
         return [each.id for each in self.proposal.effects if self.standing(each.id) == "undecided"]
 
     @property
+    def unwritten(self) -> list[str]:
+        """Those that wait for a decision or for their write."""
+        return [each.id for each in self.proposal.effects if self.standing(each.id) in ("undecided", "approved")]
+
+    @property
     def is_stale(self) -> bool:
         return any(each.cause == "conflict" for each in self.receipts.values())
 
     @property
     def can_retry(self) -> bool:
         """A preview has no receipts, so a retry never writes what nobody asked to."""
-        return self.run.status in ("partial", "failed", "cancelled") and bool(self.receipts) and not self.is_stale
+        has_failed = any(each.failed for each in self.receipts.values())
+        is_unfinished = has_failed or (self.run.status in ("failed", "cancelled") and bool(self.receipts))
+        return is_unfinished and bool(self.unwritten) and not self.is_stale
 
     @property
     def can_undo(self) -> bool:
         return self.run.role != UNDO and any(it.changed or it.outcome == "unknown" for it in self.receipts.values())
-
-    @property
-    def still_waits(self) -> bool:
-        """For a decision, or for another try at a write that may well work then."""
-        postponed = any(each.transient and each.outcome == "not_applied" for each in self.receipts.values())
-        return not self.is_stale and (postponed or bool(self.undecided))
 
     @property
     def written(self) -> list[Effect]:
@@ -84,7 +85,7 @@ class Docket(Struct, frozen=True):
             return "written"
         if any(effect_id in review.rejected for review in self.reviews):
             return "rejected"
-        if receipt and receipt.cause == "refused":
+        if (receipt and receipt.cause == "refused") or any(effect_id in review.withdrawn for review in self.reviews):
             return "refused"
         in_doubt = receipt is not None and receipt.outcome == "unknown"
         return "approved" if in_doubt or any(effect_id in review.approved for review in self.reviews) else "undecided"
@@ -108,7 +109,7 @@ class Docket(Struct, frozen=True):
                     how = "edited or rejected" if standing == "rejected" else standing
                     raise Conflict(f"“{what}” has already been {how}; look at the proposal again.")
             news.append(tuple(each for each in ids if self.standing(each) == "undecided"))
-        return Review(review.by, *news)
+        return Review(review.by, approved=news[0], rejected=news[1])
 
     def revised(self, old: Effect, new: Effect) -> Proposal:
         """The other effects stay in it, whatever became of them, so that undo still finds them."""
