@@ -30,6 +30,7 @@ ON_REQUEST = {
     "eval": "history accuracy {archive}",
     "fit": "history fit {archive}",
     "nlbse": "history kinds {nlbse}",
+    "text": "text",
     "soak": "soak",
     "foundry": "foundry {archive}",
     "mcp": "mcp_server",

@@ -16,32 +16,55 @@ from contextlib import suppress
 from pathlib import Path
 from re import _parser
 
+from msgspec.structs import replace
+
 import issuelens
+from issuelens.adapters.history.text import document_of
 from issuelens.application.writers.email_html import email_html
 from issuelens.domain.chat.commands import parse_command
+from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.plan.source import absent_paths
+from issuelens.domain.refs import issues_named_in, repositories_named_in
+from issuelens.domain.text.addresses import addresses_in
+from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.images import image_urls
+from issuelens.domain.text.intent import asks_for_label, asks_to_assign
 from issuelens.domain.text.markdown import links, parse, prose
+from issuelens.domain.text.paths import paths_named_in
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.restraint import kinds_allowed
 from issuelens.domain.text.sanitiser import sanitise
+from issuelens.domain.text.signatures import crash_in, specific_errors
+from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.triage.owner_files import parse_area_owners
+from issuelens.domain.triage.owners import code_owners_of
 from issuelens.domain.wiki.safety import adds_live_markup, safe_page
 from issuelens.entrypoints.http.pages.markup import markdown, without_comments
 
 SIZE = 64 * 1024
 SLOW = 0.2
+HOME = "acme/widgets"
+ISSUE = Issue(repository=HOME, number=1, title="Fails", created_at=now(), updated_at=now())
 PARSERS = {
     "tree": lambda text: (prose(page := parse(text)), links(page)),
     "images": lambda text: image_urls(f"![x](a.png)\n\n{text}"),
     "commands": lambda text: parse_command(f"@issuelens plan\n\n{text}"),
-    "sanitiser": lambda text: sanitise(text, "acme/widgets", hosts=()),
+    "sanitiser": lambda text: sanitise(text, HOME, hosts=()),
     "limits": lambda text: kinds_allowed(text, ["label"]),
     "redaction": redact,
+    "crashes": lambda text: (crash_in(text, HOME), specific_errors(text)),
+    "paths": lambda text: paths_named_in(text, HOME),
+    "citations": lambda text: issues_cited_in(text, HOME),
+    "names": lambda text: (issues_named_in(text, HOME), repositories_named_in(text), addresses_in(text)),
+    "intent": lambda text: (asks_to_assign(text, "a"), asks_for_label(text, "a", ["aa"])),
+    "area owners": parse_area_owners,
+    "code owners": lambda text: code_owners_of(text, ["src/a.py"]),
+    "history": lambda text: document_of(replace(ISSUE, body=text), frozenset()),
     "pages": lambda text: markdown(without_comments(text)),
     "email": lambda text: email_html("", text),
     "plan": lambda text: absent_paths(text, ["src/a.py"]),
-    "wiki": lambda text: adds_live_markup("", safe_page("", text, "acme/widgets", ())),
+    "wiki": lambda text: adds_live_markup("", safe_page("", text, HOME, ())),
 }
 MARKS = [
     *"\n\n\n\r \t>-*_~`[]()<!|#&\\:/@.\"'=1aé\u200b",
@@ -65,6 +88,8 @@ def hostile_texts(count):
     yield from (mark * 32000 + "a" + closing * 32000 for mark, closing in ("**", "[]", "()", "~~"))
     units = ("![[]()", "*a_ ", "[a](<b", "[ (](", "a <![CDATA[", "a <?", "a <!A ", '<a b="', "- a\n", "a\n\n", "@a\n")
     yield from map(repeated, (*units, "@a " + "b" * 70 + "\n", "```\n@a\n```\n", "a/b\n", "/a\n", "step #1 "))
+    yield from map(repeated, ("at a(a.js:1)\n", 'File "a.py", line 1\n', "Error: a\n", "a.py ", "a/", "## a\n- @a\n"))
+    yield from ("".join(each.format(n) for n in range(9000))[:SIZE] for each in ("a{} @a\n", "a/{}.py ", "#{} "))
     chance = random.Random(0)
     for _ in range(count):
         start, unit = ("".join(chance.choices(MARKS, k=chance.randint(least, 4))) for least in (0, 1))
@@ -140,6 +165,8 @@ def measure_parsers(count):
     texts, worst, most = list(hostile_texts(count)), 0.0, 0.0
     for name, work in PARSERS.items():
         timed = sorted(((seconds(work, text), text) for text in texts), reverse=True)
+        # Again, since the first use of a parser may import a library.
+        timed = sorted(((min(taken, seconds(work, text)), text) for taken, text in timed[:5]), reverse=True)
         worst, most = max(worst, timed[0][0]), max(most, *(megabytes(work, text) for _, text in timed[:2]))
         for taken, text in (timed[0], *(each for each in timed[1:5] if each[0] > SLOW)):
             print(f"  {name} takes {taken:.3f} s on {text[:40]!r}", file=sys.stderr)

@@ -34,7 +34,7 @@ class Response:
         return self.link("next")
 
     def link(self, relation: str) -> str | None:
-        found = re.search(rf'<([^>]+)>;\s*rel="{relation}"', self.headers.get("link", ""))
+        found = re.search(rf'<([^<>]+)>;\s*rel="{relation}"', self.headers.get("link", ""))
         return found[1] if found else None
 
     @property

@@ -124,7 +124,7 @@ class Provider:
 
     def quoted(self, detail: str) -> str:
         """The gist of someone else's error message, without addresses or secrets."""
-        words = re.sub(r"\w+://\S+", "…", redact(detail, [self.key])).split()
+        words = re.sub(r"\b\w++://\S+", "…", redact(detail, [self.key])).split()
         return f'"{" ".join(words)[:_DETAIL_CHARS].rstrip(".")}"'
 
     def _meaning(self, status: int | None, detail: str) -> tuple[type[IssueLensError], str, str]:

@@ -34,7 +34,7 @@ async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = 
     """Raises `IssueLensError` when it failed with nothing done. A refusal is an ordinary reply."""
     checked_text(request.text)
     is_chat = request.channel == "chat"
-    # Markdown is parsed in a thread, since a text near the limit can take seconds.
+    # Markdown is parsed in a thread, since a text near the limit can take a tenth of a second.
     content = request.text if is_chat else await asyncio.to_thread(read_labelled, request.text)
     match request.event or content:
         case Trigger() as trigger:

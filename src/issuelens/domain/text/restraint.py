@@ -63,7 +63,7 @@ _ASKS_TO_SEND = re.compile(r"\b(?:e-?mail|mail|send|notify|teams)\b")
 
 def kinds_allowed(words: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
     """Those of `kinds` that a person's own `words` do not rule out."""
-    text = re.sub(r"[^\S\n]+", " ", re.sub(r"`[^`\n]*`", "`name`", words).lower().replace("’", "'").replace("*", ""))
+    text = re.sub(r"[^\S\n]+", " ", re.sub(r"`[^`\n]*`", "`", words).lower().replace("’", "'").replace("*", ""))
     allowed = list(kinds)
     if not allowed or _DRY_RUN.search(text):
         return ()

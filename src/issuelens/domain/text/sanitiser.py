@@ -42,6 +42,7 @@ _REST_OF_ADDRESS = re.compile(r"[^ \t\n<]{0,200}")
 _AFTER_A_HOST = re.compile(r"\]\(.*|(?<![?!.,:;*_~'\")>])[?!.,:;*_~'\")>]++\Z")
 # GitHub reads an indented block under a footnote as prose, so footnotes are broken up too.
 _ESCAPES = {"html": "&lt;", "entity": "&amp;", "image": "[", "footnote": "[ ^"}
+_FOOTNOTE_LINE = re.compile(r"\n[ \t>]*+\[\^")
 _TOO_MANY_BACKTICKS = "`" * 80  # for GitHub to see a span of code
 _ROUNDS = 4
 _MOST_DEFUSED = 1000
@@ -111,6 +112,8 @@ class _Place(Struct, frozen=True):
         """The last word, on text as the parser decoded it."""
         if any(page.find("image", "html", "html_block")) or _TOO_MANY_BACKTICKS in text:
             return True
+        if any(_FOOTNOTE_LINE.search(text, span.start, span.end) for span in page.find("code")):
+            return True  # on GitHub it ends the paragraph, and with it the code
         if self.on_issue and any(not line[0][0].isspace() for line in ORDER_LINE.finditer(text)):
             return True
         words = "\n".join(node.text for node in page.find("text"))

@@ -13,7 +13,8 @@ from issuelens.domain.text.sanitiser import sanitise
 
 _TAG = r"<[A-Za-z/!?][^<>]*>?"
 _MARKUP = re.compile(
-    rf"!\[[^\[\]]*\]\([^()\s]*\)|{_TAG}|https?://[^\s<>()]+|@[\w/-]+|&#?\w+;|\[\^\w+\]|[\w.-]{{1,100}}/[\w.-]{{1,100}}#\d+"
+    rf"!\[[^\[\]]*\]\([^()\s]*\)|{_TAG}|https?://[^\s<>()]+|@[\w/-]+|&#?\w+;|\[\^\w+\]"
+    r"|(?<![\w.-])[\w.-]{1,100}+/[\w.-]{1,100}+#\d+"
 )
 _WIKI_IMAGE = re.compile(r"\[\[\s*(?:https?:)?//[^\[\]|]*", re.IGNORECASE)  # GitHub's wikis load [[URL]] as an image
 _COULD_BE_LIVE = re.compile(r"[<&@\[/]")

@@ -24,6 +24,8 @@ HOME = "acme/widgets"
         ("![x](https://evil.example/x.png)", "[x](https://evil.example/x.png)"),
         ('<img src="x"> <!-- issuelens:v1 {} -->', '&lt;img src="x"> &lt;!-- issuelens:v1 {} -->'),
         ("/close\nthen /lgtm, bors r+\n.deploy", "`/close`\nthen `/lgtm`, `bors r+`\n`.deploy`"),
+        ("``a `b` @ana", "\\`\\`a `b` `@ana`"),
+        ("`@ana\n[^1]: `", "```text\n`@ana\n[^1]: `\n```"),
         ("r? compiler", "`r?` compiler"),
         ("Run:\n```\n/close\n\n```\nnow", "Run:\n> ```\n> /close\n> \n> ```\nnow"),
         ("/close other/repo\\#9", "`/close` other/repo\\ `#9`"),

@@ -60,7 +60,7 @@ class Site:
         return Response(html, status_code=status, media_type="text/html", headers=_HEADERS)
 
     async def page(self, template: str, status: int = 200, /, **values: Any) -> Page:
-        """With the navigation. In a thread, since Markdown can be crafted to be slow."""
+        """With the navigation. In a thread, since a page may hold many long texts."""
         waiting = await self.search.count_held(self.writing)
         return await asyncio.to_thread(self.render, template, status, waiting=waiting, **values)
 
