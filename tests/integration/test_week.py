@@ -1,6 +1,7 @@
 """`search` and `attention` through the command line, the tools and a digest."""
 
 import json
+import re
 
 import pytest
 
@@ -74,4 +75,4 @@ async def test_a_digest_is_previewed_and_then_sent(wire):
 
     [sent] = notifier.sent
     assert sent.recipients == ("ana@acme.org",)
-    assert "[#1 Upload stalls](https://github.example/acme/widgets/issues/1)" in sent.message
+    assert re.search(r"<a [^>]*acme/widgets/issues/1[^>]*>#1 Upload stalls</a>", sent.body)
