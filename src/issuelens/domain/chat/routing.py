@@ -14,7 +14,17 @@ from issuelens.domain.refs import IssueRef, issues_named_in, parse_issue, parse_
 from issuelens.domain.verdicts import ANY_WORDS
 
 JobName = Literal[
-    "triage", "duplicates", "plan", "criticals", "backlog", "memory", "answer", "notify", "toolbox", "hands"
+    "triage",
+    "duplicates",
+    "plan",
+    "criticals",
+    "backlog",
+    "attention",
+    "memory",
+    "answer",
+    "notify",
+    "toolbox",
+    "hands",
 ]
 Write = Literal["label", "assign", "comment", "wiki"]
 MAX_STEPS = 8
@@ -107,7 +117,7 @@ def _wrong_targets(order: Order) -> str | None:
     match order.step.job:
         case "triage" | "duplicates" | "plan" if order.repositories or not order.step.targets:
             return "issues as its targets"
-        case "criticals" | "backlog" if not len(order.step.targets) == len(order.repositories) == 1:
+        case "criticals" | "backlog" | "attention" if not len(order.step.targets) == len(order.repositories) == 1:
             return "one repository as its target"
         case "memory" if order.scans or len({each.lower() for each in _homes(order)}) != 1:
             return "one repository, or pull requests of one repository, as its targets"

@@ -584,3 +584,10 @@ def test_memory_is_bounded_and_never_cuts_a_name_in_half():
     for _ in range(50):
         state = state.after("x" * 1985 + " acme/widgets#123")
     assert state.turns == ("x" * 1985,) * 20
+
+
+async def test_whose_turn_it_is_can_be_asked_for_and_sent(chat, tracker, notifier):
+    routed = steps(step("attention", WIDGETS), step("notify", uses=["S1"]))
+    reply = await chat()(f"What needs my attention in {WIDGETS}? Mail it to the team.", routed)
+    assert ("### Unanswered (2)" in reply.text, tracker.writes) == (True, [])
+    assert "#2 Login worked in 1.2" in notifier.sent[0].body

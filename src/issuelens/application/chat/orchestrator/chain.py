@@ -15,7 +15,17 @@ from issuelens.domain.chat.routing import JobName, Order, Routing, authorise, ha
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant
 
-_ALWAYS: tuple[JobName, ...] = ("triage", "duplicates", "plan", "criticals", "backlog", "memory", "answer", "notify")
+_ALWAYS: tuple[JobName, ...] = (
+    "triage",
+    "duplicates",
+    "plan",
+    "criticals",
+    "backlog",
+    "attention",
+    "memory",
+    "answer",
+    "notify",
+)
 _READ_ATTACHMENTS: set[JobName] = {"triage", "duplicates", "plan", "memory", "answer", "hands"}
 
 

@@ -15,6 +15,7 @@ from issuelens.application.exchange import Applied
 from issuelens.application.job import Job
 from issuelens.application.roles.acknowledge import acknowledged
 from issuelens.application.roles.answer import AnswerJob
+from issuelens.application.roles.attention import AttentionJob
 from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
 from issuelens.application.roles.hands import HandsJob
 from issuelens.application.roles.notify import NotifyJob
@@ -56,6 +57,9 @@ class StepRunner:
                     return await self._memory()
                 case "criticals":
                     job, grant = self._criticals()
+                case "attention":
+                    [repository] = self.order.repositories
+                    job, grant = AttentionJob(repository), Grant(self.turn.requester, (repository,))
                 case "answer":
                     job, grant = self._answer()
                 case "notify":
