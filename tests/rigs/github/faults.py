@@ -21,6 +21,8 @@ class Fault:
     delay: float = 0
     after: bool = False
     """Strikes only once the request has taken effect."""
+    lands_after: float = 0
+    """The request fails at once, and takes effect so many seconds later."""
     times: float = 1
     """`math.inf` for always."""
     chance: float = 1

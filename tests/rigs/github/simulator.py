@@ -158,6 +158,8 @@ class Simulator:
         if self.latency:
             await asyncio.sleep(self.latency)
         reply = await self._answer(call, raw_path) if not fault or fault.after else None
+        if fault and fault.lands_after:
+            self._loop.call_later(fault.lands_after, lambda: self._loop.create_task(self._answer(call, raw_path)))
         if fault:
             await asyncio.sleep(fault.delay)
             reply = encoded(fault.reply()) if fault.status else reply or await self._answer(call, raw_path)

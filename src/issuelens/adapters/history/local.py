@@ -3,13 +3,14 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from issuelens.adapters.background import BackgroundThreads
 from issuelens.adapters.history.cache import load_index, save_index
 from issuelens.adapters.history.index import Index
 from issuelens.adapters.history.replay import replay
@@ -52,8 +53,8 @@ class LocalHistory(SqlMirror):
         super().__init__(database)
         self._folder = cache_folder
         self._shelves: OrderedDict[str, _Shelf] = OrderedDict()
-        # Python finishes this work before it exits, so one-shot commands keep the cache current too.
-        self._background = ThreadPoolExecutor(1, "issuelens-history")
+        # A short command exits without a long rebuild. `learn`, and so a sync, waits for it.
+        self._background = BackgroundThreads(1, "issuelens-history")
 
     async def advise(self, repository: Repository, issue: Issue) -> Advice:
         index = await self._index(repository)

@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
+from issuelens.adapters.background import BackgroundThreads
 from issuelens.domain.wiki.snapshots import WikiCommit, WikiMissing, WikiSnapshot
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class GitWiki:
         self._tokens = tokens
         self._folder = folder / quote(server_url.partition("://")[2].rstrip("/"), safe="")
         # A stalled fetch keeps its thread after the run has gone on, and must not use up those that other work needs.
-        self._threads = ThreadPoolExecutor(_THREADS, "issuelens-wiki")
+        self._threads = BackgroundThreads(_THREADS, "issuelens-wiki")
 
     async def snapshot(self, repository: str, sha: str | None = None) -> WikiSnapshot:
         from issuelens.adapters.wiki import git
