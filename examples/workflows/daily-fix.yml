@@ -2,13 +2,17 @@
 #
 # Allow GitHub Actions to create pull requests in the repository's settings. The variables and the secret are those of
 # issuelens-worker.yml. Without a PostgreSQL address in the secret ISSUELENS_DATABASE_URL no run is remembered, so an
-# issue that beat the model can be picked again. Keep ISSUELENS_HOME out of the Actions cache, which forks can restore.
+# issue that beat the model can be picked again.
 name: IssueLens daily fix
 
 on:
   schedule:
     - cron: "23 9 * * *"
   workflow_dispatch:
+    inputs:
+      clear_memory:
+        description: Empty the cache memory first
+        type: boolean
 
 permissions: {}
 
@@ -38,9 +42,18 @@ jobs:
           PACKAGE: ${{ vars.ISSUELENS_PACKAGE }}
         run: pipx install "${PACKAGE:?Set the repository variable ISSUELENS_PACKAGE.}"
 
+      # Only the cache memory. A fork's pull request can restore a cache, so the rest of ISSUELENS_HOME stays out of it.
+      - name: Restore the cache memory
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/issuelens/cache-memory
+          key: issuelens-memory-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: issuelens-memory-
+
       - name: Work
         shell: bash
         env:
+          CLEAR: ${{ inputs.clear_memory && 'yes' || '' }}
           OPERATOR_YAML: ${{ vars.ISSUELENS_OPERATOR_YAML }}
           GH_TOKEN: ${{ github.token }}
           ISSUELENS_DATABASE_URL: ${{ secrets.ISSUELENS_DATABASE_URL }}
@@ -50,7 +63,15 @@ jobs:
           ISSUELENS_MODEL_API_KEY: ${{ secrets.ISSUELENS_MODEL_API_KEY }}
         # Indented, the model's words are a code block in the summary, and they never reach the runner's log.
         run: |
+          mkdir -p "$ISSUELENS_HOME/cache-memory"
           export ISSUELENS_OPERATOR_CONFIG="$RUNNER_TEMP/operator.yml"
           printf '%s\n' "$OPERATOR_YAML" > "$ISSUELENS_OPERATOR_CONFIG"
-          issuelens fix "$GITHUB_REPOSITORY" --here --apply |
+          issuelens fix "$GITHUB_REPOSITORY" --here --apply ${CLEAR:+--clear-memory} |
             sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+
+      - name: Save the cache memory
+        if: ${{ !cancelled() }}
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/issuelens/cache-memory
+          key: issuelens-memory-${{ github.run_id }}-${{ github.run_attempt }}

@@ -14,9 +14,9 @@ on:
         type: string
         required: true
       issue:
-        description: The issue's number
+        description: The issue's number, or none for a researcher's question
         type: string
-        required: true
+        default: ""
       profile:
         description: A researcher only reads
         type: choice
@@ -53,6 +53,14 @@ jobs:
           PACKAGE: ${{ vars.ISSUELENS_PACKAGE }}
         run: pipx install "${PACKAGE:?Set the repository variable ISSUELENS_PACKAGE.}"
 
+      # Only the cache memory. A fork's pull request can restore a cache, so the rest of ISSUELENS_HOME stays out of it.
+      - name: Restore the cache memory
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/issuelens/cache-memory
+          key: issuelens-memory-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: issuelens-memory-
+
       - name: Work
         # Inputs arrive as variables, so no text of theirs becomes part of the script.
         env:
@@ -61,14 +69,23 @@ jobs:
           TASK: ${{ inputs.task }}
           OPERATOR_YAML: ${{ vars.ISSUELENS_OPERATOR_YAML }}
           GH_TOKEN: ${{ github.token }}
+          ISSUELENS_HOME: ${{ runner.temp }}/issuelens
           ISSUELENS_MODEL_BASE_URL: ${{ vars.ISSUELENS_MODEL_BASE_URL }}
           ISSUELENS_MODEL: ${{ vars.ISSUELENS_MODEL }}
           ISSUELENS_MODEL_API_KEY: ${{ secrets.ISSUELENS_MODEL_API_KEY }}
         run: |
+          mkdir -p "$ISSUELENS_HOME/cache-memory"
           export ISSUELENS_OPERATOR_CONFIG="$RUNNER_TEMP/operator.yml"
           printf '%s\n' "$OPERATOR_YAML" > "$ISSUELENS_OPERATOR_CONFIG"
-          issuelens fix "$GITHUB_REPOSITORY#$ISSUE" --here --json --profile="$PROFILE" --instructions="$TASK" \
-            > "$RUNNER_TEMP/result.json"
+          issuelens fix "$GITHUB_REPOSITORY${ISSUE:+#$ISSUE}" --here --json --profile="$PROFILE" \
+            --instructions="$TASK" > "$RUNNER_TEMP/result.json"
+
+      - name: Save the cache memory
+        if: ${{ !cancelled() }}
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/issuelens/cache-memory
+          key: issuelens-memory-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Hand back the result
         if: ${{ !cancelled() }}

@@ -1,6 +1,7 @@
 """The real command line, runtime, sandbox and Git server. Only the model's choices and GitHub's API are scripted."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,7 @@ from tests.rigs.programs import ROOT
 from tests.rigs.server import serving
 
 NAME = "acme/widgets"
+MEMORY = {"tools": {"cache-memory": True}}
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ async def git(tmp_path, github, repo):
 def environment(tmp_path, github, git):
     project = {"setup": [["sh", "-c", "test ! -e tests/test_half.py && touch /deps/ready"]], "test": TEST_COMMAND}
     config = tmp_path / "operator.json"
-    config.write_text(json.dumps({"version": 1, "repositories": {NAME: project}, "hands-in-chat": True}))
+    config.write_text(json.dumps({"version": 1, "repositories": {NAME: project}, "hands-in-chat": True} | MEMORY))
     ours = {"GITHUB_SERVER_URL": git.url, "ISSUELENS_OPERATOR_CONFIG": str(config)}
     return lambda model, auth="app": (
         cli_environment(github, tmp_path / "home", auth) | offline_environment() | model.environment | ours
@@ -83,7 +85,7 @@ def test_the_daily_scan_ends_in_one_verified_draft(fix, environment, tmp_path, g
     look = [execute("shell_exec", argv=["ls", "/deps"]), Call("emit_note", {"note": "Floor division."})]
     with ModelServer(picked, look, WRITE_TEST, execute("run_tests"), MEND, hand_in()) as model:
         git.cut_next_push("after")
-        summary = run_step(workflow_of("daily-fix.yml")["jobs"]["fix"]["steps"][-1], environment(model), tmp_path)
+        summary = run_step(workflow_of("daily-fix.yml")["jobs"]["fix"]["steps"][-2], environment(model), tmp_path)
         assert "ready" in str(model.requests[-1].results) and "1 != 1.5" in str(model.requests[-1].results)
         calls, again = model.calls, fix(model, f"{NAME}#1", "--apply", "--json")
         assert (json.loads(again.stdout)["report"]["outcome"], model.calls) == ("exists", calls)
@@ -132,7 +134,7 @@ def test_the_service_streams_an_answer_from_hands_and_obeys_go(environment, tmp_
 
 def test_the_worker_workflow_leaves_what_the_host_reads(environment, tmp_path, git, github):
     workflow = workflow_of("issuelens-worker.yml")
-    *_, work, upload = workflow["jobs"]["work"]["steps"]
+    *_, work, _, upload = workflow["jobs"]["work"]["steps"]
     delegation = Delegation(IssueRef(NAME, 1), "issuelens-worker.yml", "main", "editor", "abc")
     inputs = DispatchWorkflow(delegation, 0, '--apply "$(echo run)"').inputs
     assert set(workflow[True]["workflow_dispatch"]["inputs"]) == set(inputs)  # YAML reads `on` as true
@@ -148,3 +150,32 @@ def test_the_worker_workflow_leaves_what_the_host_reads(environment, tmp_path, g
         "tests/test_half.py",
     ]
     assert (branches(git), github.writes) == (["main"], [])
+
+
+def test_a_worker_answers_with_no_issue_and_its_memory_reaches_the_next_runner(environment, tmp_path):
+    *_, restore, work, save, _ = workflow_of("issuelens-worker.yml")["jobs"]["work"]["steps"]
+    assert save["with"]["key"].startswith(restore["with"]["restore-keys"])
+    asked = {"ISSUE": "", "PROFILE": "researcher", "TASK": "How does mean round?"}
+    first, second = tmp_path / "first", tmp_path / "second"
+
+    def on(runner, text):
+        return text.replace("${{ runner.temp }}", str(runner))
+
+    def run(runner):
+        runner.mkdir(exist_ok=True)
+        home = {"ISSUELENS_HOME": on(runner, work["env"]["ISSUELENS_HOME"])}
+        run_step(work, environment(model, "actions") | asked | home, runner)
+        return call_cli(
+            environment(model) | home, "runs", json.loads((runner / RESULT_FILE).read_text())["run_id"], "--jsonl"
+        )
+
+    keep = execute("remember", path="notes.md", content="It floors.")
+    with ModelServer(keep, submit(answer="Down."), submit(answer="Still down.")) as model:
+        log = [json.loads(line) for line in run(first).stdout.splitlines()]
+        shutil.copytree(on(first, save["with"]["path"]), on(second, restore["with"]["path"]))
+        run(second)
+        assert "It floors." in model.requests[-1].prompt
+    result = msgspec.json.decode((second / RESULT_FILE).read_bytes(), type=WorkerResult)
+    assert (result.subject, result.answer, result.report.outcome) == (NAME, "Still down.", "researched")
+    assert (log[0]["type"], log[0]["run"]["role"]) == ("run", "research")
+    assert [each["hand"] for each in log if each["type"] == "executed"] == ["remember"]

@@ -91,10 +91,8 @@ async def collect(
     """If the decision started a worker, waits for it and holds its result. `docket` is from before `carry_out`."""
     for effect in docket.proposal.effects:
         if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) == "approved":
-            grant, worker = docket.proposal.grant, effect.delegation
-            job = fix.FixJob(
-                worker.issue, guidance=effect.task, profile=worker.profile, command=marker(grant.requester)
-            )
+            grant = docket.proposal.grant
+            job = fix.job_behind(effect, marker(grant.requester))
             return await fix.carry_out(holding(lens), job, grant, watch=watch, stored=docket.proposal)
     return None
 

@@ -56,7 +56,7 @@ class GitHubWorkflows:
         return next((run.value() for run in listed.workflow_runs if run.display_title == delegation.run_name), None)
 
     async def dispatch(self, delegation: Delegation, inputs: Mapping[str, str]) -> None:
-        await dispatch(self._client, delegation.issue.repository, delegation.workflow, delegation.ref, inputs)
+        await dispatch(self._client, delegation.repository, delegation.workflow, delegation.ref, inputs)
 
     async def cancel(self, delegation: Delegation, run_id: int) -> None:
         await self._client.write("POST", _at(delegation, "runs", run_id, "cancel"))
@@ -79,4 +79,4 @@ class GitHubWorkflows:
 
 
 def _at(delegation: Delegation, *segments: str | int, **query: Parameter) -> Endpoint:
-    return endpoint(delegation.issue.repository, "actions", "actions", *segments, **query)
+    return endpoint(delegation.repository, "actions", "actions", *segments, **query)

@@ -91,7 +91,7 @@ class InMemoryWorkflows:
 
     async def dispatch(self, delegation: Delegation, inputs: Mapping[str, str]) -> None:
         number = len(self.dispatched) + 1
-        url = f"https://github.example/{delegation.issue.repository}/actions/runs/{number}"
+        url = f"https://github.example/{delegation.repository}/actions/runs/{number}"
         self.dispatched.append(Dispatched(delegation, inputs, WorkerRun(number, "queued", url)))
 
     async def cancel(self, delegation: Delegation, run_id: int) -> None:

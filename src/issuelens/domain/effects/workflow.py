@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent
@@ -15,11 +15,16 @@ MAX_TASK_CHARACTERS = 4000
 
 
 class Delegation(Struct, frozen=True):
-    issue: IssueRef
+    subject: IssueRef | str = field(name="issue")
+    """An issue, or for a question without one, the repository."""
     workflow: str
     ref: str
     profile: Profile
     correlation_id: str
+
+    @property
+    def repository(self) -> str:
+        return self.subject if isinstance(self.subject, str) else self.subject.repository
 
     @property
     def run_name(self) -> str:
@@ -27,10 +32,10 @@ class Delegation(Struct, frozen=True):
         return f"issuelens {self.correlation_id}"
 
     def objection(self, operator: Operator) -> str | None:
-        project = operator.project(self.issue.repository)
+        project = operator.project(self.repository)
         allowed = project.actions if project else None
         if not allowed or (allowed.workflow, allowed.ref) != (self.workflow, self.ref):
-            return f"the operator does not allow {self.workflow} at {self.ref} in {self.issue.repository}"
+            return f"the operator does not allow {self.workflow} at {self.ref} in {self.repository}"
         return None if self.profile in allowed.profiles else f"the operator does not allow the {self.profile} profile"
 
 
@@ -44,8 +49,9 @@ class WorkerRun(Struct, frozen=True):
         return self.state not in ("queued", "running")
 
 
-def workflow_target(issue: IssueRef) -> str:
-    return f"{issue.repository}:workflow/{issue.number}".lower()
+def workflow_target(subject: IssueRef | str) -> str:
+    repository, name = (subject, "research") if isinstance(subject, str) else (subject.repository, subject.number)
+    return f"{repository}:workflow/{name}".lower()
 
 
 class OnWorkflow(BaseEffect, frozen=True):
@@ -57,11 +63,11 @@ class OnWorkflow(BaseEffect, frozen=True):
 
     @property
     def target(self) -> str:
-        return workflow_target(self.delegation.issue)
+        return workflow_target(self.delegation.subject)
 
     @property
     def destination(self) -> str:
-        return self.delegation.issue.repository
+        return self.delegation.repository
 
 
 class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
@@ -74,7 +80,7 @@ class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
         job = self.delegation
         return {
             "correlation_id": job.correlation_id,
-            "issue": str(job.issue.number),
+            "issue": "" if isinstance(job.subject, str) else str(job.subject.number),
             "profile": job.profile,
             "task": self.task,
         }

@@ -20,7 +20,7 @@ Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Count = Annotated[int, Meta(ge=1)]
 Profile = Literal["researcher", "editor"]
 _TEST_FOLDERS = ("test/", "tests/", "spec/", "__tests__/", "testdata/", "*Tests/")
-_TEST_FILES = ("test_*", "conftest.py", "*_test.*", "*.test.*", "*.spec.*", "*Tests.*")
+_TEST_FILES = ("test_*", "conftest.py", "*_test.*", "*.test.*", "*.spec.*", "*Tests.*", "test.*", "tests.*", "*_spec.*")
 
 
 class Setting(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):

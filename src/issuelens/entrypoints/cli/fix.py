@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from issuelens.application.previews import RoleResult
-from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix
+from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix, research
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import IssueRef, parse_issue, parse_repository
 from issuelens.domain.sandbox.operator import Profile
@@ -20,7 +20,9 @@ async def fix(
     *,
     apply: Apply = False,
     instructions: Instructions = "",
-    profile: Annotated[Profile, Parameter(help="A researcher only reads, and answers.")] = "editor",
+    profile: Annotated[
+        Profile, Parameter(help="A researcher only reads. With --instructions it needs no issue.")
+    ] = "editor",
     here: Annotated[bool, Parameter(negative="", help="Work on this machine, not in GitHub Actions.")] = False,
     again: Annotated[bool, Parameter(negative="", help="Start afresh, instead of taking up earlier work.")] = False,
     clear_memory: Annotated[bool, Parameter(negative="", help="Empty the repository's cache memory first.")] = False,
@@ -32,7 +34,11 @@ async def fix(
     async with opened(common.container()) as lens:
         if clear_memory:
             await lens.ports.require_coding().memory.save(await lens.ports.tracker.repository(repository), {})
-        if issue is None:
+        if issue is None and profile == "researcher" and instructions:
+            fixed = await research(
+                lens, repository, instructions, requester, apply=apply, here=here, again=again, watch=show_progress
+            )
+        elif issue is None:
             scanned = await pick_issue_to_fix(lens, repository, requester, apply=apply, watch=show_progress)
             issue = IssueRef(repository, scanned.report.picked) if scanned.report.picked else None
             if not common.json:

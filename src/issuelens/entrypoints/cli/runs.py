@@ -1,7 +1,9 @@
 """`issuelens runs` and `issuelens undo`."""
 
+import sys
 from typing import Annotated
 
+import msgspec
 from cyclopts import Parameter, validators
 
 from issuelens.application.undo import undo as undo_run
@@ -21,6 +23,7 @@ async def runs(
     repository: Annotated[str | None, Parameter(help="Only this owner/repo.")] = None,
     status: Annotated[RunStatus | None, Parameter(help="Only runs in this state.")] = None,
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=10_000))] = 20,
+    jsonl: Annotated[bool, Parameter(negative="", help="JSON Lines: the run, then each of its events.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
     container = common.container()
@@ -30,6 +33,11 @@ async def runs(
             [await log.summary(run)] if run else await log.recent(repository=repository, status=status, limit=limit)
         )
         events = await log.events(summaries[0].id) if run else []
+    if jsonl:
+        sys.stdout.buffer.write(
+            msgspec.json.Encoder().encode_lines([*({"type": "run", "run": each} for each in summaries), *events])
+        )
+        return
     if common.json:
         show_json({"run": summaries[0], "events": events} if run else summaries)
         return

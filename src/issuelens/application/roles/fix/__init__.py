@@ -4,16 +4,28 @@ from msgspec import convert
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, preview_or_apply
-from issuelens.application.roles.fix.job import FixJob, carry_out, fix_enabled, fix_grant
+from issuelens.application.roles.fix.job import FixJob, carry_out, fix_enabled, fix_grant, job_behind
+from issuelens.application.roles.fix.research import ResearchJob, research_grant
 from issuelens.application.roles.fix.scan import ScanJob, scan_grant
 from issuelens.application.run import Watcher
 from issuelens.domain.fix.scan import ScanReport
 from issuelens.domain.fix.verification import FixReport
-from issuelens.domain.grants import Requester
+from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sandbox.operator import Profile
 
-__all__ = ["FixJob", "ScanJob", "carry_out", "fix_enabled", "fix_grant", "fix_issue", "pick_issue_to_fix", "scan_grant"]
+__all__ = [
+    "FixJob",
+    "ScanJob",
+    "carry_out",
+    "fix_enabled",
+    "fix_grant",
+    "fix_issue",
+    "job_behind",
+    "pick_issue_to_fix",
+    "research",
+    "scan_grant",
+]
 
 
 async def pick_issue_to_fix(
@@ -37,7 +49,28 @@ async def fix_issue(
 ) -> RoleResult[FixReport]:
     """The job takes up its own preview, which is good only for the commit that it was verified on."""
     job = FixJob(issue, guidance=requester.words, profile=profile, here=here, again=again)
-    grant = fix_grant(requester, issue)
+    return await _run(lens, job, fix_grant(requester, issue), apply, watch)
+
+
+async def research(
+    lens: IssueLens,
+    repository: str,
+    question: str,
+    requester: Requester,
+    *,
+    apply: bool = False,
+    here: bool = False,
+    again: bool = False,
+    watch: Watcher | None = None,
+) -> RoleResult[FixReport]:
+    """Its only write, which needs `apply`, is to start the operator's worker."""
+    job = ResearchJob(repository, guidance=question, here=here, again=again)
+    return await _run(lens, job, research_grant(requester, repository), apply, watch)
+
+
+async def _run(
+    lens: IssueLens, job: FixJob | ResearchJob, grant: Grant, apply: bool, watch: Watcher | None
+) -> RoleResult[FixReport]:
     if apply:
         proposal, receipts = await carry_out(lens, job, grant, watch=watch, cancel_if_stopped=True)
     else:

@@ -1,20 +1,22 @@
 """The other place to run a job: a worker in GitHub Actions."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 import msgspec
 from msgspec import Struct
 
-from issuelens.application.roles.fix.attempt import FixAttempt
+from issuelens.application.job import Draft
+from issuelens.application.roles.fix.worksite import Worksite
 from issuelens.domain.effects import Effect
-from issuelens.domain.effects.workflow import MAX_TASK_CHARACTERS, Delegation, WorkerRun
-from issuelens.domain.errors import InvalidInput, InvalidResponse
+from issuelens.domain.effects.workflow import MAX_TASK_CHARACTERS, Delegation, DispatchWorkflow, WorkerRun
+from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse
 from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.refs import same_name
-from issuelens.domain.sandbox.operator import Actions, Profile
-from issuelens.domain.text.digests import digest
 
 MAX_RESULT_BYTES = 8 * 1024 * 1024
+_MAX_ANSWER_CHARACTERS = 20_000
 
 
 class WorkerResult(Struct, frozen=True):
@@ -26,31 +28,64 @@ class WorkerResult(Struct, frozen=True):
     effects: tuple[Effect, ...]
 
 
-def delegation_of(attempt: FixAttempt, actions: Actions, profile: Profile) -> Delegation:
-    if len(attempt.job.guidance) > MAX_TASK_CHARACTERS:
-        raise InvalidInput(f"A worker takes {MAX_TASK_CHARACTERS:,} characters of instructions; shorten them.")
-    return Delegation(attempt.job.issue, actions.workflow, actions.ref, profile, digest(attempt.request, profile))
+@dataclass(frozen=True)
+class Worker:
+    site: Worksite
+    delegation: Delegation
+
+    async def draft(
+        self, collect: Callable[[WorkerResult, str], Awaitable[Draft]], *, dispatched: bool, again: bool
+    ) -> Draft:
+        """What `collect` makes of the result and address of this job's run, or else a proposal to start a run."""
+        task = self.site.job.guidance
+        if len(task) > MAX_TASK_CHARACTERS:
+            raise InvalidInput(f"A worker takes {MAX_TASK_CHARACTERS:,} characters of instructions; shorten them.")
+        run = await self.site.coding.workflows.latest(self.delegation)
+        if run is None and dispatched:
+            raise Conflict(f"{self.delegation.subject} has changed since its worker started; run it again.")
+        if run and (dispatched or not run.is_over):
+            run = await self._wait_for(run)
+            return await collect(await self._result_of(run), run.url)
+        if run and run.state == "completed" and not again:
+            # Its artifact may have expired, or the default branch moved on, and `go` has no --again.
+            earlier = await collect(await self._result_of(run), run.url)
+            if not (isinstance(earlier.report, FixReport) and earlier.report.outcome == "unverified"):
+                return earlier
+        dispatch = DispatchWorkflow(self.delegation, run.id if run else 0, task)
+        return Draft(answer="The job goes to GitHub Actions.", effects=[dispatch], report=FixReport("delegated"))
+
+    async def _wait_for(self, run: WorkerRun) -> WorkerRun:
+        """Until it is over, or until the job's own deadline."""
+        told, coding = "", self.site.coding
+        while True:
+            if told != (told := run.state):
+                self.site.context.progress(f"Worker {run.state}: {run.url}")
+            if run.is_over:
+                return run
+            await asyncio.sleep(coding.poll_seconds)
+            run = await coding.workflows.latest(self.delegation) or run
+
+    async def _result_of(self, run: WorkerRun) -> WorkerResult:
+        subject = str(self.delegation.subject)
+        if not (content := await self.site.coding.workflows.result(self.delegation, run.id, MAX_RESULT_BYTES)):
+            ending = "left no result" if run.state == "completed" else f"ended as {run.state}"
+            return WorkerResult(subject, f"The worker {ending}: {run.url}", FixReport("unverified"), ())
+        try:
+            result = msgspec.json.decode(content, type=WorkerResult)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise InvalidResponse(
+                f"The result of {run.url} is malformed; check the worker, then add --again."
+            ) from None
+        if not same_name(result.subject, subject):
+            raise InvalidResponse(
+                f"The result of {run.url} is about another issue; check the worker, then add --again."
+            )
+        return msgspec.structs.replace(result, answer=result.answer[:_MAX_ANSWER_CHARACTERS])
 
 
-async def wait_for(attempt: FixAttempt, delegation: Delegation, run: WorkerRun) -> WorkerRun:
-    """Until it is over, or until the job's own deadline."""
-    told = ""
-    while True:
-        if told != (told := run.state):
-            attempt.context.progress(f"Worker {run.state}: {run.url}")
-        if run.is_over:
-            return run
-        await asyncio.sleep(attempt.coding.poll_seconds)
-        run = await attempt.coding.workflows.latest(delegation) or run
-
-
-async def result_of(attempt: FixAttempt, delegation: Delegation, run: WorkerRun) -> WorkerResult | None:
-    if not (content := await attempt.coding.workflows.result(delegation, run.id, MAX_RESULT_BYTES)):
-        return None
-    try:
-        result = msgspec.json.decode(content, type=WorkerResult)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise InvalidResponse(f"The result of {run.url} is malformed; check the worker, then add --again.") from None
-    if not same_name(result.subject, str(delegation.issue)):
-        raise InvalidResponse(f"The result of {run.url} is about another issue; check the worker, then add --again.")
-    return result
+async def findings(result: WorkerResult, url: str) -> Draft:
+    """A researcher's answer needs no verification, since nothing is published."""
+    outcome = result.report.outcome
+    return Draft(
+        answer=result.answer, report=FixReport("unverified" if outcome == "unverified" else "researched", url=url)
+    )

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import msgspec
 
@@ -13,16 +14,17 @@ from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue_state, require_issue
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.fix.attempt import FixAttempt, current_attempt, earlier_runs, project_of
-from issuelens.application.roles.fix.delegation import delegation_of, result_of, wait_for
+from issuelens.application.roles.fix.delegation import Worker, WorkerResult, findings
 from issuelens.application.roles.fix.fixer import Fixer
 from issuelens.application.roles.fix.outcomes import concluded, taken_up, unverified
+from issuelens.application.roles.fix.research import ResearchJob
 from issuelens.application.roles.fix.verify import verify
 from issuelens.application.run import Watcher
 from issuelens.application.undo import undo
 from issuelens.domain.effects.base import EffectKind, Receipt
 from issuelens.domain.effects.code import code_target
-from issuelens.domain.effects.workflow import Delegation, DispatchWorkflow, WorkerRun, workflow_target
-from issuelens.domain.errors import Conflict, InvalidInput, Misconfigured, Refused, TimedOut
+from issuelens.domain.effects.workflow import Delegation, DispatchWorkflow, workflow_target
+from issuelens.domain.errors import Conflict, InvalidInput, Refused, TimedOut
 from issuelens.domain.fix.publication import candidate_in
 from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.grants import Grant, Requester
@@ -33,7 +35,6 @@ from issuelens.domain.sandbox.operator import Actions, Profile
 from issuelens.domain.text.digests import digest
 
 _KINDS: tuple[EffectKind, ...] = ("code", "comment", "label", "unlabel", "create_label", "workflow")
-_MAX_ANSWER_CHARACTERS = 20_000
 
 
 def fix_enabled(ports: Ports, repository: str) -> bool:
@@ -99,45 +100,37 @@ class FixJob(IssueJob):
             return concluded(attempt, base, *await Fixer(attempt, base, prepared, workspace).fix(stopped))
 
     async def _delegate(self, attempt: FixAttempt, actions: Actions) -> Draft:
-        delegation = delegation_of(attempt, actions, self.profile)
-        if self.profile == "editor" and (problem := await attempt.coding.sandbox.problem()):
-            raise Misconfigured(problem)  # now, rather than after the worker has been paid for
-        run = await attempt.coding.workflows.latest(delegation)
-        if run is None and self.dispatched:
-            raise Conflict(f"{self.issue} has changed since its worker started; run it again.")
-        if run and (self.dispatched or not run.is_over):
-            return await self._collect(attempt, delegation, await wait_for(attempt, delegation, run))
-        if run and run.state == "completed" and not self.again:
-            # Its artifact may have expired, or the default branch moved on, and `go` has no --again.
-            earlier = await self._collect(attempt, delegation, run)
-            if not (isinstance(earlier.report, FixReport) and earlier.report.outcome == "unverified"):
-                return earlier
-        dispatch = DispatchWorkflow(delegation, run.id if run else 0, self.guidance)
-        return Draft(answer="The job goes to GitHub Actions.", effects=[dispatch], report=FixReport("delegated"))
+        if self.profile == "editor":
+            await attempt.require_sandbox()  # now, rather than after the worker has been paid for
+        request = digest(attempt.request, self.profile)
+        worker = Worker(attempt, Delegation(self.issue, actions.workflow, actions.ref, self.profile, request))
+        collect = findings if self.profile == "researcher" else partial(self._collect, attempt)
+        return await worker.draft(collect, dispatched=self.dispatched, again=self.again)
 
-    async def _collect(self, attempt: FixAttempt, delegation: Delegation, run: WorkerRun) -> Draft:
-        if (result := await result_of(attempt, delegation, run)) is None:
-            ending = "left no result" if run.state == "completed" else f"ended as {run.state}"
-            return unverified(attempt, FixReport("unverified", url=run.url), f"The worker {ending}: {run.url}")
-        answer = result.answer[:_MAX_ANSWER_CHARACTERS]
-        if self.profile == "researcher":
-            return Draft(answer=answer, report=FixReport("researched", url=run.url))
+    async def _collect(self, attempt: FixAttempt, result: WorkerResult, url: str) -> Draft:
         if (candidate := candidate_in(result.report, result.effects)) is None:
-            return unverified(attempt, FixReport("unverified", url=run.url), answer)
+            return unverified(attempt, FixReport("unverified", url=url), result.answer)
         base = await attempt.snapshot()
         async with attempt.prepared(base) as prepared:
             try:
                 verification = await verify(attempt, base, prepared, candidate)
             except InvalidInput as error:
-                return unverified(attempt, FixReport("unverified", url=run.url), str(error))
+                return unverified(attempt, FixReport("unverified", url=url), str(error))
         why = verification.objection
-        report = FixReport("unverified" if why else "verified", attempt.branch, candidate, verification, run.url)
+        report = FixReport("unverified" if why else "verified", attempt.branch, candidate, verification, url)
         return concluded(attempt, base, report, f"Verification failed: {why}." if why else candidate.summary)
+
+
+def job_behind(dispatch: DispatchWorkflow, command: str) -> FixJob | ResearchJob:
+    worker = dispatch.delegation
+    if isinstance(worker.subject, str):
+        return ResearchJob(worker.subject, guidance=dispatch.task)
+    return FixJob(worker.subject, guidance=dispatch.task, profile=worker.profile, command=command)
 
 
 async def carry_out(
     lens: IssueLens,
-    job: FixJob,
+    job: FixJob | ResearchJob,
     grant: Grant,
     *,
     watch: Watcher | None = None,
@@ -150,9 +143,8 @@ async def carry_out(
     """
     proposal = stored or await lens.propose(job, grant, watch=watch)
     receipts = await lens.apply(proposal, watch=watch)
-    if msgspec.convert(proposal.report, FixReport).outcome != "delegated" or [each.outcome for each in receipts] != [
-        "completed"
-    ]:
+    delegated = msgspec.convert(proposal.report, FixReport).outcome == "delegated"
+    if not delegated or [each.outcome for each in receipts] != ["completed"]:
         return proposal, receipts
     try:
         collected = await lens.propose(replace(job, dispatched=True), grant, watch=watch)
