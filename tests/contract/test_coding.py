@@ -114,7 +114,7 @@ async def test_a_run_is_found_by_its_correlation_id_and_cancelled(real, repo, co
     workflows = GitHubWorkflows(connect("app").client) if real else InMemoryWorkflows()
     assert await workflows.latest(JOB) is None
     await workflows.dispatch(JOB, {"correlation_id": "abc"})
-    await workflows.dispatch(Delegation(JOB.issue, "worker.yml", "main", "editor", "xyz"), {"correlation_id": "xyz"})
+    await workflows.dispatch(Delegation(JOB.subject, "worker.yml", "main", "editor", "xyz"), {"correlation_id": "xyz"})
     run = await workflows.latest(JOB)
     assert (run.id, run.state) == (1, "queued")
     assert await workflows.result(JOB, run.id, 100) is None

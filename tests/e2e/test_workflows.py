@@ -56,8 +56,10 @@ def test_a_queue_is_one_that_github_accepts(path):
     assert all(each["queue"] == "max" and not each.get("cancel-in-progress") for each in queued)
 
 
-def test_no_workflow_keeps_anything_in_the_cache_that_forks_can_restore():
-    assert [path.name for path in _WORKFLOWS if "actions/cache" in path.read_text()] == []
+def test_no_workflow_keeps_more_than_the_cache_memory_in_the_cache_that_forks_can_restore():
+    jobs = [job for path in _WORKFLOWS for job in yaml.safe_load(path.read_text())["jobs"].values()]
+    caches = [step for job in jobs for step in job.get("steps", ()) if "actions/cache" in step.get("uses", "")]
+    assert {step["with"]["path"] for step in caches} == {"${{ runner.temp }}/issuelens/cache-memory"}
 
 
 @pytest.mark.parametrize("name", ["issue-loop.yml", "issue-history.yml"])

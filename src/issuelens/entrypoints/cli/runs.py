@@ -1,6 +1,5 @@
 """`issuelens runs` and `issuelens undo`."""
 
-import sys
 from typing import Annotated
 
 import msgspec
@@ -34,9 +33,8 @@ async def runs(
         )
         events = await log.events(summaries[0].id) if run else []
     if jsonl:
-        sys.stdout.buffer.write(
-            msgspec.json.Encoder().encode_lines([*({"type": "run", "run": each} for each in summaries), *events])
-        )
+        for entry in (*({"type": "run", "run": each} for each in summaries), *events):
+            print(msgspec.json.encode(entry).decode())
         return
     if common.json:
         show_json({"run": summaries[0], "events": events} if run else summaries)
