@@ -29,7 +29,7 @@ async def test_sync_gets_past_the_cap_and_says_complete_only_then(ports, repo):
     labels = tuple(f"label {each}" for each in range(10))
     for day in range(24):
         at = START + timedelta(days=day)
-        number = repo.open_issue(f"Problem {day}", created_at=at, labels=labels).number
+        number = repo.open_issue(f"Problem {day}", created_at=at, labels=labels[:1]).number
         for label in labels:
             repo.record(number, "labeled", label, by="triage[bot]", at=at)
             said = repo.comment(number, label, by="bo")
@@ -41,6 +41,23 @@ async def test_sync_gets_past_the_cap_and_says_complete_only_then(ports, repo):
 
     threads = await ports.history.threads(status.repository)
     assert [(len(each.remarks), len(each.marks)) for each in threads] == [(10, 10)] * 24
+
+
+async def test_a_long_listing_of_events_is_divided_and_loses_nothing_to_new_events(ports, repo, monkeypatch):
+    labels = tuple(f"label {each}" for each in range(170))
+    repo.open_issue("Busy", created_at=START)
+    for hour, label in enumerate(labels):
+        repo.record(1, "labeled", label, by="ana", at=START + timedelta(hours=hour))
+    listing, jumps = ports.tracker.list_events, []
+
+    async def shifting(*arguments, **options):
+        repo.record(1, "assigned", "bo", by="ana")
+        jumps.extend((page := await listing(*arguments, **options)).further)
+        return page
+
+    monkeypatch.setattr(ports.tracker, "list_events", shifting)
+    [thread] = await ports.history.threads((await sync(ports)).repository)
+    assert (len(jumps), {each.subject for each in thread.marks}) == (3, {*labels, "bo"})
 
 
 async def test_a_label_with_no_name_does_not_stop_sync(ports, github, repo, monkeypatch):

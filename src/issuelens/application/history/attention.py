@@ -11,7 +11,7 @@ from issuelens.application.reading.policy import load_policy
 from issuelens.domain.attention.report import Attention
 from issuelens.domain.attention.turns import whose_turn
 from issuelens.domain.clock import now
-from issuelens.domain.history.mirror import IMPORTED
+from issuelens.domain.history.mirror import IMPORTED, MirrorStatus, Thread
 from issuelens.domain.policy import Config
 from issuelens.domain.tracker.issues import Repository
 
@@ -20,15 +20,21 @@ async def read_attention(context: Context, repository: Repository, waiting_label
     """`waiting_label` replaces policy's `follow_up.label`. An import has no policy."""
     history, config = context.ports.history, Config(version=1)
     async with together() as group:
-        group.create_task(catch_up(context, repository))
+        caught_up = group.create_task(catch_up(context, repository))
         if repository.host != IMPORTED:
             config = (await load_policy(context.tracker, repository.name)).config
     still_open = [each.number for each in await history.issues(repository) if each.state == "open"]
-    threads = await history.threads(repository, still_open)
-    if unread := sum(bool(each.issue.comment_count) and not each.remarks for each in threads):
-        context.note(f"The comments of {unread:,} open issues are not in the history, so their turn is not known.")
-    # Titles are redacted now, since Markdown's escapes would disguise a secret later.
-    threads = [replace(each, issue=replace(each.issue, title=context.redacted(each.issue.title))) for each in threads]
+    threads = [_shown(context, each, caught_up.result()) for each in await history.threads(repository, still_open)]
+    if unread := sum(each.lacks_comments for each in threads):
+        context.note(f"The history lacks comments on {unread:,} of the open issues, so their turn is not known.")
     label = waiting_label or config.follow_up.label
     report = await asyncio.to_thread(whose_turn, repository.name, threads, now(), label)
     return replace(report, notes=tuple(context.notes))
+
+
+def _shown(context: Context, thread: Thread, status: MirrorStatus) -> Thread:
+    # GitHub also counts comments that it hides, such as a spammer's, and those will never arrive.
+    is_whole = thread.remarks and (status.imported or status.sync.has_every_comment)
+    count = len(thread.remarks) if is_whole else thread.issue.comment_count
+    # The title is redacted now, since Markdown's escapes would disguise a secret later.
+    return replace(thread, issue=replace(thread.issue, title=context.redacted(thread.issue.title), comment_count=count))

@@ -106,7 +106,7 @@ async def _read_news(context: Context, repository: Repository) -> bool:
     await reader.fill_gaps("events", keeping=len(before.events.gaps))
     if first and reader.state.events.gaps:
         identity = await context.tracker.identity()
-        await reader.save(wrote_before=identity is not None and identity.login.lower() in reader.bots)
+        await reader.note(wrote_before=identity is not None and identity.login.lower() in reader.bots)
     if reader.state.has_every_issue:
         # A few pages with each triage, so that a mirror gains its older comments even if nobody syncs it.
         await reader.fill_comment_gaps(leaving=0 if first else max(budget.pages - SIDE_BY_SIDE, 0))

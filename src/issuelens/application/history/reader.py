@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Ports
 from issuelens.domain.clock import now
+from issuelens.domain.errors import RateLimited
 from issuelens.domain.history.mirror import Feed, Gap, Mark, SyncState, Unlisted, marks_in_comments, marks_in_events
 from issuelens.domain.history.stretches import Stretch, rest_of, resume_from
 from issuelens.domain.inbox.scorecard import picks_reversed
@@ -20,7 +21,8 @@ from issuelens.ports.tracker import Page, Quota
 T = TypeVar("T")
 Listing = Literal["issues", "events"]
 SIDE_BY_SIDE = 4
-"""Pages of one listing that are asked for at once. GitHub allows 900 reads a minute."""
+"""Pages of one listing that are asked for at once, until GitHub says that this is too fast."""
+_LONGEST_PAUSE_SECONDS, _MAX_PAUSES = 120, 10
 _REPORT_EVERY = 10
 
 
@@ -48,10 +50,17 @@ class Budget:
 
 
 class Reader:
-    """The three listings may be read at the same time, each by one caller."""
+    """The three listings may be read at the same time, each by one caller. A `patient` one waits out a short limit."""
 
     def __init__(
-        self, ports: Ports, repository: Repository, state: SyncState, budget: Budget, progress: Progress
+        self,
+        ports: Ports,
+        repository: Repository,
+        state: SyncState,
+        budget: Budget,
+        progress: Progress,
+        *,
+        patient: bool = False,
     ) -> None:
         self.state = state
         self.budget = budget
@@ -62,6 +71,8 @@ class Reader:
         self._repository = repository
         self._progress = progress
         self._pages = 0
+        self._width = SIDE_BY_SIDE
+        self._pauses_left = _MAX_PAUSES * patient
         self._saving = asyncio.Lock()
 
     async def read_newest(self, listing: Listing, *, divide: bool = False) -> None:
@@ -92,7 +103,9 @@ class Reader:
             page = await self._comments(stretch)
             rest = rest_of(stretch, page.items, page.next)
             since = resume_from(stretch, page.items, more=bool(rest))
-            await self._store_comments(page, comments_since=since, comment_gaps=rest + self.state.comment_gaps)
+            await self._store_comments(
+                page, lambda state: replace(state, comments_since=since, comment_gaps=rest + state.comment_gaps)
+            )
 
     async def fill_comment_gaps(self, *, leaving: float = 0) -> None:
         """Several at once. A long gap is halved while there are too few of them for that."""
@@ -101,68 +114,87 @@ class Reader:
 
     def width(self, leaving: float = 0) -> int:
         """How many requests may go out at once."""
-        return int(max(min(SIDE_BY_SIDE, self.budget.pages - leaving), 0))
+        return int(max(min(self._width, self.budget.pages - leaving), 0))
 
     async def save(
         self,
+        advance: Callable[[SyncState], SyncState],
         issues: Sequence[Issue] = (),
-        /,
         marks: Sequence[Mark] = (),
         comments: Sequence[Comment] = (),
-        **progress: Any,
     ) -> None:
-        """`progress` are fields of the state. Saves keep their order, so no progress is stored before its page."""
-        state = self.state = replace(self.state, **progress)
+        """One at a time, and the state moves only afterwards, so that no save claims a page that another lost."""
         async with self._saving:
+            state = advance(self.state)
             await self._ports.history.remember(self._repository, issues, marks, state, comments=comments)
+            self.state = state
+
+    async def note(self, **fields: Any) -> None:
+        """Stores these fields of the state."""
+        await self.save(lambda state: replace(state, **fields))
+
+    async def ask(self, request: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await request()
+            except RateLimited as limit:
+                if not (self._pauses_left and limit.retry_after and limit.retry_after <= _LONGEST_PAUSE_SECONDS):
+                    raise
+                self._width, self._pauses_left = 1, self._pauses_left - 1
+                self._progress(f"GitHub asks for a pause; going on more slowly in {limit.retry_after:.0f} s.")
+                await asyncio.sleep(limit.retry_after)
 
     async def _read_gap(self, listing: Listing, gap: Gap) -> None:
         page = await self._page(listing, gap.cursor)
         if page.cut_off:
-            self.state = replace(self.state, unlisted=Unlisted(min(map(_time, page.items), default=now())))
+            await self.note(unlisted=Unlisted(min(map(_time, page.items), default=now())))
         rest = _rest(page, gap.down_to)
         await self._store(listing, page.items, None, lambda feed: Feed(feed.newest, _swapped(feed.gaps, gap, rest)))
 
     async def _read_stretch(self, stretch: Stretch) -> None:
         page = await self._comments(stretch)
-        gaps = self.state.comment_gaps
-        rest = rest_of(stretch, page.items, page.next, may_halve=len(gaps) < SIDE_BY_SIDE)
-        await self._store_comments(page, comment_gaps=_swapped(gaps, stretch, rest))
+
+        def advance(state: SyncState) -> SyncState:
+            rest = rest_of(stretch, page.items, page.next, may_halve=len(state.comment_gaps) < self._width)
+            return replace(state, comment_gaps=_swapped(state.comment_gaps, stretch, rest))
+
+        await self._store_comments(page, advance)
 
     async def _comments(self, stretch: Stretch) -> Page[Comment]:
         name = self._repository.name
-        return await self._spend(self._ports.tracker.list_comments(name, since=stretch.since, cursor=stretch.cursor))
+        return await self._spend(
+            lambda: self._ports.tracker.list_comments(name, since=stretch.since, cursor=stretch.cursor)
+        )
 
     async def _page(self, listing: Listing, cursor: str | None, since: datetime | None = None) -> Page[Any]:
         tracker, name = self._ports.tracker, self._repository.name
         if listing == "issues":
-            return await self._spend(tracker.list_issues(name, since=since, cursor=cursor))
-        return await self._spend(tracker.list_events(name, cursor=cursor))
+            return await self._spend(lambda: tracker.list_issues(name, since=since, cursor=cursor))
+        return await self._spend(lambda: tracker.list_events(name, cursor=cursor))
 
-    async def _spend(self, request: Awaitable[Page[Any]]) -> Page[Any]:
-        page = await self.budget.spend(request)
+    async def _spend(self, request: Callable[[], Awaitable[Page[Any]]]) -> Page[Any]:
+        page = await self.budget.spend(self.ask(request))
         self._pages += 1
         if self._pages % _REPORT_EVERY == 0:
             self._progress(f"Read {self._pages:,} pages of {self._repository.name}.")
         return page
 
-    async def _store_comments(self, page: Page[Comment], **progress: Any) -> None:
+    async def _store_comments(self, page: Page[Comment], advance: Callable[[SyncState], SyncState]) -> None:
         marks = list(marks_in_comments(page.items, self._repository.name))
-        await self.save(marks=marks, comments=page.items, **progress)
+        await self.save(advance, marks=marks, comments=page.items)
 
     async def _store(
         self, listing: Listing, items: Sequence[Any], since: datetime | None, advance: Callable[[Feed], Feed]
     ) -> None:
-        """`advance` is applied last, since other pages of the listing may be stored meanwhile."""
         if listing == "issues":
             self.issues_read.update(each.number for each in items)
-            await self.save(items, issues=advance(self.state.issues), synced_at=now())
+            await self.save(lambda state: replace(state, issues=advance(state.issues), synced_at=now()), items)
             return
         marks = list(marks_in_events(each for each in items if since is None or each.at >= since))
         self.bots.update(mark.actor.lower() for mark in marks if mark.standing == "automation")
         if scorecard := self._ports.scorecard:
             await scorecard.record(list(picks_reversed(self._repository.name, marks)))
-        await self.save(marks=marks, events=advance(self.state.events))
+        await self.save(lambda state: replace(state, events=advance(state.events)), marks=marks)
 
 
 def _swapped(gaps: tuple[T, ...], read: T, rest: tuple[T, ...]) -> tuple[T, ...]:

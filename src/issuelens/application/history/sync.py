@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.history.reader import Budget, Reader
-from issuelens.application.history.timelines import drop_deleted_comments, read_unlisted_events
+from issuelens.application.history.timelines import mend_threads, read_unlisted_events
 from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue
 from issuelens.domain.clock import now
@@ -42,7 +42,7 @@ async def sync_repository(
         state = replace(state, issues=Feed())
     from_the_top = state.issues.newest is None
     held = await ports.history.issues(repository) if from_the_top else []
-    reader = Reader(ports, repository, state, budget, progress)
+    reader = Reader(ports, repository, state, budget, progress, patient=True)
     await reader.read_newest("issues")
     side_by_side = budget.allows(leaving=_KEPT_FOR_ISSUES)
     await all_of([reader.fill_gaps("issues"), *(_read_the_others(reader, _KEPT_FOR_ISSUES) if side_by_side else ())])
@@ -52,13 +52,13 @@ async def sync_repository(
         checked = missing[: int(max(min(budget.pages, len(missing)), 0))]
         await ports.history.forget(repository, [each.number for each in checked if await is_gone(ports, each)])
         budget.pages -= len(checked)
-        await reader.save(swept_at=now())
+        await reader.note(swept_at=now())
     if side_by_side:
         await all_of([reader.fill_gaps("events"), reader.fill_comment_gaps()])
     else:
         await all_of(_read_the_others(reader))
     await read_unlisted_events(ports, repository, reader, progress)
-    await drop_deleted_comments(ports, repository, reader)
+    await mend_threads(ports, repository, reader, before=state)
     progress(f"Indexing {repository.name}.")
     await ports.history.learn(repository)
     return await ports.history.status(repository)

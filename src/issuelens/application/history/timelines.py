@@ -1,10 +1,14 @@
 """What the repository-wide listings cannot tell, and a sync therefore reads issue by issue."""
 
+from functools import partial
+
+from msgspec.structs import replace
+
 from issuelens.application.concurrency import all_of
 from issuelens.application.history.reader import Reader
 from issuelens.application.ports import Ports
 from issuelens.domain.errors import LimitExceeded, NotFound
-from issuelens.domain.history.mirror import Unlisted, marks_in_events
+from issuelens.domain.history.mirror import SyncState, Thread, Unlisted, marks_in_events
 from issuelens.domain.tracker.issues import Issue, Repository, Timeline
 from issuelens.ports.history import Progress
 
@@ -25,26 +29,42 @@ async def read_unlisted_events(ports: Ports, repository: Repository, reader: Rea
         batch, left = left[:width], left[width:]
         timelines = await all_of(_timeline(ports, reader, issue) for issue in batch)
         marks = list(marks_in_events(event for each in timelines if each for event in each.events))
-        await reader.save(marks=marks, unlisted=Unlisted(unlisted.created_before, batch[-1].number))
+        await reader.save(partial(replace, unlisted=Unlisted(unlisted.created_before, batch[-1].number)), marks=marks)
         if len(left) % _REPORT_EVERY < width:
             progress(f"GitHub lists only the newest events; reading those of {len(left):,} older issues one by one.")
     if not left:
-        await reader.save(unlisted=None)
+        await reader.note(unlisted=None)
 
 
-async def drop_deleted_comments(ports: Ports, repository: Repository, reader: Reader) -> None:
-    """No listing shows a deletion, but the issue then counts fewer comments than the mirror holds."""
-    for thread in await ports.history.threads(repository, reader.issues_read):
-        suspect = len(thread.remarks) > thread.issue.comment_count and reader.budget.allows()
-        if suspect and (timeline := await _timeline(ports, reader, thread.issue)):
+async def mend_threads(ports: Ports, repository: Repository, reader: Reader, before: SyncState) -> None:
+    """Reads the issues whose count of comments differs from the mirror's.
+
+    No listing shows that a comment was deleted, nor the old comments of an issue that was just transferred here.
+    """
+    odd = [
+        each
+        for each in await ports.history.threads(repository, reader.issues_read)
+        if (surplus := len(each.remarks) - each.issue.comment_count)
+        if surplus > 0 or (each.issue.state == "open" and before.has_every_comment and reader.state.has_every_comment)
+    ]
+
+    async def mend(thread: Thread) -> None:
+        if timeline := await _timeline(ports, reader, thread.issue):
+            # If the issue has been transferred away meanwhile, these are another repository's comments.
+            here = [each for each in timeline.comments if each.url.startswith(f"{thread.issue.url}#")]
+            await ports.history.remember(repository, comments=here)
             deleted = {each.id for each in thread.remarks} - {each.id for each in timeline.comments}
             await ports.history.forget_comments(repository, thread.issue.number, deleted)
+
+    while odd and (width := reader.width()):
+        batch, odd = odd[:width], odd[width:]
+        await all_of(map(mend, batch))
 
 
 async def _timeline(ports: Ports, reader: Reader, issue: Issue) -> Timeline | None:
     """None for an issue that has gone, or that is too long to read. Neither may stop the sync for good."""
     reader.budget.pages -= 1
     try:
-        return await ports.tracker.timeline(issue.ref)
+        return await reader.ask(lambda: ports.tracker.timeline(issue.ref))
     except (NotFound, LimitExceeded):
         return None

@@ -98,9 +98,7 @@ class _Talk:
     def turn(self, waiting_label: str | None) -> _Finding | None:
         if waiting_label and has_name(self._issue.labels, waiting_label):
             return self._under(waiting_label)
-        if self._issue.comment_count and not self._thread.remarks:
-            return self._idle()  # the comments were not read, so who spoke last is unknown
-        if not self._awaits_an_answer:
+        if self._thread.lacks_comments or not self._awaits_an_answer:
             return self._idle()
         if not self._answers:
             return self._idle() or self._unanswered()
@@ -169,7 +167,7 @@ class _Talk:
             return None
         assigned = (self._thread.last_set("assignee", login) for login in owners)
         working = [*self._answers, *(() if self._awaits_an_answer else self._replies)]
-        unread = [self._issue.updated_at] * (len(self._thread.remarks) < self._issue.comment_count)
+        unread = [self._issue.updated_at] * self._thread.lacks_comments
         signs = [*(mark.at for mark in assigned if mark), *(each.at for each in self._thread.fixes), *unread]
         since = max([self._issue.created_at, *signs, *(each.created_at for each in working)])
         if self._at - since < IDLE_AFTER:

@@ -103,6 +103,10 @@ class Thread(Struct, frozen=True):
         closings = (each for each in self.marks if each.kind == "closed" and self.issue.state == "closed")
         return max(closings, key=lambda each: each.at, default=None)
 
+    @property
+    def lacks_comments(self) -> bool:
+        return len(self.remarks) < self.issue.comment_count
+
     def last_set(self, kind: MarkKind, subject: str) -> Mark | None:
         """Who set this label or assignee, and when. None if it was removed since, or that is not on record."""
         found = (each for each in self.marks if each.kind == kind and same_name(each.subject, subject))

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from issuelens.adapters.in_memory import tracker as in_memory
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
-from issuelens.application.history import sync_repository
+from issuelens.application.history import consult_history, sync_repository
 from issuelens.domain.errors import RateLimited
+from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.history.mirror import SyncState
 from issuelens.ports.tracker import Quota
 from tests.rigs.history import START, fill
@@ -93,6 +94,52 @@ async def test_every_comment_arrives_however_often_sync_stops_and_however_many_s
         if (await sync_repository(lens.ports, repo.info, max_pages=8)).sync.complete:
             break
     assert await threads(lens, repo) == written(repo)
+
+
+async def test_sync_waits_out_a_short_limit(lens, tracker, repo, monkeypatch):
+    fill(repo, 12)
+    discuss(repo, 40)
+    listing, limits = tracker.list_comments, [RateLimited("Too fast.", retry_after=0.01)]
+
+    async def limited(*arguments, **options):
+        if limits:
+            raise limits.pop()
+        return await listing(*arguments, **options)
+
+    monkeypatch.setattr(tracker, "list_comments", limited)
+    assert (await sync_repository(lens.ports, repo.info)).sync.complete
+
+
+async def test_old_comments_that_come_with_a_transferred_issue_are_read(lens, repo):
+    repo.comment(repo.open_issue("Here").number, "New", by="bo")
+    await sync_repository(lens.ports, repo.info)
+    said = repo.comment(repo.open_issue("Moved here").number, "Old", by="bo")
+    repo.comments[2][said.id] = replace(said, created_at=START, updated_at=START)
+
+    await sync_repository(lens.ports, repo.info)
+
+    assert await threads(lens, repo) == {1: ["New"], 2: ["Old"]}
+
+
+async def test_the_closest_match_is_checked_once_while_the_listings_are_read(lens, tracker, repo, monkeypatch):
+    await propose_triage(lens, repo.open_issue("Upload stalls"))
+    checked, reading, listing, checks = asyncio.Event(), tracker.issue, tracker.list_issues, []
+
+    async def issue(ref):
+        if ref.number == 1:
+            checks.append(checked.set())
+        return await reading(ref)
+
+    async def list_issues(*arguments, **options):
+        await asyncio.wait_for(checked.wait(), 30)
+        return await listing(*arguments, **options)
+
+    monkeypatch.setattr(tracker, "issue", issue)
+    monkeypatch.setattr(tracker, "list_issues", list_issues)
+    advice = await consult_history(
+        lens.reader("test", Grant(Requester("cli"), ())), repo.info, repo.open_issue("Upload stalls")
+    )
+    assert (advice.similar[0].issue.number, len(checks)) == (1, 1)
 
 
 async def test_a_released_mirror_gains_its_comments_from_triages_alone(lens, repo):
