@@ -157,7 +157,7 @@ def _build(document: Node, text: str) -> int:
         elif parent.kind in ("code_block", "html_block"):
             parent.children.append(Node("text", 0, 0, value))
         elif (room := room - 1) < 0 or len(opened) > _MOST_DEPTH:
-            return int(place[span["start"]])
+            return _broken_off(opened, place[span["start"]])
         elif name == "Start":
             opened.append(_container(*_named(value), place[span["start"]], place[span["end"]]))
             parent.children.append(opened[-1])
@@ -166,6 +166,15 @@ def _build(document: Node, text: str) -> int:
         if name == "End" and parent.kind in ("code_block", "html_block"):
             parent.text, parent.children = "".join(line.text for line in parent.children), []
     return len(text)
+
+
+def _broken_off(opened: list[Node], position: int) -> int:
+    """Takes back what was only begun, so that no row lacks cells, and no table or list is empty."""
+    in_row = next((depth for depth, node in enumerate(opened) if node.kind == "row"), len(opened))
+    while len(opened) > in_row or (len(opened) > 1 and not opened[-1].children):
+        position = opened.pop().start
+        opened[-1].children.pop()
+    return position
 
 
 def _places(text: str) -> list[int] | range:

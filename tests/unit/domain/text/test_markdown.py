@@ -59,6 +59,13 @@ def test_what_is_too_intricate_is_kept_as_plain_text_and_the_start_is_still_read
     assert len(Renderer().render(text)) < 300_000
 
 
+@pytest.mark.parametrize("rules", range(5))
+def test_a_table_that_is_cut_short_has_only_whole_rows(rules):
+    page = parse("***\n" * rules + "a|b\n-|-\n\n" * 2000)
+
+    assert {tuple(len(row.children) for row in table.children) for table in page.find("table")} == {(2,)}
+
+
 _PIECES = [*"\n\r\t \0\ud800é😀*_~`[]()<>!|-#&\\", "- [x] ", "1. ", "```", "|-|\n", "<b>", "](javascript:x)", "[a]: b"]
 
 
