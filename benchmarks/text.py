@@ -132,7 +132,9 @@ def expressions():
                 owner, method = call.func.value.id, call.func.attr
                 pattern = getattr(module, owner, None)
                 if owner == "re" and method not in ("compile", "escape") and isinstance(call.args[0], ast.Constant):
-                    pattern = re.compile(call.args[0].value)
+                    flags = [each for each in call.args[2:] if ast.unparse(each).startswith("re.")]
+                    names = re.findall(r"re\.([A-Z]+)", " ".join(map(ast.unparse, flags)))
+                    pattern = re.compile(call.args[0].value, sum(re.RegexFlag[name] for name in names))
                 if isinstance(pattern, re.Pattern) and isinstance(pattern.pattern, str):
                     yield f"{path.relative_to(root)}:{call.lineno}", pattern, method if "match" in method else "findall"
 

@@ -17,7 +17,9 @@ from issuelens.ports.model import Conversation
 Ending = Literal["finished", "cut", "filtered"]
 LAST_CALL = "Your next reply is your last. Give your answer now, from what you have."
 _CUT = "Your reply was cut off at the limit on its length, and was not used. Answer again, much more briefly."
-_FENCED = re.compile(r"^```\w*\s*(\{.*?\})\s*^```|<tool_call>\s*(\{.*?\})\s*</tool_call>", re.S | re.M)
+_FENCED = re.compile(
+    r"^```\w*+\s*+(\{(?:(?!^```).)*?\})\s*^```|<tool_call>\s*+(\{(?:(?!<tool_call>).)*?\})\s*+</tool_call>", re.S | re.M
+)
 _MAX_REPAIRED_CHARS = 100_000
 
 
@@ -108,5 +110,6 @@ def _answer_in(text: str) -> dict[str, Any] | None:
         text = without_reasoning(text).strip()
     if not text.startswith("{") and (fenced := _FENCED.findall(text)):
         return parsed("".join(fenced[0])) if len(fenced) == 1 else None
-    found = re.search(r"(?:^|:[ \t]*)(\{.*\})[ \t]*$", text, re.S | re.M)
+    start = re.search(r"(?:^|:[ \t]*+)(?=\{)", text, re.M)
+    found = start and re.match(r"(\{.*\})[ \t]*+$", text[start.end() :], re.S | re.M)
     return parsed(found[1]) if found else None

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
@@ -74,8 +74,11 @@ def absent_paths(markdown: str, paths: Collection[str]) -> list[str]:
         for name in _citations(markdown)
         if name.rpartition(".")[2] in endings or ("/" in name and name.partition("/")[0] in folders)
     ]
-    tree = "\n/" + "\n/".join(paths) + "\n"
-    return [name for name in dict.fromkeys(cited) if f"/{name}\n" not in tree]
+    by_file_name = defaultdict(list)
+    for path in paths:
+        by_file_name[path.rpartition("/")[2]].append(f"/{path}")
+    namesakes = {name: by_file_name[name.rpartition("/")[2]] for name in cited}
+    return [name for name, found in namesakes.items() if not any(path.endswith(f"/{name}") for path in found)]
 
 
 def words(text: str) -> set[str]:
@@ -92,9 +95,9 @@ def _stem(path: str) -> str:
 
 def _citations(markdown: str) -> Iterable[str]:
     for node in parse(markdown).find("text", "code"):
-        names = paths_named_in(node.text)
         if node.kind == "code":
             whole = re.split("[:#]", node.text.removeprefix("./"))[0]
-            yield from (name for name in names if name == whole)
+            yield from (name for name in paths_named_in(node.text) if name == whole)
         else:
-            yield from (name for name in names if "/" in name and f"/{name}" not in node.text)
+            for word in (word for word in node.text.split() if "/" in word):
+                yield from (name for name in paths_named_in(word) if "/" in name and f"/{name}" not in word)

@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 MENTION = re.compile(r"(?<![A-Za-z0-9.])@([A-Za-z0-9][\w-]*+)(?!/\w)")
+_LONGEST_PATTERN = 500
 _MOST_STARS = 10  # each multiplies the time that a match can take
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 
@@ -58,10 +59,10 @@ class AreaOwners:
 
 def code_owners_of(codeowners: str, paths: Sequence[str]) -> list[Owner]:
     """The last rule that fits a path wins, as on GitHub. A catch-all says nothing about an issue."""
-    rules = [words for line in codeowners.splitlines() if (words := _words(line))]
+    rules = [words for line in dict.fromkeys(reversed(codeowners.splitlines())) if (words := _words(line))]
     owners = []
     for path in paths:
-        pattern, *names = next((rule for rule in reversed(rules) if _covers(rule[0], path)), ["*"])
+        pattern, *names = next((rule for rule in rules if _covers(rule[0], path)), ["*"])
         if pattern.strip("/*"):
             owners += [Owner(login, f"code owner of {path}") for login in MENTION.findall(" ".join(names))]
     return owners
@@ -86,7 +87,7 @@ def _keywords_in(text: str, area: Area) -> list[str]:
 
 def _fits(pattern: str, path: str) -> bool:
     pattern, path = re.sub(r"\*{3,}", "**", pattern.lower()), path.lower()
-    if pattern.count("*") > _MOST_STARS:
+    if pattern.count("*") > _MOST_STARS or len(pattern) > _LONGEST_PATTERN:
         return False
     # Compiling is slow, and of thousands of rules nearly all name a folder that the path does not have.
     if any(part not in path for part in pattern.split("/") if _PLAIN_NAME.fullmatch(part)):
