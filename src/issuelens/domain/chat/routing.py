@@ -25,6 +25,7 @@ JobName = Literal[
     "notify",
     "toolbox",
     "hands",
+    "research",
 ]
 Write = Literal["label", "assign", "comment", "wiki"]
 MAX_STEPS = 8
@@ -119,6 +120,8 @@ def _wrong_targets(order: Order) -> str | None:
             return "issues as its targets"
         case "criticals" | "backlog" | "attention" if not len(order.step.targets) == len(order.repositories) == 1:
             return "one repository as its target"
+        case "research" if order.scans or len(order.step.targets) != 1:
+            return "one repository or one issue as its target"
         case "memory" if order.scans or len({each.lower() for each in _homes(order)}) != 1:
             return "one repository, or pull requests of one repository, as its targets"
         case _:

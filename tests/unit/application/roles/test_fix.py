@@ -7,6 +7,8 @@ from issuelens.adapters.in_memory.coding import InMemoryDrafts, InMemoryGit, InM
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.sandbox import InMemorySandbox, InMemoryWorkspace
 from issuelens.adapters.sandbox.fetch import VaultedWeb
+from issuelens.application import inbox
+from issuelens.application.chat.respond import Request, respond
 from issuelens.application.roles.fix import FixJob, ScanJob, carry_out, fix_enabled, fix_grant, scan_grant
 from issuelens.application.undo import undo
 from issuelens.domain import errors
@@ -587,3 +589,35 @@ async def test_policy_can_still_take_things_away(loop, repo):
     repo.commit({".github/issuelens.yml": "version: 1\nlimits: {never_label: [copilot-*]}"})
     await lens.apply(proposal)
     assert repo.pull_requests[2].labels == ("sample-verification-added",)
+
+
+RESEARCH = submit(steps=[{"job": "research", "targets": ["acme/widgets"]}])
+QUESTION = "Have a researcher review the rounding in acme/widgets."
+
+
+async def test_chat_asks_a_researcher_here_with_no_issue(loop):
+    lens = loop(RESEARCH, execute("read_file", path="stats.py"), submit(answer="It floors."))
+    assert (await respond(lens, Request(QUESTION, channel="chat"))).text.startswith("It floors.")
+    assert "sum(values) //" in lens.ports.model.results[1].result
+
+
+@pytest.mark.parametrize("review", [False, True])
+async def test_chat_delegates_to_a_researcher_with_no_issue(loop, workflows, review):
+    lens = loop(RESEARCH, project=WORKER, settings={"issuelens_review": review})
+    result = {"subject": "acme/widgets", "answer": "It floors.", "report": {"outcome": "researched"}, "effects": []}
+
+    async def ask():
+        reply = await respond(lens, Request(QUESTION, channel="chat"))
+        if not review:
+            return reply.text
+        [held] = reply.runs
+        assert not workflows.dispatched
+        docket = await inbox.decide(lens, held.proposal.run_id, "ana", approve=[held.proposal.effects[0].id])
+        await inbox.carry_out(lens, docket.run.id)
+        return (await inbox.collect(lens, docket))[0].answer
+
+    async with asyncio.TaskGroup() as tasks:
+        asking = tasks.create_task(ask())
+        finish(worker := await started(workflows), msgspec.json.encode(result))
+    assert asking.result().startswith("It floors.")
+    assert (worker.inputs["issue"], worker.inputs["profile"], worker.inputs["task"]) == ("", "researcher", QUESTION)

@@ -9,6 +9,7 @@ from issuelens.application.chat.orchestrator.steps import StepRunner
 from issuelens.application.chat.replies import StepResult, reply_text, unread, without_steps
 from issuelens.application.chat.turn import Turn
 from issuelens.application.exchange import Reply
+from issuelens.application.roles.fix import fix_enabled
 from issuelens.application.roles.hands import hands_enabled
 from issuelens.domain.chat.commands import COMMANDS_HELP
 from issuelens.domain.chat.routing import JobName, Order, Routing, authorise, handles
@@ -70,6 +71,8 @@ def _offered(turn: Turn) -> list[JobName]:
         offered.append("toolbox")
     if turn.request.channel == "chat" and hands_enabled(ports):
         offered.append("hands")
+    if turn.request.channel == "chat" and any(fix_enabled(ports, name) for name in turn.scope.readable):
+        offered.append("research")
     return offered
 
 

@@ -17,6 +17,7 @@ from issuelens.application.roles.acknowledge import acknowledged
 from issuelens.application.roles.answer import AnswerJob
 from issuelens.application.roles.attention import AttentionJob
 from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.fix import research
 from issuelens.application.roles.hands import HandsJob
 from issuelens.application.roles.notify import NotifyJob
 from issuelens.application.roles.plan import PlanJob
@@ -55,6 +56,8 @@ class StepRunner:
                     return await self._backlog()
                 case "memory":
                     return await self._memory()
+                case "research":
+                    return await self._research()
                 case "criticals":
                     job, grant = self._criticals()
                 case "attention":
@@ -152,6 +155,16 @@ class StepRunner:
         maintained = await maintain(turn.lens, job, grant, watch=turn.watch)
         settled = msgspec.structs.replace(maintained.proposal, answer=str(maintained.report))
         return StepResult("memory", [Applied(settled, maintained.receipts)])
+
+    async def _research(self) -> StepResult:
+        """It gets only this turn's text, since a worker's log shows its task to whoever can read the repository."""
+        turn, order = self.turn, self.order
+        subject = order.issues[0] if order.issues else order.repositories[0]
+        found = await research(
+            turn.lens, subject, turn.guidance, turn.requester, apply=True, again=True, watch=turn.watch
+        )
+        remark = f"The worker's run: {found.report.url}" if found.report.url else ""
+        return StepResult("research", [Applied(found.proposal, found.receipts or ())], remark)
 
     def _criticals(self) -> tuple[Job, Grant]:
         """Guidance costs a scan one more model call, so it is passed on only when it holds criteria."""

@@ -54,7 +54,7 @@ async def fix_issue(
 
 async def research(
     lens: IssueLens,
-    repository: str,
+    subject: IssueRef | str,
     question: str,
     requester: Requester,
     *,
@@ -63,9 +63,13 @@ async def research(
     again: bool = False,
     watch: Watcher | None = None,
 ) -> RoleResult[FixReport]:
-    """Its only write, which needs `apply`, is to start the operator's worker."""
-    job = ResearchJob(repository, guidance=question, here=here, again=again)
-    return await _run(lens, job, research_grant(requester, repository), apply, watch)
+    """About an issue, or a repository. Its only write, which needs `apply`, is to start the operator's worker."""
+    job: FixJob | ResearchJob
+    if isinstance(subject, str):
+        job = ResearchJob(subject, guidance=question, here=here, again=again)
+    else:
+        job = FixJob(subject, guidance=question, profile="researcher", here=here, again=again)
+    return await _run(lens, job, research_grant(requester, subject), apply, watch)
 
 
 async def _run(

@@ -11,11 +11,13 @@ from issuelens.domain.effects.workflow import Delegation, workflow_target
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.digests import digest
 
 
-def research_grant(requester: Requester, repository: str) -> Grant:
-    return Grant(requester, (repository,), ("workflow",), (workflow_target(repository),))
+def research_grant(requester: Requester, subject: IssueRef | str) -> Grant:
+    repository = subject if isinstance(subject, str) else subject.repository
+    return Grant(requester, (repository,), ("workflow",), (workflow_target(subject),))
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,10 @@ class CliProxy:
             clis.append(Cli("gh", self.repository, answer))
         if azure := self.network.azure:
             clis.append(Cli("az", azure.org, partial(self._answer, "az", partial(self._azure, azure))))
-        return [cli for cli in clis if tools.may_run(cli.name) and await workspace.has(cli.name)]
+        installed = [cli for cli in clis if tools.may_run(cli.name) and await workspace.has(cli.name)]
+        if absent := [cli.name for cli in clis if tools.may_run(cli.name) and cli not in installed]:
+            self.context.progress(f"Not installed, so not offered to the model: {', '.join(absent)}.")
+        return installed
 
     async def _answer(self, name: str, send: Callable[[Request], Awaitable[Fetched]], request: Request) -> Fetched:
         self.requests += 1
