@@ -103,6 +103,10 @@ class LocalHistory(SqlMirror):
 
     async def _index(self, repository: Repository, *, allow_partial: bool = True) -> Index:
         """It holds every issue. With `allow_partial`, a stand-in suggests until its learners are ready."""
+        # Reading a very large mirror can outlast a run's deadline, and the next run must not start it again.
+        return await asyncio.shield(self._brought_up_to_date(repository, allow_partial=allow_partial))
+
+    async def _brought_up_to_date(self, repository: Repository, *, allow_partial: bool) -> Index:
         shelf = self._shelf(repository)
         async with shelf.lock:
             if shelf.work and shelf.work.done():
