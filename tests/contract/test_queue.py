@@ -154,7 +154,7 @@ async def test_a_stopping_worker_finishes_what_it_can_and_leaves_the_rest_with_i
         return each.done()
 
     async def successor(each):
-        resumed.append((each.id, each.run_id, each.failures))
+        resumed.append((each.id, each.run_id, each.crashes))
         return each.done()
 
     async with jobs.working(interrupted, drain_seconds=1):
@@ -163,7 +163,7 @@ async def test_a_stopping_worker_finishes_what_it_can_and_leaves_the_rest_with_i
     async with jobs.working(successor):
         await until_counts(jobs, done=3)
 
-    assert resumed == [("slow", "run", 1), ("next", "", 0)]
+    assert resumed == [("slow", "run", 0), ("next", "", 0)]
 
 
 async def test_finished_workflows_do_not_pile_up(database):

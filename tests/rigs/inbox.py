@@ -8,6 +8,7 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
 from issuelens.application.inbox import docket_of
 from issuelens.domain.events.queue import QueueItem
+from issuelens.domain.events.tasks import Watch, catch_up_job
 from tests.rigs.triage import named, triage
 from tests.rigs.wiki import merged, records, remember
 
@@ -67,7 +68,8 @@ class Desk:
 
         jobs = self.container.jobs()
         async with jobs.working(give_up):
-            await jobs.submit([QueueItem(id="0badc0de", key="7", kind="triage", subject="acme/widgets#7", task="{}")])
+            task = catch_up_job(Watch.of("acme/unwatched", "issues"), "").task
+            await jobs.submit([QueueItem(id="0badc0de", key="7", kind="triage", subject="acme/widgets#7", task=task)])
             while not await jobs.listed():
                 await asyncio.sleep(0.01)
 

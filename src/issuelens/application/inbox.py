@@ -1,13 +1,14 @@
-"""A maintainer's decisions on held proposals. `decide` and `edit` record one, and `carry_out` writes."""
+"""A maintainer's decisions on held proposals. `decide` and `edit` record one, and `carry_out` writes it."""
 
 import dataclasses
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 
+import msgspec
 from msgspec.structs import replace
 
 from issuelens.application.commands import marker
-from issuelens.application.concurrency import all_of
+from issuelens.application.dockets import JOBS_SEARCHED, docket_of, dockets_of, end_jobs, stalled_jobs, withdraw
 from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.issue import read_issue, read_issue_state
@@ -22,26 +23,17 @@ from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, WriteComment
 from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.effects.workflow import DispatchWorkflow
-from issuelens.domain.errors import Conflict, InvalidInput, IssueLensError, NotFound, Refused
+from issuelens.domain.errors import Conflict, InvalidInput, Refused
+from issuelens.domain.events.tasks import WriteApproved, approval_job
 from issuelens.domain.inbox.docket import Docket, edited
 from issuelens.domain.inbox.scorecard import picks_rejected
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import parse_issue
-from issuelens.domain.runs import Event, Proposed, Reviewed, RunSummary
+from issuelens.domain.runs import Event, Proposed, Reviewed
 from issuelens.domain.wiki.pages import check_pages
-from issuelens.ports.store import RunLog
+from issuelens.ports.queue import Queue
 
-
-async def docket_of(log: RunLog, run_id: str) -> Docket:
-    run = await log.summary(run_id)
-    if docket := Docket.of(run, await log.events(run.id)):
-        return docket
-    raise NotFound(f"Run {run.id} never came to a proposal; `issuelens runs {run.id}` shows why.")
-
-
-async def dockets_of(log: RunLog, runs: Sequence[RunSummary]) -> list[Docket]:
-    logs = await all_of(log.events(run.id) for run in runs)
-    return [docket for run, events in zip(runs, logs, strict=True) if (docket := Docket.of(run, events))]
+__all__ = ["docket_of", "dockets_of"]
 
 
 async def decide(
@@ -70,27 +62,39 @@ async def edit(lens: IssueLens, run_id: str, by: str, effect_id: str, texts: Map
 
 
 async def carry_out(lens: IssueLens, run_id: str, watch: Watcher | None = None) -> list[Receipt]:
-    """Writes what is approved. Once all is decided, so is whatever earlier runs on the subject proposed too."""
-    docket, receipts = await _apply(lens, run_id, watch)
-    run = docket.run
-    if run.subject and not docket.undecided:
-        for other in await dockets_of(
-            lens.ports.runs, await lens.ports.runs.recent(subject=run.subject, status="held")
-        ):
-            if other.run.role == run.role and other.run.started_at < run.started_at:
-                rejected = [each for each in other.undecided if docket.standing(each) == "rejected"]
-                with suppress(IssueLensError):  # then it goes on waiting
-                    await decide(lens, other.run.id, f"run {run.id}", reject=rejected)
-                    await _apply(lens, other.run.id, watch)  # the executor drops what is stale or already so
-    return receipts
+    """Writes what is approved."""
+    return await holding(lens).apply(await lens.stored_proposal(run_id), watch=watch)
+
+
+async def carry_out_later(jobs: Queue, docket: Docket) -> None:
+    """As a job, which outlasts an outage and a restart."""
+    for job in await stalled_jobs(jobs, docket.run.id):
+        if job.kind == WriteApproved.__struct_config__.tag:
+            with suppress(Conflict):  # its wait has just ended
+                await jobs.dismiss(job.id)
+    await jobs.submit([approval_job(WriteApproved(docket.run.id, not docket.undecided), docket.run.subject)])
+
+
+async def queued(jobs: Queue) -> dict[str, bool]:
+    """The runs with a decision that is on its way to GitHub, and for each whether all of it is decided."""
+    under_way = reversed(await jobs.listed(("queued", "running"), JOBS_SEARCHED))
+    approvals = (job.task for job in under_way if job.kind == WriteApproved.__struct_config__.tag)
+    return {task.run_id: task.is_last for task in (msgspec.json.decode(each, type=WriteApproved) for each in approvals)}
+
+
+async def dismiss(lens: IssueLens, run_id: str, by: str) -> Docket:
+    """Takes a proposal out of the inbox with the rest of it unwritten. That is no correction of it."""
+    async with _deciding(lens, run_id, to_write=False) as docket:
+        await end_jobs(lens.ports, docket.run.id)
+        return await withdraw(lens.ports, docket, docket.unwritten, by, "a maintainer dismissed it")
 
 
 async def collect(
     lens: IssueLens, docket: Docket, watch: Watcher | None = None
 ) -> tuple[Proposal, list[Receipt]] | None:
-    """If the decision started a worker, waits for it and holds its result. `docket` is from before `carry_out`."""
+    """If the decision started a worker, waits for it and holds its result."""
     for effect in docket.proposal.effects:
-        if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) == "approved":
+        if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) in ("approved", "written"):
             grant = docket.proposal.grant
             job = fix.job_behind(effect, marker(grant.requester))
             return await fix.carry_out(holding(lens), job, grant, watch=watch, stored=docket.proposal)
@@ -135,7 +139,7 @@ async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
         raise InvalidInput(f"Run {old.run_id} is not a stale triage or wiki update from the inbox; start a new run.")
     require_reach(lens, old)
     new = await lens.propose(job, old.grant)
-    await holding(lens).apply(old)  # the executor finds it stale, which takes it out of the inbox
+    await withdraw(lens.ports, docket, docket.unwritten, f"run {new.run_id}", "it was proposed again")
     await holding(lens).apply(new)
     return new
 
@@ -149,20 +153,16 @@ def holding(lens: IssueLens) -> IssueLens:
     return lens.with_options(dataclasses.replace(lens.options, review=True))
 
 
-async def _apply(lens: IssueLens, run_id: str, watch: Watcher | None) -> tuple[Docket, list[Receipt]]:
-    receipts = await holding(lens).apply(await lens.stored_proposal(run_id), watch=watch)
-    return await docket_of(lens.ports.runs, run_id), receipts
-
-
 @asynccontextmanager
-async def _deciding(lens: IssueLens, run_id: str) -> AsyncIterator[Docket]:
+async def _deciding(lens: IssueLens, run_id: str, *, to_write: bool = True) -> AsyncIterator[Docket]:
     """Two people who decide at once take turns, and the second sees the first one's decision."""
     run = await lens.ports.runs.summary(run_id)
     async with lens.ports.turns.lease(f"review {run.id}"):
         docket = await docket_of(lens.ports.runs, run.id)
         if not docket.was_held:
             raise InvalidInput(f"Run {run.id} was never held for review; `issuelens inbox` lists those that are.")
-        require_reach(lens, docket.proposal)
+        if to_write:
+            require_reach(lens, docket.proposal)
         yield docket
 
 

@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 
 from issuelens.application.context import Context
+from issuelens.application.dockets import keep_newest
 from issuelens.application.executor import Executor
 from issuelens.application.history import record_own_writes
 from issuelens.application.job import Draft, Job
@@ -90,6 +91,8 @@ class IssueLens:
             if self.ports.scorecard:
                 await self.ports.scorecard.record(list(picks_applied(proposal, receipts)))
         await run.save(Settled(executor.status))
+        if executor.status == "held":
+            await keep_newest(self.ports, proposal)
         return receipts
 
     def reader(self, role: str, grant: Grant) -> Context:

@@ -9,6 +9,7 @@ from issuelens.ports.history import History
 from issuelens.ports.images import Images
 from issuelens.ports.model import Model
 from issuelens.ports.notifier import Notifier
+from issuelens.ports.queue import Queue
 from issuelens.ports.review import Scorecard
 from issuelens.ports.store import Allowances, Leases, RunLog
 from issuelens.ports.toolbox import Toolbox
@@ -30,6 +31,7 @@ class Ports:
     wiki: Wiki | None = None
     workshop: CodingPorts | None = None
     allowances: Allowances | None = None
+    jobs: Queue | None = None
 
     def require_coding(self) -> CodingPorts:
         if self.workshop is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from issuelens.application.context import Context
+from issuelens.application.dockets import docket_of, end_jobs, withdraw
 from issuelens.application.job import Draft, Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
@@ -12,7 +13,6 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import UNDO, Proposal, Review
-from issuelens.domain.runs import receipts_in
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,13 @@ class UndoJob(Job):
 async def undo(
     lens: IssueLens, run_id: str, requester: Requester, *, watch: Watcher | None = None
 ) -> tuple[Proposal, list[Receipt]]:
-    original = await lens.stored_proposal(run_id)
-    receipts = receipts_in(await lens.ports.runs.events(original.run_id))
+    docket = await docket_of(lens.ports.runs, run_id)
+    # What still waits for a decision can go on waiting, since nothing writes it unasked.
+    held = {each for each in docket.undecided if each in docket.receipts and docket.receipts[each].cause == "held"}
+    pending = [each for each in docket.unwritten if each not in held]
+    docket = await withdraw(lens.ports, docket, pending, requester.login, "the run was undone")
+    await end_jobs(lens.ports, docket.run.id)
+    original, receipts = docket.proposal, docket.receipts
     changes = [
         (effect, cast("Effect | None", effect.inverse(receipt)))
         for effect in reversed(original.effects)

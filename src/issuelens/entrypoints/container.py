@@ -7,7 +7,6 @@ from pathlib import Path
 from dependency_injector import containers, providers
 
 from issuelens.adapters.store.conversations import SqlConversations
-from issuelens.adapters.store.queue import DurableQueue
 from issuelens.adapters.store.run_search import SqlRunSearch
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.scorecard import SqlScorecard
@@ -46,9 +45,7 @@ class Container(containers.DeclarativeContainer):
     scorecard = providers.Singleton(SqlScorecard, database)
     conversations = providers.Singleton(SqlConversations, database, settings.provided.issuelens_lease_seconds)
     turns = providers.Singleton(SqlTurns, database, settings.provided.issuelens_lease_seconds)
-    jobs = providers.Singleton(
-        DurableQueue, database, settings.provided.issuelens_max_jobs, settings.provided.issuelens_lease_seconds
-    )
+    jobs = providers.Singleton(store.make_queue, settings, database)
     sign_outs = providers.Singleton(SqlSignOuts, database)
     watchlist = providers.Singleton(SqlWatchlist, database)
     allowances = providers.Singleton(store.make_allowances, settings, database)
@@ -79,6 +76,7 @@ class Container(containers.DeclarativeContainer):
         wiki=wiki,
         workshop=workshop,
         allowances=allowances,
+        jobs=jobs,
     )
     options = providers.Singleton(_options, settings)
     telemetry = providers.Singleton(make_telemetry, settings, cleanup)

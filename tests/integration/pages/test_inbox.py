@@ -100,19 +100,15 @@ async def test_a_proposal_stays_in_the_inbox_through_an_outage(desk, tracker, mo
     assert (docket.run.status, len(tracker.writes)) == ("completed", 4)
 
 
-async def test_a_decision_also_settles_what_earlier_triages_of_the_issue_proposed(desk, tracker):
-    stale = await desk.hold()
-    desk.repo.update(1, body="It is the refresh token.")
-    same, other, last = [await desk.triage(desk.repo.issues[1], labels=named(each)) for each in ("bug", "p1", "bug")]
+async def test_an_issue_has_one_proposal_in_the_inbox_and_replacing_one_is_no_correction(desk, tracker):
+    first = await desk.hold()
+    await review.decide(desk.lens, first.run.id, "test", approve=[id_of(first, "label bug")])
+    second, last = [await desk.triage(desk.repo.issues[1], labels=named(each)) for each in ("p1", "question")]
+    await review.carry_out(desk.lens, first.run.id)
 
-    await decide(
-        desk, last, approve=[id_of(last, "label bug"), id_of(last, "comment")], reject=[id_of(last, "assign ana")]
-    )
-
-    [waiting] = await review.dockets_of(desk.lens.ports.runs, await desk.lens.ports.runs.recent(status="held"))
-    assert (waiting.run.id, waiting.undecided) == (other.run.id, [id_of(other, "label p1")])
-    assert (await desk.docket(stale.run.id)).is_stale and (await desk.docket(same.run.id)).is_clean
-    assert len(tracker.writes) == 2
+    assert [each.id for each in await desk.lens.ports.runs.recent(status="held")] == [last.run.id]
+    assert ([each[2] for each in tracker.writes], await fates(desk)) == (["bug"], {("label", "kept"): 1})
+    assert set((await desk.docket(second.run.id)).setbacks) == {"a newer proposal took its place"}
 
 
 async def test_approving_twice_at_once_writes_once(desk, tracker):
@@ -263,7 +259,7 @@ async def test_a_wiki_update_that_another_overtook_is_proposed_again(desk):
     fresh = await desk.docket((await review.propose_again(desk.lens, docket.run.id)).run_id)
     await decide(desk, fresh, approve=fresh.undecided)
 
-    assert (await desk.docket(docket.run.id)).is_stale and "Redis" in desk.home_page
+    assert not (await desk.docket(docket.run.id)).unwritten and "Redis" in desk.home_page
 
 
 def test_an_edit_changes_text_and_never_a_recipient_or_a_target():

@@ -186,9 +186,7 @@ async def test_dismissing_a_stale_proposal_corrects_nothing(client, desk, tracke
     assert (await desk.docket(docket.run.id)).run.status == "held"
     desk.repo.close(1, by="bo")
 
-    page = words(await client.post(f"/inbox/{docket.run.id}"))
-
-    assert "stale" in page and "Nothing waits" in page
+    assert "Nothing waits" in words(await client.post(f"/inbox/{docket.run.id}/dismiss"))
     assert (tracker.writes, await desk.container.scorecard().rejected(desk.repo.issues[1].ref)) == ([], set())
 
 
@@ -271,8 +269,8 @@ async def test_a_failed_run_says_why_and_a_preview_offers_no_write(client, desk,
         assert f'action="/{section}/' not in (await client.get(f"/{section}/{preview.run_id}")).text
 
 
-@pytest.mark.parametrize(("verb", "state"), [("retry", "queued"), ("dismiss", "done")])
-async def test_a_parked_job_is_retried_or_dismissed(wire, visit, repo, tmp_path, verb, state):
+@pytest.mark.parametrize(("verb", "reason"), [("retry", "not served"), ("dismiss", "Dismissed")])
+async def test_a_parked_job_is_retried_or_dismissed(wire, visit, repo, tmp_path, verb, reason):
     desk = Desk.wired(wire, repo, database=(database := Database(f"sqlite:///{tmp_path}/jobs.db")))
     desk.container.cleanup().callback(database.close)
     await desk.park("GitHub answered 502.")
@@ -280,7 +278,9 @@ async def test_a_parked_job_is_retried_or_dismissed(wire, visit, repo, tmp_path,
     [action] = re.findall(f'GitHub answered 502.*action="(.*?/{verb})"', (await client.get("/runs")).text, re.DOTALL)
 
     assert "Stalled jobs" not in words(await client.post(action))
-    assert await desk.container.jobs().counts() == {state: 1}
+    while not (done := await desk.container.jobs().listed(["done"])):
+        await asyncio.sleep(0.01)
+    assert reason in done[0].reason
 
 
 async def test_a_repository_shows_whose_turn_it_is(client, desk):

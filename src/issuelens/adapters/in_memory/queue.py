@@ -73,8 +73,7 @@ class InMemoryQueue:
         for job in self.jobs.values():
             is_due = job.state not in ("parked", "done") and (job.not_before or job.created_at) <= now()
             if is_due and job.key not in self._running:
-                failures = job.failures + (job.state == "running")
-                self.jobs[job.id] = replace(job, state="running", failures=failures, not_before=None)
+                self.jobs[job.id] = replace(job, state="running", not_before=None)
                 self._running[job.key] = asyncio.create_task(self._run(handler, self.jobs[job.id]))
         return bool(self._running)
 

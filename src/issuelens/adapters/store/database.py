@@ -34,7 +34,7 @@ class Database:
     def __init__(self, url: str = "sqlite://", *, migrate: bool = True) -> None:
         self.engine = _engine(url)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        in_memory = isinstance(self.engine.pool, StaticPool)
+        self.in_memory = in_memory = isinstance(self.engine.pool, StaticPool)
         self._is_a_file = self.is_sqlite and not in_memory
         self._durable_engine = _engine(url, synchronous="FULL") if self._is_a_file else self.engine
         # SQLite has one writer at a time. Queueing here is faster than its own sleeping retries.

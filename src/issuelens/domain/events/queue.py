@@ -13,6 +13,7 @@ JobState = Literal["queued", "running", "deferred", "parked", "done"]
 STALLED: tuple[JobState, ...] = ("parked", "deferred")
 MAX_FAILURES = 12
 """With the waits between them, about four hours."""
+MAX_CRASHES = 2
 _MAX_LASTING_FAILURES = 3
 _LONGEST_BACKOFF = 3600
 _RATE_LIMIT_SECONDS = 60
@@ -25,6 +26,8 @@ class QueueItem(Struct, frozen=True, kw_only=True):
     """Jobs with the same key run one at a time, in order."""
     series: str = ""
     """A job replaces those of its key and series that are waiting and have proposed nothing."""
+    goes_first: bool = False
+    """A maintainer's command or approval. These have their own workers, and their own order within a key."""
     kind: str
     subject: str
     task: str
@@ -32,7 +35,8 @@ class QueueItem(Struct, frozen=True, kw_only=True):
     state: JobState = "queued"
     reason: str = ""
     failures: int = 0
-    """A crash in the middle of it counts as one."""
+    crashes: int = 0
+    """How many of its attempts in a row the process did not survive."""
     run_id: str = ""
     """The run whose proposal it applies."""
     not_before: datetime | None = None
@@ -70,7 +74,7 @@ class QueueItem(Struct, frozen=True, kw_only=True):
             raise Conflict(f"Job {self.id} is {self.state}; only a parked or deferred job can be {action}.")
 
     def _became(self, state: JobState, reason: str) -> Self:
-        return replace(self, state=state, reason=reason, not_before=None, updated_at=now())
+        return replace(self, state=state, reason=reason, crashes=0, not_before=None, updated_at=now())
 
 
 SUPERSEDED = "A later event on the same issue took its place."

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from issuelens.domain.chat.commands import MENTION
+from issuelens.domain.clock import now
 from issuelens.domain.effects.wiki import wiki_target
 from issuelens.domain.events.queue import QueueItem
 from issuelens.domain.events.trigger import Trigger
@@ -14,8 +15,11 @@ from issuelens.domain.team_memory.pushes import Push
 from issuelens.domain.team_memory.requests import MergedPull
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.issues import Comment, Issue
+from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 Feed = Literal["issues", "pushes"]
+_APPROVALS_AT_ONCE = 4
+"""Each books its writes ahead, so more would make a command wait longer and finish no sooner."""
 
 
 class Watch(Struct, frozen=True):
@@ -70,7 +74,27 @@ class CatchUp(_Task, frozen=True, tag="catch-up"):
     watch: Watch
 
 
-Task = AnswerEvent | RememberIssue | ForgetIssue | RememberComment | ReadPush | RecordMerge | CatchUp
+class WriteApproved(_Task, frozen=True, tag="approval"):
+    run_id: str
+    is_last: bool
+    """Whether nothing in the proposal is left to decide."""
+
+
+class CollectWorker(_Task, frozen=True, tag="worker"):
+    run_id: str
+
+
+Task = (
+    WriteApproved
+    | CollectWorker
+    | AnswerEvent
+    | RememberIssue
+    | ForgetIssue
+    | RememberComment
+    | ReadPush
+    | RecordMerge
+    | CatchUp
+)
 
 
 class Delivery(Struct, frozen=True):
@@ -99,7 +123,8 @@ def comment_job(issue: IssueRef, comment: Comment, editor: str | None = None) ->
         return None
     series = "" if MENTION in comment.body else f"said by {comment.author.login.lower()}"
     if editor is None:
-        return _event_job(trigger, comment.id, series=series)
+        is_command = not series and is_known_maintainer(comment.author, comment.association)
+        return msgspec.structs.replace(_event_job(trigger, comment.id, series=series), goes_first=is_command)
     if editor != comment.author.login:
         return None
     edit = msgspec.structs.replace(trigger, event_action="edited", comment_added=False, comment_edited=True)
@@ -133,6 +158,17 @@ def merge_job(merge: RecordMerge, wiki: str) -> QueueItem:
 def catch_up_job(watch: Watch, occasion: object) -> QueueItem:
     key = f"{watch.repository}:missed"
     return CatchUp(watch).job(watch.feed, occasion, key=key, subject=watch.repository, series=watch.feed)
+
+
+def approval_job(task: WriteApproved, subject: str) -> QueueItem:
+    job = task.job(
+        task.run_id, now(), key=f"approvals {int(digest(task.run_id), 16) % _APPROVALS_AT_ONCE}", subject=subject
+    )
+    return msgspec.structs.replace(job, run_id=task.run_id, goes_first=True)
+
+
+def worker_job(run_id: str, subject: str) -> QueueItem:
+    return CollectWorker(run_id).job(run_id, key=f"worker {run_id}", subject=subject)
 
 
 def _on_issue(issue: Issue, action: str, actor: str) -> Trigger:

@@ -89,6 +89,14 @@ async def reject(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) ->
 
 
 @app.command
+async def dismiss(run: RunId, /, *, common: Common = DEFAULTS) -> None:
+    """Take a proposal out of the inbox without writing the rest of it, or counting it as wrong."""
+    async with opened(common.container(no_model=True)) as lens:
+        docket = await review.dismiss(lens, run, _BY)
+    show_json(_as_json(docket)) if common.json else say(f"Dismissed run {docket.run.id}.")
+
+
+@app.command
 async def edit(
     run: RunId,
     effect: Annotated[str, Parameter(help="An id that `issuelens inbox show` lists.")],

@@ -1,7 +1,9 @@
 """What the routes share."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 
@@ -14,9 +16,10 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from issuelens.adapters.store.retention import drop_expired
 from issuelens.application.chat.respond import Reply, Request, respond
-from issuelens.application.events.queue import Intake
+from issuelens.application.events.queue import Intake, Worker
 from issuelens.application.telemetry import replying
-from issuelens.domain.errors import IssueLensError
+from issuelens.domain.errors import IssueLensError, Unreachable
+from issuelens.domain.events.queue import QueueItem
 from issuelens.domain.runs import Event, RunSummary
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.http.access import Access, Connection
@@ -39,6 +42,8 @@ class Service:
         """Replaced, with `intake`, once the App's owner is known. Do not keep either."""
         memory_repositories = listed(self.settings.issuelens_memory_repositories)
         self.intake = Intake(self.lens, container.jobs(), container.watchlist(), memory_repositories)
+        self._worker: AsyncExitStack | None = None
+        self._switching = asyncio.Lock()
         self.telemetry = container.telemetry()
         self.drop_expired = partial(drop_expired, container.database(), self.settings.issuelens_retention_days)
         self._github = container.github_client
@@ -61,6 +66,29 @@ class Service:
                 replace(self.lens.options, repositories=(f"{owner}/*",) if owner else ())
             )
             self.intake = replace(self.intake, lens=self.lens)
+
+    async def require_repositories(self, intake: Intake) -> None:
+        if self.settings.github_app_id and not intake.lens.options.repositories:
+            raise Unreachable("The GitHub App's owner is not known yet; try again, or set ISSUELENS_REPOSITORIES.")
+
+    async def start_jobs(self) -> None:
+        """Has this process work on the queue, from now until `stop_jobs`. A new database takes no job before that."""
+        async with self._switching:
+            if self._worker is None:
+                worker, handle = AsyncExitStack(), partial(self.telemetry.attempt, self._handle)
+                await worker.enter_async_context(
+                    self.intake.jobs.working(handle, self.settings.issuelens_drain_seconds)
+                )
+                self._worker = worker
+
+    async def stop_jobs(self) -> None:
+        async with self._switching:
+            self._worker = self._worker or AsyncExitStack()
+            await self._worker.aclose()
+
+    async def _handle(self, job: QueueItem) -> QueueItem:
+        await self.find_repositories()
+        return await Worker(self.intake, partial(self.require_repositories, self.intake)).handle(job)
 
     async def respond(self, request: Request, work: RunningRequest[Reply], trace: context.Context) -> Reply:
         await self.find_repositories()

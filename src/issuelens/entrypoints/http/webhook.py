@@ -4,15 +4,13 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 
 from litestar import Litestar, post
 
 from issuelens.adapters.github.webhooks import is_signed, read_delivery
-from issuelens.application.events.queue import Intake, Worker
-from issuelens.domain.errors import IssueLensError, LimitExceeded, Unauthenticated, Unreachable
-from issuelens.domain.events.queue import QueueItem
+from issuelens.domain.errors import IssueLensError, LimitExceeded, Unauthenticated
 from issuelens.entrypoints.http.access import SIGNED
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.service import Served, Service
@@ -38,36 +36,34 @@ async def receive(request: HttpRequest, service: Served) -> dict[str, str]:
         delivery = read_delivery(request.headers.get("x-github-event", ""), body)
     if delivery.watches:
         await service.find_repositories()
-        await _require_repositories(service, service.intake)
+        await service.require_repositories(service.intake)
     job = await service.intake.accept(delivery)
     return {"status": "accepted", "job": job.id} if job else {"status": "ignored"}
 
 
 @asynccontextmanager
 async def background_work(app: Litestar) -> AsyncIterator[None]:
-    """Retention for every service. Jobs, and so DBOS, only for one that takes webhooks."""
+    """Retention and jobs. Without webhooks, the costly start of the queue is put off until there is a job."""
     service: Service = app.state.service
-    async with AsyncExitStack() as stack:
-        chores: list[_Chore] = [service.drop_expired]
-        if service.settings.issuelens_webhook_secret:
-            handle = partial(service.telemetry.attempt, partial(_handle, service))
-            await stack.enter_async_context(
-                service.intake.jobs.working(handle, service.settings.issuelens_drain_seconds)
-            )
-            chores.append(lambda: service.intake.look_for_missed())
-        for chore in chores:
-            stack.callback(asyncio.create_task(_hourly(chore)).cancel)
+    chores: list[_Chore] = [service.drop_expired]
+    if service.settings.issuelens_webhook_secret:
+        await service.start_jobs()
+        chores.append(lambda: service.intake.look_for_missed())
+    else:
+        chores.append(partial(_look_for_jobs, service))
+    upkeep = [asyncio.create_task(_hourly(chore)) for chore in chores]
+    try:
         yield
+    finally:
+        await service.stop_jobs()
+        for task in upkeep:
+            task.cancel()
 
 
-async def _handle(service: Service, job: QueueItem) -> QueueItem:
-    await service.find_repositories()
-    return await Worker(service.intake, partial(_require_repositories, service, service.intake)).handle(job)
-
-
-async def _require_repositories(service: Service, intake: Intake) -> None:
-    if service.settings.github_app_id and not intake.lens.options.repositories:
-        raise Unreachable("The GitHub App's owner is not known yet; try again, or set ISSUELENS_REPOSITORIES.")
+async def _look_for_jobs(service: Service) -> None:
+    """Such as approvals that an earlier process left unwritten."""
+    if (await service.intake.jobs.counts()).keys() - {"done"}:
+        await service.start_jobs()
 
 
 async def _hourly(chore: _Chore) -> None:

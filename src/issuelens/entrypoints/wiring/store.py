@@ -2,12 +2,15 @@ import stat
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from issuelens.adapters.in_memory.queue import InMemoryQueue
 from issuelens.adapters.store.allowances import SqlAllowances
 from issuelens.adapters.store.database import Database
+from issuelens.adapters.store.queue import DurableQueue
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.events.caps import Cap, Caps
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.history import History
+from issuelens.ports.queue import Queue
 from issuelens.ports.store import Allowances
 
 
@@ -51,3 +54,9 @@ def make_allowances(settings: Settings, database: Database) -> Allowances:
         Cap(settings.issuelens_daily_tokens_per_author, "ISSUELENS_DAILY_TOKENS_PER_AUTHOR"),
     )
     return SqlAllowances(database, per_repository, per_author)
+
+
+def make_queue(settings: Settings, database: Database) -> Queue:
+    if database.in_memory:  # as in the demo
+        return InMemoryQueue()
+    return DurableQueue(database, settings.issuelens_max_jobs, settings.issuelens_lease_seconds)

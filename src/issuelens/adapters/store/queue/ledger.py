@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, Row, bindparam, case, func, select
 
 from issuelens.adapters.store.database import Database, StoreUnavailable
@@ -30,12 +30,14 @@ _SUPERSEDE = (
     .where(jobs.c.state != "running", jobs.c.state != "done", jobs.c.run_id == "")
     .values(state="done", reason=SUPERSEDED, task="", ticket=None, not_before=None)
 )
+_CRASHES = jobs.c.crashes + case((jobs.c.state == "running", 1), else_=0)
 _BEGIN = (
     jobs.update()
     .where(_HELD)
-    .values(state="running", not_before=None, failures=jobs.c.failures + case((jobs.c.state == "running", 1), else_=0))
+    .values(state=case((_CRASHES > 0, "queued"), else_="running"), not_before=None, crashes=_CRASHES)
     .returning(*_FIELDS)
 )
+_LONGEST_TURN = 120
 _SETTLE = jobs.update().where(_HELD)
 _CHANGE = jobs.update().where(_THIS)
 
@@ -49,6 +51,7 @@ class DurableQueue:
         self._arrived: list[QueueItem] = []
         self._next_batch: asyncio.Task[None] | None = None
         self._storing = asyncio.Lock()
+        self._after_a_crash = asyncio.Lock()
 
     @cached_property
     def _scheduler(self) -> "Scheduler":
@@ -122,7 +125,12 @@ class DurableQueue:
         row = await self._insist(lambda db: db.execute(_BEGIN, {**held, "updated_at": now()}).first())
         if row is None:
             return
-        job = await handler(_job(row))
+        try:
+            job = await (self._alone(handler, _job(row), held) if row.crashes else handler(_job(row)))
+        except asyncio.CancelledError:
+            with suppress(StoreUnavailable):  # an orderly stop is no crash
+                await self._database.write(lambda db: db.execute(_SETTLE, {**held, "state": "queued"}).close())
+            raise
 
         def settle(connection: Connection) -> None:
             following = self._scheduler.new_ticket() if job.state == "deferred" else None
@@ -130,6 +138,15 @@ class DurableQueue:
                 self._scheduler.add(connection, job, following)
 
         await self._insist(settle)
+
+    async def _alone(self, handler: Handler, job: QueueItem, held: dict[str, str]) -> QueueItem:
+        """Jobs that were running at a crash take turns, so that a second crash counts against its cause alone."""
+        async with AsyncExitStack() as turn:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LONGEST_TURN):
+                    await turn.enter_async_context(self._after_a_crash)
+            await self._insist(lambda db: db.execute(_SETTLE, {**held, "state": "running"}).close())
+            return await handler(replace(job, state="running"))
 
     async def _insist(self, work: Callable[[Connection], T]) -> T:
         """Without the database a job cannot even be deferred, so it waits where it is."""

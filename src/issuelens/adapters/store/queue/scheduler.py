@@ -21,7 +21,8 @@ from issuelens.domain.events.queue import QueueItem
 Attempt = Callable[[str, str], Coroutine[Any, Any, None]]
 _log = logging.getLogger(__name__)
 # Stored with each workflow: changing one of these strands the jobs in flight, and blocks their keys.
-_APPLICATION, _VERSION, _QUEUE, _WORKFLOW = "issuelens", "1", "jobs", "attempt"
+_APPLICATION, _VERSION, _WORKFLOW = "issuelens", "1", "attempt"
+_QUEUE, _QUEUE_FOR_PEOPLE = "jobs", "requests"
 _POLL_SECONDS = 0.1
 _DELETED_AT_ONCE = 500
 _IDLE_TURN_SECONDS, _SECONDS_BETWEEN_LOOKS, _MOST_LOOKS = 0.0005, 0.01, 100
@@ -53,7 +54,7 @@ class Scheduler:
     def add(self, connection: Connection, job: QueueItem, ticket: str) -> None:
         options = EnqueueOptions(
             workflow_name=_WORKFLOW,
-            queue_name=_QUEUE,
+            queue_name=_QUEUE_FOR_PEOPLE if job.goes_first else _QUEUE,
             app_version=_VERSION,
             workflow_id=ticket,
             queue_partition_key=job.key,
@@ -66,6 +67,7 @@ class Scheduler:
         """Spares an idle node the wait for its next poll. A busy one does better to claim jobs in batches."""
         if self._is_consuming and not self._running:
             DBOS.wake_queue(_QUEUE)
+            DBOS.wake_queue(_QUEUE_FOR_PEOPLE)
 
     @asynccontextmanager
     async def consuming(self, attempt: Attempt, drain_seconds: float) -> AsyncIterator[None]:
@@ -109,9 +111,10 @@ class Scheduler:
         DBOS(config=config)
         DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)(workflow)  # the ledger counts, and parks
         DBOS.launch()
-        DBOS.register_queue(
-            _QUEUE, partition_concurrency=1, worker_concurrency=self._concurrency, polling_interval_sec=_POLL_SECONDS
-        )
+        for queue in (_QUEUE, _QUEUE_FOR_PEOPLE):
+            DBOS.register_queue(
+                queue, partition_concurrency=1, worker_concurrency=self._concurrency, polling_interval_sec=_POLL_SECONDS
+            )
         self._take_over()
 
     async def _attempt(self, attempt: Attempt, job_id: str, ticket: str) -> None:

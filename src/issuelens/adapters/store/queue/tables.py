@@ -1,6 +1,6 @@
 """The ledger of jobs, and the nodes that run them."""
 
-from sqlalchemy import Column, Index, Integer, Table, Text
+from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, false
 
 from issuelens.adapters.store.columns import Moment, Prose, metadata
 
@@ -15,6 +15,8 @@ jobs = Table(
     Column("created_at", Moment, nullable=False),
     Column("updated_at", Moment, nullable=False),
     Column("ticket", Text),  # the one workflow that may run it; any earlier one finds nothing to do
+    Column("goes_first", Boolean, nullable=False, server_default=false()),
+    Column("crashes", Integer, nullable=False, server_default="0"),
     Index("jobs_by_key", "key", "series"),
     Index("jobs_by_state", "state", "created_at"),
 )

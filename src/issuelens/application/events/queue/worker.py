@@ -1,5 +1,6 @@
 """Makes one attempt at a job, and says what becomes of it."""
 
+import dataclasses
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
+from issuelens.application import inbox
 from issuelens.application.events.issue_loop import decide, finish
 from issuelens.application.events.queue.intake import Intake
 from issuelens.application.events.queue.merges import merge_jobs
@@ -15,11 +17,13 @@ from issuelens.application.roles.team_memory.discovery import discover_push
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.roles.team_memory.maintain import maintain
 from issuelens.domain.effects.base import Receipt
+from issuelens.domain.effects.workflow import DispatchWorkflow
 from issuelens.domain.errors import IssueLensError, NotFound, RateLimited, Refused
-from issuelens.domain.events.queue import MAX_FAILURES, QueueItem
+from issuelens.domain.events.queue import MAX_CRASHES, QueueItem
 from issuelens.domain.events.tasks import (
     AnswerEvent,
     CatchUp,
+    CollectWorker,
     ForgetIssue,
     ReadPush,
     RecordMerge,
@@ -27,6 +31,8 @@ from issuelens.domain.events.tasks import (
     RememberIssue,
     Task,
     Watch,
+    WriteApproved,
+    worker_job,
 )
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
@@ -46,8 +52,8 @@ class Worker:
     """Raises while it is not known which repositories are served, since then every event would be refused."""
 
     async def handle(self, job: QueueItem) -> QueueItem:
-        if job.failures >= MAX_FAILURES:
-            job = job.parked("The process stopped during it again and again; check the service's memory and log.")
+        if job.crashes >= MAX_CRASHES:
+            job = job.parked("The process stopped during it twice; check the service's memory and log.")
         else:
             job = await _Attempt(self.intake, job).make(self.ready)
         if job.state != "done":
@@ -58,7 +64,7 @@ class Worker:
 class _Attempt:
     def __init__(self, intake: Intake, job: QueueItem) -> None:
         self._intake = intake
-        self._lens = intake.lens
+        self._lens = intake.lens.with_options(dataclasses.replace(intake.lens.options, can_defer=True))
         self._job = job
 
     async def make(self, ready: Callable[[], Awaitable[None]]) -> QueueItem:
@@ -83,6 +89,10 @@ class _Attempt:
         match task:
             case AnswerEvent(trigger):
                 return await self._answer(trigger)
+            case WriteApproved(run_id):
+                return await self._write_approved(run_id)
+            case CollectWorker(run_id):
+                await inbox.collect(self._lens, await inbox.docket_of(self._lens.ports.runs, run_id))
             case RecordMerge():
                 return await self._record(task)
             case CatchUp(watch):
@@ -109,6 +119,15 @@ class _Attempt:
             await self._keep(proposal)
         last = (await finish(self._lens, proposal))[-1]
         return self._after(last.proposal, last.receipts)
+
+    async def _write_approved(self, run_id: str) -> QueueItem:
+        proposal = await self._lens.stored_proposal(run_id)
+        receipts = await inbox.carry_out(self._lens, run_id)
+        pairs = zip(proposal.effects, receipts, strict=True)
+        if any(isinstance(effect, DispatchWorkflow) and receipt.outcome == "completed" for effect, receipt in pairs):
+            await self._intake.jobs.submit([worker_job(run_id, proposal.subject)])
+        # What is stale stays in the inbox, for a person to propose again or dismiss.
+        return self._after(proposal, [each for each in receipts if each.cause != "conflict"])
 
     async def _record(self, merge: RecordMerge) -> QueueItem:
         if not self._intake.wants(Watch.of(merge.repository, "pushes")):

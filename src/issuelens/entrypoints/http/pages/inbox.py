@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery
@@ -19,7 +18,6 @@ from issuelens.entrypoints.http.errors import described
 from issuelens.entrypoints.http.pages.cards import Card
 from issuelens.entrypoints.http.pages.repositories import mirror_named
 from issuelens.entrypoints.http.pages.site import Page, Site, Sited, form_of, go_to
-from issuelens.entrypoints.http.work import RunningRequest
 
 LISTED = 30
 _BY = "browser"
@@ -56,6 +54,7 @@ async def issue(site: Sited, run_id: FromPath[str]) -> Page:
 @post("/{run_id:str}")
 async def decide(request: HttpRequest, site: Sited, run_id: FromPath[str]) -> Page:
     form = await form_of(request)
+    await site.service.find_repositories()
     effect, texts = form.one("edit"), dict(zip(form.all("name"), form.all("text"), strict=False))
     try:
         if effect:
@@ -71,7 +70,11 @@ async def decide(request: HttpRequest, site: Sited, run_id: FromPath[str]) -> Pa
         later = (each for each in form.all("later") if each in docket.undecided)
         return go_to(f"/inbox/{docket.run.id}#effect-{next(later, docket.undecided[0])}")
     following = form.one("next")
-    waits = following and (await site.runs.summary(following)).status == "held"
+    waits = (
+        following
+        and following not in await site.being_written()
+        and (await site.runs.summary(following)).status == "held"
+    )
     return go_to(f"/inbox/{following}" if waits else "/inbox", done=docket.run.id)
 
 
@@ -81,6 +84,7 @@ async def decide_several(request: HttpRequest, site: Sited) -> Page:
     form = await form_of(request)
     if (verdict := form.one("verdict")) not in ("approve", "reject") or not form.one("selected"):
         return await _inbox(site, "", status=400, problems=["Nothing is selected; tick some proposals first."])
+    await site.service.find_repositories()
     dockets, problems = [], []
     for selected in form.all("selected")[:LISTED]:
         run_id, _, effects = selected.partition(" ")
@@ -99,21 +103,22 @@ async def propose_again(site: Sited, run_id: FromPath[str]) -> Page:
     return go_to(f"/inbox/{fresh.run_id}")
 
 
+@post("/{run_id:str}/dismiss")
+async def dismiss(site: Sited, run_id: FromPath[str]) -> Page:
+    await review.dismiss(site.lens, run_id, _BY)
+    return go_to("/inbox")
+
+
 async def _write(site: Site, dockets: Sequence[Docket]) -> None:
-    decided = {each.run.id for each in dockets if not each.undecided}
-
-    async def apply(work: RunningRequest[Any]) -> None:
-        for docket in dockets:
-            with suppress(IssueLensError):  # its run says why, and the others still go ahead
-                await review.carry_out(site.lens, docket.run.id, work.watch)
-            site.writing -= decided & {docket.run.id}
-        await asyncio.gather(*(collect(each, work) for each in dockets))
-
-    async def collect(docket: Docket, work: RunningRequest[Any]) -> None:
-        with suppress(IssueLensError):
-            await review.collect(site.lens, docket, work.watch)
-
-    await site.start(apply, decided)
+    """Waits a moment for the outcome, unless others are ahead in the queue."""
+    await site.service.start_jobs()
+    is_first = not await review.queued(site.jobs)
+    for docket in dockets:
+        await review.carry_out_later(site.jobs, docket)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(site.seconds_to_wait if is_first else 0):
+            while await review.queued(site.jobs):
+                await asyncio.sleep(0.02)
 
 
 async def _inbox(
@@ -124,7 +129,7 @@ async def _inbox(
     problems: Sequence[str] = (),
     drafts: dict[str, dict[str, str]] | None = None,
 ) -> Page:
-    writing = set(site.writing)
+    writing = await site.being_written()
     held = [run for run in await site.runs.recent(status="held", limit=LISTED + len(writing)) if run.id not in writing]
     dockets = await review.dockets_of(site.runs, held[:LISTED])
     docket = await review.docket_of(site.runs, run_id) if run_id else next(iter(dockets), None)
@@ -148,4 +153,4 @@ async def _inbox(
     )
 
 
-router = Router("/inbox", route_handlers=[show, check, issue, decide, decide_several, propose_again])
+router = Router("/inbox", route_handlers=[show, check, issue, decide, decide_several, propose_again, dismiss])

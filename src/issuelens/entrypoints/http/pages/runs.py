@@ -60,7 +60,7 @@ async def show(site: Sited, run_id: FromPath[str]) -> Page:
         took=thinking_time(events),
         evidence={title: size for each in events if isinstance(each, Gathered) for title, size in each.parts.items()},
         failure=next((each for each in events[-2:] if isinstance(each, Failed)), None),
-        working=run.status == "running" or run.id in site.writing,
+        working=run.status == "running" or run.id in await site.being_written(),
         may_go_on=run.status == "proposed" and now() - run.updated_at < _BETWEEN_WRITES,
         can_undo=docket is not None and docket.can_undo,
         can_retry=docket is not None and docket.can_retry,
@@ -95,6 +95,7 @@ async def retry(site: Sited, run_id: FromPath[str]) -> Page:
 
 @post("/jobs/{job_id:str}/retry")
 async def retry_job(site: Sited, job_id: FromPath[str]) -> Page:
+    await site.service.start_jobs()
     await site.jobs.retry(job_id)
     return go_to("/runs")
 

@@ -12,7 +12,7 @@ from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 from litestar.response import Redirect
 
-from issuelens.application.inbox import job_behind
+from issuelens.application.inbox import job_behind, queued
 from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput, IssueLensError
 from issuelens.domain.runs import Event, RunSummary, Settled
@@ -45,7 +45,7 @@ class Site:
         self.scorecard = scorecard
         self.jobs = service.intake.jobs
         self.writing: set[str] = set()
-        """Runs with every effect decided, which this process has yet to finish writing."""
+        """Runs that this process is trying again."""
         self._recent_events: dict[str, list[Event]] = {}
         self.lens.watch(self._watch)
         self._templates = _templates()
@@ -61,8 +61,16 @@ class Site:
 
     async def page(self, template: str, status: int = 200, /, **values: Any) -> Page:
         """With the navigation. In a thread, since a page may hold many long texts."""
-        waiting = await self.search.count_held(self.writing)
+        waiting = await self.search.count_held(await self.being_written())
         return await asyncio.to_thread(self.render, template, status, waiting=waiting, **values)
+
+    async def being_written(self) -> set[str]:
+        """The runs that need no more decisions, and are not written yet."""
+        return self.writing | {run_id for run_id, is_decided in (await queued(self.jobs)).items() if is_decided}
+
+    @property
+    def seconds_to_wait(self) -> float:
+        return _SECONDS_TO_WAIT
 
     async def events(self, run_id: str) -> list[Event]:
         """A run stores its events in batches. Of one in this process, the rest are known too."""

@@ -60,7 +60,7 @@ def _told(event: runs.Event, names: Mapping[str, str]) -> tuple[str, str, str]:
             return f"Refused {refusal}", "warn", ""
         case runs.Proposed(proposal=proposal):
             return f"Proposed {counted(len(proposal.effects), 'write')}" if proposal.effects else "Answered", "", ""
-        case runs.Reviewed(review=review):
+        case runs.Reviewed(review=review) if not review.withdrawn:
             verdicts = (("Approved", review.approved), ("Rejected", review.rejected))
             told = (f"{verb}: {', '.join(names.get(each, each) for each in ids)}." for verb, ids in verdicts if ids)
             return " ".join(told), "accent", ""

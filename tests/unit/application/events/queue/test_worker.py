@@ -140,7 +140,7 @@ async def test_a_job_that_keeps_failing_is_parked_and_can_be_retried(
 async def test_a_job_that_keeps_killing_its_process_is_parked(desk, model, opened):
     desk = desk()
     [job] = await desk.accept(opened)
-    assert ((await desk.worker.handle(replace(job, failures=MAX_FAILURES))).state, model.calls) == ("parked", 0)
+    assert ((await desk.worker.handle(replace(job, crashes=2))).state, model.calls) == ("parked", 0)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.none() | st.floats(0, 86_400)), min_size=MAX_FAILURES))

@@ -1,0 +1,80 @@
+"""Reads where a run's effects stand, and gives up those that are not to be written after all."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from issuelens.application.concurrency import all_of
+from issuelens.application.ports import Ports
+from issuelens.application.run import Run
+from issuelens.domain.clock import now
+from issuelens.domain.effects.base import Receipt
+from issuelens.domain.errors import Conflict, NotFound
+from issuelens.domain.events.queue import QueueItem
+from issuelens.domain.inbox.docket import Docket
+from issuelens.domain.proposals import Proposal, Review
+from issuelens.domain.runs import Receipted, Reviewed, RunSummary, Settled, status_after
+from issuelens.ports.queue import Queue
+from issuelens.ports.store import RunLog
+
+JOBS_SEARCHED = 10_000
+_ONE_FOR_AN_ISSUE = ("triage", "plan")
+"""Each proposal of these roles is a whole verdict on its issue, so a newer one outdates it."""
+
+
+async def docket_of(log: RunLog, run_id: str) -> Docket:
+    run = await log.summary(run_id)
+    if docket := Docket.of(run, await log.events(run.id)):
+        return docket
+    raise NotFound(f"Run {run.id} never came to a proposal; `issuelens runs {run.id}` shows why.")
+
+
+async def dockets_of(log: RunLog, runs: Sequence[RunSummary]) -> list[Docket]:
+    logs = await all_of(log.events(run.id) for run in runs)
+    return [docket for run, events in zip(runs, logs, strict=True) if (docket := Docket.of(run, events))]
+
+
+async def withdraw(ports: Ports, docket: Docket, effect_ids: Collection[str], by: str, why: str) -> Docket:
+    """From now on no process writes them. Returns once any write that was on its way has its receipt."""
+    if not effect_ids:
+        return docket
+    await Run(docket.run, ports.runs, ()).save(Reviewed(Review(by, withdrawn=dict.fromkeys(effect_ids, why))))
+    for target in {effect.target for effect in docket.proposal.effects}:
+        async with ports.turns.lease(target):
+            pass
+    docket = await docket_of(ports.runs, docket.run.id)
+    refusals = {
+        each: Receipt(effect_id=each, outcome="not_applied", at=now(), cause="refused", message=why)
+        for each in effect_ids
+        if not (was := docket.receipts.get(each)) or (was.outcome == "not_applied" and was.cause != "conflict")
+    }
+    receipts = docket.receipts | refusals
+    still_waits = docket.run.status == "held" and docket.unwritten
+    status = (
+        "held" if still_waits else status_after(receipts[it.id] for it in docket.proposal.effects if it.id in receipts)
+    )
+    await Run(docket.run, ports.runs, ()).save(*map(Receipted, refusals.values()), Settled(status))
+    return await docket_of(ports.runs, docket.run.id)
+
+
+async def stalled_jobs(jobs: Queue, run_id: str) -> list[QueueItem]:
+    return [job for job in await jobs.listed(limit=JOBS_SEARCHED) if job.run_id == run_id]
+
+
+async def end_jobs(ports: Ports, run_id: str) -> None:
+    """Those that would come back to the run. One that is under way finds its effects withdrawn, and ends itself."""
+    if ports.jobs:
+        for job in await stalled_jobs(ports.jobs, run_id):
+            with suppress(Conflict):
+                await ports.jobs.dismiss(job.id)
+
+
+async def keep_newest(ports: Ports, held: Proposal) -> None:
+    """Leaves an issue one proposal in the inbox. What was approved stays, and what the newest could not propose."""
+    if held.role not in _ONE_FOR_AN_ISSUE:
+        return
+    runs = [run for run in await ports.runs.recent(subject=held.subject, status="held") if run.role == held.role]
+    if len(runs) > 1:
+        newest, *older = await dockets_of(ports.runs, runs)
+        for docket in older:
+            outdated = [each for each in docket.undecided if docket.versions[each].kind in newest.proposal.grant.kinds]
+            await withdraw(ports, docket, outdated, f"run {newest.run.id}", "a newer proposal took its place")
