@@ -35,6 +35,7 @@ ON_REQUEST = {
     "foundry": "foundry {archive}",
     "mcp": "mcp_server",
     "respond": "respond",
+    "model": "real_model {archive}",
     "runtime": "model_runtime",
 }
 PARTS = USUAL | ON_REQUEST

@@ -1,7 +1,7 @@
 """What one triage costs: `python -m benchmarks.triage ARCHIVE [RUNS]`.
 
-The simulator serves the archive, less its newest issues, which are then filed one at a time. The real Copilot runtime
-talks to a model that answers at once with two labels, an assignee and a comment.
+The simulator serves the archive, less its newest issues, which are then filed one at a time. The model
+answers at once with two labels, an assignee and a comment.
 """
 
 import asyncio

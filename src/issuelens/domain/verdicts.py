@@ -43,6 +43,7 @@ def with_names(schema: Schema, names: Mapping[str, Names]) -> Schema:
             node = node["properties"][field]
             node = node.get("items", node)
         node["enum" if each.complete else "examples"] = list(dict.fromkeys(each.values))
+        node["x-names"] = True  # so a list holds each at most once
     return copy
 
 
@@ -104,9 +105,7 @@ def _array(value: Any, schema: Schema) -> Any:
     items = schema.get("items", {})
     given = value if isinstance(value, list | tuple) else [value]
     shaped = [conform(each, items) for each in given if not _is_nothing(each)]
-    if len(shaped) > schema.get("maxItems", len(shaped)):  # small models repeat themselves
-        return list({msgspec.json.encode(each): each for each in shaped}.values())
-    return shaped
+    return list({repr(each): each for each in shaped}.values())  # small models repeat themselves
 
 
 def _integer(value: Any, schema: Schema) -> Any:

@@ -67,3 +67,57 @@ def test_wiring_imports_neither_the_sdk_nor_azure_nor_mcp():
 def test_a_model_with_nowhere_to_run_is_not_taken_for_no_model(choose):
     with pytest.raises(Misconfigured, match="ISSUELENS_MODEL_BASE_URL is not"):
         choose({"issuelens_model": "qwen3", "github_token": "ghs_a_workflows_token"})
+
+
+@pytest.mark.parametrize(
+    ("settings", "client", "url"),
+    [
+        (OTHER, "DirectModel", "http://models.example.test/v1/chat/completions"),
+        (OTHER | {"issuelens_model_client": "copilot"}, "CopilotModel", "/v1/chat/completions"),
+        (OTHER | {"issuelens_model_wire": "responses"}, "DirectModel", "/v1/responses"),
+        (OTHER | {"issuelens_model_base_url": "https://api.openai.com/v1/"}, "DirectModel", ".com/v1/responses"),
+        (
+            OTHER | {"issuelens_model_base_url": "http://h/chat/completions?v=1"},
+            "DirectModel",
+            "h/chat/completions?v=1",
+        ),
+        (FOUNDRY, "CopilotModel", "/api/projects/p/openai/v1/responses"),
+        (FOUNDRY | {"issuelens_model_client": "direct"}, "DirectModel", "/api/projects/p/openai/v1/responses"),
+    ],
+)
+def test_the_client_and_the_wire(choose, settings, client, url):
+    model = choose(settings)
+    assert type(model).__name__ == client and model.provider.url.endswith(url)
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        (OTHER | {"issuelens_model_options": "effort=low"}, "OPTIONS is not a JSON object"),
+        (OTHER | {"issuelens_model_options": '{"messages": []}'}, "cannot set `messages`"),
+        (OTHER | {"issuelens_model_api_key": "“key”"}, "paste it again"),
+        (COPILOT | {"issuelens_model_client": "direct"}, "through its SDK alone"),
+        (COPILOT | {"issuelens_model_options": '{"seed": 1}'}, "through its SDK alone"),
+        ({"issuelens_model_client": "copilot"}, "GITHUB_TOKEN is not a token that Copilot takes"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_named(choose, settings, named):
+    with pytest.raises(Misconfigured, match=named):
+        choose(settings)
+
+
+@pytest.mark.parametrize(
+    ("token", "server", "variables"),
+    [
+        ("ghs_job", "https://github.com", {"COPILOT_GITHUB_TOKEN": "ghs_job"}),
+        ("ghs_job", "https://acme.ghe.com", {"COPILOT_GITHUB_TOKEN": "ghs_job", "COPILOT_GH_HOST": "acme.ghe.com"}),
+        ("github_pat_x", "https://acme.ghe.com/", {"COPILOT_GH_HOST": "acme.ghe.com"}),
+        ("github_pat_x", "https://git.example.test", {}),
+    ],
+)
+def test_copilot_takes_a_jobs_token_on_request_and_goes_to_the_tokens_host(choose, token, server, variables):
+    from issuelens.adapters.copilot.runtime import environment_for
+
+    model = choose({"github_token": token, "github_server_url": server, "issuelens_model_client": "copilot"})
+    environment = environment_for(model.provider)
+    assert {name: value for name, value in environment.items() if name.startswith("COPILOT_G")} == variables

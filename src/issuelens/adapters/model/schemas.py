@@ -31,8 +31,8 @@ def for_output(schema: Schema, *, top: bool = True) -> Schema:
     if (limit := node.pop("maxLength", _DOCUMENT)) < _DOCUMENT and "enum" not in node:
         node["maxLength"] = min(limit, _LONGEST_TEXT)
     if "items" in node:
-        if _has_no_names(node["items"]):
-            node["maxItems"] = 0
+        if (most := _count_of_names(node["items"])) is not None:
+            node["maxItems"] = min(most, node.get("maxItems", most))
         node["items"] = for_output(node["items"], top=False)
     if fields := node.get("properties"):
         node["properties"] = {name: for_output(each, top=False) for name, each in fields.items()}
@@ -51,6 +51,8 @@ def _portable(schema: Schema) -> Schema:
     return node | {key: schema[key] for key in ("items", "properties") if key in schema}
 
 
-def _has_no_names(item: Schema) -> bool:
-    needed = [item, *(item["properties"][name] for name in item.get("required", ()))]
-    return any(each.get("enum", each.get("examples")) == [] for each in needed)
+def _count_of_names(item: Schema) -> int | None:
+    """How many different items a list can have, if each is a name, with or without details."""
+    first = next(iter(item.get("properties", {}).values()), item)
+    names = first.get("enum", first.get("examples"))
+    return len(names) if names is not None and (first is item or first.get("x-names")) else None

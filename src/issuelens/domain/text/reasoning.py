@@ -3,18 +3,19 @@
 import re
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
-# Code comes first, so that an issue about these very tags can still quote them.
-_CODE_OR_REASONING = re.compile(
-    rf"(?P<code>```.*?```|`[^`\n]*`)|<(?P<tag>{_TAG})>.*?(?:</(?P=tag)>\s*|\Z)", re.S | re.I
+_PIECES = re.compile(
+    r"(?P<code>```.*?```|`[^`\n]*`)"  # first, so that an issue about these very tags can still quote them
+    rf"|(?P<block><{_TAG}>(?:(?!<{_TAG}>).)*?</{_TAG}>\s*|^<{_TAG}>.*)"
+    # Some chat templates write the opening tag themselves, so the text has only the closing one.
+    rf"|(?P<unopened>^</{_TAG}>\s*|</{_TAG}>\n\s*)",
+    re.S | re.I | re.M,
 )
-# Some chat templates write the opening tag themselves, so the text has only the closing one.
-_UNOPENED = re.compile(rf"\A(?:(?!<{_TAG}>).)*?(?<!`)</{_TAG}>\s*", re.S | re.I)
 
 
 def without_reasoning(text: str) -> str:
-    def kept(found: re.Match[str]) -> str:
-        only_named = found.start() > 0 and text[found.start() - 1] != "\n" and "</" not in found[0]
-        return found[0] if found["code"] or only_named else ""
-
-    text = _UNOPENED.sub("", text)
-    return _CODE_OR_REASONING.sub(kept, text)
+    kept, start = list[str](), 0
+    for found in _PIECES.finditer(text):
+        if not found["code"]:
+            kept = [] if found["unopened"] else [*kept, text[start : found.start()]]
+            start = found.end()
+    return "".join(kept) + text[start:]
