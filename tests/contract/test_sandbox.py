@@ -165,6 +165,8 @@ async def test_memory_is_what_all_processes_use_and_not_what_they_reserve(real):
 HELD_OUTSIDE_THE_HEAP = {
     "shared pages": "m = mmap.mmap(-1, 80 << 20); m[::4096] = bytes(20480); m.madvise(mmap.MADV_DONTNEED)",
     "temporary files": "[open(f'{d}/f', 'wb').writelines([bytes(1 << 20)] * 40) for d in ('/tmp', '/dev/shm')]",
+    "after the first thread": "import ctypes, threading as t; "
+    "t.Timer(0.2, lambda: [mmap.mmap(-1, 80 << 20), time.sleep(60)]).start(); ctypes.CDLL(None).pthread_exit(0)",
     "sockets": "pairs = [socket.socketpair() for _ in range(400)]; [a.send(bytes(200_000)) for a, _ in pairs]",
 }
 

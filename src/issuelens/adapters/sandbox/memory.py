@@ -52,8 +52,11 @@ def bytes_used(bubblewrap: int) -> int:
     with suppress(psutil.NoSuchProcess):
         # The first is bubblewrap's own, which still sees the host's /tmp while it builds the sandbox.
         for process in psutil.Process(bubblewrap).children(recursive=True)[1:]:
-            folder = Path(f"/proc/{process.pid}")
-            with suppress(OSError):
+            with suppress(OSError, psutil.Error):
+                # Once a process's first thread has ended, only its other threads show its memory.
+                threads = process.threads() if process.status() == psutil.STATUS_ZOMBIE else []
+                alive = next((each.id for each in threads if each.id != process.pid), process.pid)
+                folder = Path(f"/proc/{alive}")
                 private += sum(map(int, _PRIVATE.findall((folder / "status").read_bytes()))) * 1024
                 # Counted whole, since a shared page stays in memory when no process has it resident.
                 for start, end, offset, inode in _SHARED.findall((folder / "maps").read_bytes()):

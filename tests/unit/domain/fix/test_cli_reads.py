@@ -87,6 +87,18 @@ def test_azure_devops_refuses_what_the_operator_has_not_listed(line):
 
 
 @pytest.mark.parametrize(
+    "line",
+    [
+        *("POST /acme/_apis/wit/wiql", "GET /acme/_apis/wit/workItems?ids=1,2", "GET /acme/_apis/projects/Plan"),
+        *("GET /acme/_apis/git/pullRequests/3", "GET /acme/p/_apis/git/repositories/r/pullRequests"),
+    ],
+)
+def test_azure_devops_allows_the_routes_that_az_reads_by(line):
+    method, path = line.replace("/acme/", "").partition("?")[0].split()
+    assert sum(each.covers(method, path) for each in AzureDevOps("acme").reads.values()) == 1
+
+
+@pytest.mark.parametrize(
     "address",
     [
         *(
