@@ -29,5 +29,11 @@ limits:
   disable: [react]
   review: [comment, wiki]
 
+# An issue gets at most one label of each group.
+exclusive_labels: [[bug, enhancement, question], ["priority/*"]]
+
+# Other bots' issues are left alone.
+triage_bots: ["github-actions[bot]"]
+
 follow_up:
   label: needs-info # marks an issue that waits for its reporter

@@ -220,7 +220,7 @@ class Executor:
         options, commanded = self._options, self._proposal.grant.requester.origin == "command"
         if effect.id in self._approved:
             return True
-        if effect.needs_a_person and not commanded:
+        if effect.for_review is True or (effect.needs_a_person and not commanded):
             return False
         if options.without_inbox and (commanded or options.started_by_maintainer):
             return True

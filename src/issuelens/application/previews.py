@@ -13,7 +13,7 @@ from issuelens.domain.effects.base import Receipt
 from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_issue
-from issuelens.domain.runs import Progressed, RunSummary, Settled, Started, proposal_in
+from issuelens.domain.runs import Event, Progressed, RunSummary, Settled, Started, proposal_in
 
 R_co = TypeVar("R_co", covariant=True)
 _GOOD_FOR = timedelta(days=1)
@@ -42,8 +42,12 @@ async def preview_or_apply(
 
 async def mark_applied(lens: IssueLens, proposal: Proposal) -> None:
     """Applying a proposal with no effects logs nothing, so it would go on passing for a preview."""
-    if lens.ports.model and not proposal.effects:
+    if not proposal.effects:
         await Run(await lens.ports.runs.summary(proposal.run_id), lens.ports.runs, ()).save(Settled("completed"))
+
+
+def was_applied(events: Sequence[Event]) -> bool:
+    return sum(isinstance(each, Settled) for each in events) > 1
 
 
 async def earlier_run(lens: IssueLens, job: Job, grant: Grant) -> tuple[RunSummary, Proposal] | None:
@@ -67,7 +71,7 @@ async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:
         events = await lens.ports.runs.events(run.id)
         same = any(isinstance(each, Started) and each.request == request for each in events)
         if same and (proposal := proposal_in(events)):
-            applied = run.status == "running" or sum(isinstance(each, Settled) for each in events) > 1
+            applied = run.status == "running" or was_applied(events)
             return None if applied or await _touched(lens, run, proposal) else proposal
     return None
 

@@ -1,6 +1,5 @@
 """An issue as the rules for writing to it see it. Each kind of write has its rule in `effects/issue.py`."""
 
-import re
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -10,15 +9,11 @@ from issuelens.domain.refs import same_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, our_comments
 from issuelens.domain.text.digests import digest
-from issuelens.domain.text.intent import asks_for_label
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Timeline, User
 
 MAX_COMMENT_CHARACTERS = 65_536
 DOUBLE = "double"
 """The stamp of a comment that we withdrew because it had been posted twice."""
-_GATES_AUTOMATION = re.compile(
-    r"(?<![a-z])(?:auto)?(?:approv(?:e|ed|al)|lgtm|(?:safe|ok).to.test|merge|deploy)(?![a-z])", re.IGNORECASE
-)
 CLOCK_SKEW = timedelta(minutes=1)
 """How far our clock and GitHub's may differ."""
 
@@ -50,7 +45,7 @@ class IssueState(Struct, frozen=True):
         return next((label.name for label in self.labels if same_name(label.name, name)), None)
 
     def label_was_asked_for(self, name: str, requester: Requester) -> bool:
-        return asks_for_label(requester.words, name, (label.name for label in self.labels))
+        return requester.asked_for(name)
 
     def doubles(self) -> list[Comment]:
         """Our comments that repeat an earlier one, stamp and all."""
@@ -68,7 +63,3 @@ class IssueState(Struct, frozen=True):
         put_back = added_at is not None and any(event.at >= added_at - CLOCK_SKEW for event in removals)
         by_another = bool(additions) and not self.is_us(additions[-1].actor)
         return "a person has changed it since" if put_back or by_another else None
-
-
-def gates_automation(label: str) -> bool:
-    return bool(_GATES_AUTOMATION.search(label))

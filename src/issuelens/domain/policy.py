@@ -89,7 +89,18 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1]
     instructions: Domains = Domains()
     limits: Limits = Limits()
+    exclusive_labels: Annotated[
+        tuple[Patterns, ...], Meta(description="Groups of labels, of each of which an issue gets at most one.")
+    ] = ()
+    triage_bots: Annotated[Patterns, Meta(description="Bots whose issues are triaged like a person's.")] = ()
     follow_up: FollowUp = FollowUp()
+
+    def reason_to_leave(self, issue: Issue) -> str | None:
+        """Why triage leaves the issue alone unless a maintainer asks."""
+        author, wanted = issue.author, [each.removeprefix("@") for each in self.triage_bots]
+        if author.is_robot and not any(matches_any(wanted, author.login.removesuffix(end)) for end in ("", "[bot]")):
+            return f"{author.login} is a bot, and policy's `triage_bots` does not name it"
+        return None
 
 
 class Instructions(Struct, frozen=True):

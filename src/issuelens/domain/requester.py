@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from issuelens.domain.text.intent import asks_to_assign, names
+from issuelens.domain.text.intent import asks_for, names
 
 
 class Requester(Struct, frozen=True):
@@ -19,4 +19,8 @@ class Requester(Struct, frozen=True):
         return names(self.words, name)
 
     def asked_to_assign(self, login: str) -> bool:
-        return asks_to_assign(self.words, login)
+        return self.asked_for(login)
+
+    def asked_for(self, name: str, quotation: str = "") -> bool:
+        """Whether they asked for this label or person. `quotation` is what a model says that they asked with."""
+        return asks_for(self.words, name, quotation)

@@ -14,7 +14,8 @@ from msgspec import Meta, Struct
 from platformdirs import user_data_path
 
 from issuelens.application.ports import Options
-from issuelens.domain.errors import Misconfigured
+from issuelens.domain.errors import InvalidInput, Misconfigured
+from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text
 from issuelens.entrypoints.files import read_up_to
 
@@ -23,6 +24,11 @@ Count = Annotated[int, Meta(ge=0)]
 _MAX_ENV_FILE_BYTES = 64 * 1024
 _A_SLIP = 0.9  # other names are let through, since a file is often shared with other programs
 _VAULT = "ISSUELENS_VAULT_"
+_READ_ELSEWHERE = re.compile(
+    r"ISSUELENS_(?:VAULT_\w+|ACTION_\w+|AGENT_(?:URL|SCOPE)|APP_ID|GITHUB_APP_\w+|OPERATOR_YAML|PACKAGE|TEAM_MEMORY_ENABLED)"
+)
+"""By the vault, the action, the workflows and the deployment."""
+_MEANS_REVIEW = re.compile(r"REVIEW|APPROV|DRY_?RUN|READ_?ONLY")
 _SWITCH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
@@ -118,6 +124,9 @@ def load_settings(env_file: Path | None = None, environment: Mapping[str, str] =
     for switch in (each.encode_name for each in msgspec.structs.fields(Settings) if each.type is bool):
         if switch in values:
             values[switch] = _SWITCH.get(values[switch].lower(), values[switch])
+    for name in ("ISSUELENS_REPOSITORIES", "ISSUELENS_MEMORY_REPOSITORIES"):
+        if name in values:
+            values[name] = ",".join(_repository_pattern(name, each) for each in listed(values[name]))
     vault = {
         name.removeprefix(_VAULT).lower().replace("_", "-"): value
         for name, value in values.items()
@@ -136,12 +145,28 @@ def listed(setting: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\s,;]+", setting))
 
 
-def _slip_in(name: str) -> str | None:
+def _repository_pattern(setting: str, text: str) -> str:
+    """An entry that could match no repository would leave the service silent there."""
+    text = text.strip("[]\"'")
+    if "*" in text and (found := re.fullmatch(r"(?:https?://[^/]+/)?([\w.*-]+(?:/[\w.*-]+)?)/?", text)):
+        return found[1]
+    try:
+        return parse_repository(re.sub(r"^git@[^:]+:|^(?:www\.)?github\.com/", "", text))
+    except InvalidInput:
+        # The entry is not repeated, since an address may hold a token.
+        raise Misconfigured(f"{setting} has an entry that is no repository; write owner/repo or owner/*.") from None
+
+
+def _slip_in(name: str, *, strict: bool = False) -> str | None:
+    """`strict` takes any unknown name with our prefix for one. Hosts add such names, but only to the environment."""
     known = [each.encode_name for each in msgspec.structs.fields(Settings)]
     ours = name.upper().startswith("ISSUELENS") or name.upper() in known
-    if ours and name not in known and (meant := difflib.get_close_matches(name.upper(), known, 1, _A_SLIP)):
-        return f"unknown setting {name} (the nearest is {meant[0]})"
-    return None
+    if not ours or name in known or _READ_ELSEWHERE.fullmatch(name):
+        return None
+    if _MEANS_REVIEW.search(name.upper()):
+        return f"unknown setting {name} (the nearest is ISSUELENS_REVIEW)"
+    meant = difflib.get_close_matches(name.upper(), known, 1, 0 if strict else _A_SLIP)
+    return f"unknown setting {name} (the nearest is {meant[0]})" if meant else None
 
 
 def _read(path: Path) -> dict[str, str]:
@@ -150,10 +175,10 @@ def _read(path: Path) -> dict[str, str]:
     values = {}
     for name, value, (source, line), unreadable in parse_stream(io.StringIO(text)):
         line += source[: -len(source.lstrip())].count("\n")  # it counts from the blank lines above
-        if unreadable or (name and value is None):
+        if unreadable or (name and (value is None or ("ISSUELENS_" in name.upper() and not name.isidentifier()))):
             raise InvalidFile(str(path), "it is not written as NAME=value", line)
         if name and value:
-            if slip := _slip_in(name):
+            if slip := _slip_in(name, strict=True):
                 raise InvalidFile(str(path), slip, line)
             values[name] = value
     return values

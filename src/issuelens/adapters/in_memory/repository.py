@@ -169,6 +169,7 @@ class InMemoryRepository:
         new = to.open_issue(old.title, old.body, author=old.author.login, created_at=old.created_at, updated_at=now())
         for comment in self.comments[number].values():
             to.comment(new.number, comment.body, by=comment.author.login)
+        to.record(new.number, "transferred", by=old.author.login)
         self.delete(number)
         self.gone[number] = new.ref
         return to.issues[new.number]

@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 
+from issuelens.application.history.customs import within_customs
 from issuelens.domain.clock import now
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.errors import InvalidInput
@@ -20,6 +21,7 @@ TOKENS_PER_ISSUE = 8000
 async def run_backtest(history: History, repository: Repository, progress: Progress) -> tuple[Backtest, list[Case]]:
     if not (cases := await history.replay(repository, progress)):
         raise InvalidInput(f"{repository.name} has no issues to replay; sync or import some first.")
+    cases = list(within_customs(cases))
     return score_backtest(repository.name, cases, now()), cases
 
 

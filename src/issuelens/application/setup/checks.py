@@ -9,6 +9,7 @@ from issuelens.application.reading.wiki import wiki_home, writable_wiki
 from issuelens.application.schemas import inline_schema
 from issuelens.application.submission import REMINDER, Submission
 from issuelens.application.tools import CATALOGUE, INVESTIGATION
+from issuelens.application.setup.limits import limits_naming_nothing
 from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import Forbidden, IssueLensError
 from issuelens.domain.policy import Capability
@@ -35,6 +36,8 @@ async def check_reading(tracker: TrackerReader, repository: Repository) -> None:
 async def check_policy(tracker: TrackerReader, repository: Repository, *, has_model: bool) -> str:
     policy = await load_policy(tracker, repository.name)
     prose = [each for each in await all_of(map(policy.instructions, get_args(Capability))) if each.path]
+    if slips := await limits_naming_nothing(tracker, repository.name, policy.config):
+        raise Caveat(" ".join(slips))
     unread = [each.path for each in prose if each.path and each.capability == "labeling"]
     if unread and not has_model:
         raise Caveat(f"With no model to read {unread[0]}, labels are only suggested; set a model, or remove it.")

@@ -54,6 +54,8 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
     reason: str = ""
     after: EffectKind | None = None
     """Applied only once the proposal's earlier effects of this kind have completed."""
+    for_review: bool | msgspec.UnsetType = msgspec.UNSET
+    """True if only an approval releases it. Unset, it is left out of the JSON, and so of the id."""
 
     @property
     def id(self) -> str:

@@ -8,12 +8,13 @@ from typing import Literal, Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, shown_as
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState, gates_automation
+from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, matches_any, same_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, Stamp, stamped, text_digest
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import sanitise
+from issuelens.domain.triage.label_names import gates_automation
 
 PickKind = Literal["label", "owner", "duplicate"]
 Picks = Sequence[tuple[PickKind, str]]
@@ -72,7 +73,7 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
             return "the repository has no such label"
         if matches_any(state.limits.never_label, self.label):
             return "policy never applies that label"
-        if state.label_was_asked_for(self.label, requester):
+        if requester.named(self.label):
             return None
         if gates_automation(self.label):
             return f'that label can start automation, so a maintainer must say "add {self.label}"'
@@ -133,7 +134,7 @@ class Assign(OnIssue, frozen=True, tag="assign"):
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if state.limits.bars_assignee(self.login):
             return "policy never assigns them"
-        if requester.asked_to_assign(self.login):
+        if requester.named(self.login):
             return None
         if state.timeline.events_of("unassigned", self.login):
             return "they were unassigned from this issue before"

@@ -1,23 +1,33 @@
-"""Whether words that the model takes for an approval were really said, and meant."""
+"""Whether words that the model takes for an approval were really said. What they mean is the model's to judge."""
 
 import re
 
-_RESERVATION = re.compile(
-    r"\b(?:not|never|cannot|before|until|unless|once|if|when|nobody|needs?|pending|awaiting)\b|n['’]t\b|\?", re.I
+from issuelens.domain.text.intent import places_of
+
+_SENTENCE_END = re.compile(r"[.!?؟。\n]")
+_CLAUSE_END = re.compile(r"[,;:、—]| - | so ")
+# These catch a model that quotes a fragment, or takes politeness for consent. They can only ever say no.
+_CONDITION = re.compile(r"\b(?:before|until|unless|once|if|when|pending|awaiting)\b")
+_DENIAL = re.compile(r"\b(?:not|never|cannot|nobody|needs?)\b|n't\b")
+_POLITENESS = re.compile(
+    r"\b(?:(?:many )?thanks?(?: you)?(?: a lot| so much| very much)?(?: for [^,;]*)?|thx|ty|cheers|hi|hello|noted|hm+"
+    r"|interesting|i see|got it|danke|merci|gracias|obrigad[oa]|grazie|спасибо)\b|谢谢|ありがとう\w*|감사합니다|@[\w-]+"
 )
 
 
 def approves(own_words: str, quotation: str) -> bool:
-    """The quotation is there, in a sentence that is no question, denial or condition. The last two need English."""
-    text, quotation = _plain(own_words), _plain(quotation).strip("\"'“”.! ")
-    if not quotation:
-        return False
-    in_its_sentence = re.search(rf"(?<!\w){re.escape(quotation)}(?!\w)[^.!?]*\??", text)
-    if in_its_sentence is None:
-        return False
-    lead = re.split(r"[.!?]", text[: in_its_sentence.start()])[-1]
-    return not _RESERVATION.search(lead + in_its_sentence[0])
+    """The quotation is there, says more than thanks, and is not part of a question, a condition or a denial."""
+    return any(map(_stands, places_of(quotation, own_words)))
 
 
-def _plain(text: str) -> str:
-    return " ".join(re.sub(r"[*_]", "", text).casefold().split())
+def _stands(quoted: re.Match[str]) -> bool:
+    before, after = quoted.string[: quoted.start()], quoted.string[quoted.end() :]
+    lead, rest = _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0]
+    sentence = lead + quoted[0] + rest
+    if (sentence + after[len(rest) :][:1]).endswith(("?", "؟")) or _CONDITION.search(sentence):
+        return False
+    # In "I don't see any problems, approved" the denial is about something else, so the last clause decides.
+    clauses = _CLAUSE_END.split(_CLAUSE_END.split(lead)[-1] + quoted[0] + _CLAUSE_END.split(rest)[0])
+    said = [each for each in clauses if re.search(r"[\w👍✅]", _POLITENESS.sub("", each))]
+    taken_back = re.match(r"\W*(?:but )?not\b", rest)
+    return bool(said) and not (_DENIAL.search(said[-1]) or taken_back)

@@ -1,61 +1,61 @@
-"""What a maintainer's own words ask for. Each rule errs towards no, since a yes lifts a safeguard."""
+"""Checks what a model says that a maintainer asked for. The model reads the request, and code checks its quotation."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterator
 
-_NEGATION = re.compile(
-    r"(?:n['\u2019]t|\b(?:dont|not|never|no|without|except|avoid|remove|unassign))"
-    r"(?:\s+(?!but\b)[^\s.,;!?]+){0,4}[^\w.,;!?]*\Z",
-    re.IGNORECASE,
+_DENIAL = re.compile(
+    r"(?:n't|\b(?:dont|not|never|no|without|except|avoid|remove|unassign))"
+    r"(?: (?!but\b)[^\s.,;!?]+){0,4}[^\w.,;!?\n]*\Z"
 )
-_NEGATION_REACH = 100
-_LABELLING = r"\b(?:(?:re-?)?(?:add|apply|label|tag|mark)|set|put|restore)\b"
-_ISSUE = r"(?:\S{0,200}[#/])?\d+"
-_FILLER = rf"(?:a|an|the|it|this|that|them|these|those|each|all|critical|ones?|issues?|as|with|back|labels?|{_ISSUE})"
-_ASSIGNING = r"\b(?:(?:re-?)?assign\w*|give|hand|pass|route|owners?)\b"
-_ABSENT = r"(?!\W{1,3}(?:(?:who )?is |who's )?(?:away|ooo|out|on (?:leave|holiday|vacation))\b)"
-_SPACE = r"[\s:`'\"*]+"
-_RUBRIC = (
-    r"\b(?:thresholds?|rubric|(?:duplicate|match(?:ing)?) criteria)\b"
-    r"|\b(?:treat|count|consider|regard)\b[^.;!?\n]{0,120}\bas (?:an? )?dup"
-    r"|\b(?:are|is a) duplicates? (?:only )?(?:if|when)\b"
+_ORDER = re.compile(
+    r"(?:^|[-.,;:!] |\b(?:and|but|then|please) )(?:add|apply|label|tag|mark|(?:re)?assign|give)\b"
+    r"(?: \S*[^\s.;!?]){0,6} ['@]?\Z",
+    re.MULTILINE,
 )
-_CRITERIA = re.compile(r"\b(?:criteri|confiden|score|evidence|signature|same\b|identical|enough|suffic)", re.I)
+_REACH = 200
+# Chinese and Japanese put no space around a name, so only letters of scripts that do can continue one.
+_LETTER = r"[^\W\u0e00-\u0eff\u3000-\U0003ffff]"
+
+
+def plain(text: str) -> str:
+    """Without the differences that a model makes when it copies text: case, emphasis, quotation marks and spacing."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    text = re.sub(r"[*`\"“”„«»]|(?<![^\W_])_|_(?![^\W_])", "", text)
+    return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
+
+
+def places_of(quotation: str, text: str) -> Iterator[re.Match[str]]:
+    """Where the quotation stands in `plain(text)`, in whole words."""
+    if quotation := plain(quotation).strip("'.!。 "):
+        words = r"\s".join(map(re.escape, quotation.split()))
+        yield from re.finditer(rf"(?<!{_LETTER}){words}(?!{_LETTER})", plain(text))
+
+
+def is_quoted_from(quotation: str, text: str) -> bool:
+    return any(places_of(quotation, text))
 
 
 def names(words: str, name: str) -> bool:
-    return _says(words, _whole(name))
+    return any(_mentions(words, name))
 
 
-def asks_to_assign(words: str, login: str) -> bool:
-    """As in "assign ana and bo" or "@ana can take it". The owner in `ana/widgets` is not meant, nor is an address."""
-    person = rf"(?<![/.]){_whole(login)}(?![/@]|\.\w){_ABSENT}"
-    sentences = re.split(r"[.;!?]\s|\n", words)
-    return _says(words, rf"(?<!\w)@{person}") or any(_says(it, _ASSIGNING) and _says(it, person) for it in sentences)
+def asks_for(words: str, name: str, quotation: str = "") -> bool:
+    """The quotation is from the words, and holds the name. A plain order such as "add lgtm" needs none."""
+    quoted = [each.span() for each in places_of(quotation, words)]
+    return any(
+        any(start <= mention.start() and mention.end() <= end for start, end in quoted)
+        or _ORDER.search(_before(mention))
+        for mention in _mentions(words, name)
+    )
 
 
-def asks_for_label(words: str, label: str, others: Iterable[str] = ()) -> bool:
-    """As in "add lgtm", "label it bug, p1 and lgtm" or "use the lgtm label". "Before we merge" is just a word."""
-    listed = "|".join(re.escape(each) for each in (label, *others) if each.lower() in words.lower()) or "(?!)"
-    earlier = rf"(?:(?:{listed})[`'\"*]*(?:,? and|,){_SPACE}){{0,20}}"
-    request = rf"{_LABELLING}{_SPACE}(?:{_FILLER}{_SPACE}){{0,6}}{earlier}{_whole(label)}"
-    return _says(words, rf"{request}|\b(?:needs?|give|use){_SPACE}(?:{_FILLER}{_SPACE}){{0,3}}{_whole(label)}\W+label")
+def _mentions(words: str, name: str) -> Iterator[re.Match[str]]:
+    """Not as part of an address or of `ana/widgets`. A yes lifts a safeguard, so a plain denial overrules a model."""
+    whole = rf"(?<!{_LETTER})(?<![-/.])(?<!{_LETTER}@){re.escape(plain(name))}(?!{_LETTER}|[-/@.]{_LETTER})"
+    found = re.finditer(whole, plain(words)) if plain(name) else ()
+    return (each for each in found if not _DENIAL.search(_before(each)))
 
 
-def sets_duplicate_rubric(words: str) -> bool:
-    """Asking for duplicates is not the same as saying what counts as one."""
-    return _says(words, _RUBRIC)
-
-
-def policy_sets_duplicate_rubric(policy: str) -> bool:
-    """One that only names other repositories to search leaves the defaults standing."""
-    return sets_duplicate_rubric(policy) or bool(_CRITERIA.search(policy))
-
-
-def _says(words: str, pattern: str) -> bool:
-    starts = (match.start() for match in re.finditer(pattern, words, re.IGNORECASE))
-    return any(not _NEGATION.search(words, max(start - _NEGATION_REACH, 0), start) for start in starts)
-
-
-def _whole(name: str) -> str:
-    return rf"(?<![\w-]){re.escape(name)}(?![\w-])"
+def _before(mention: re.Match[str]) -> str:
+    return mention.string[max(mention.start() - _REACH, 0) : mention.start()]

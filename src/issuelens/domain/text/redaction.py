@@ -35,6 +35,10 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     return _SECRET.sub(REDACTED, text)
 
 
+def secrets_in(text: str) -> list[str]:
+    return _SECRET.findall(text)
+
+
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     """JSON-like data with each string changed, and its keys as they were."""
     if isinstance(value, dict):

@@ -1,5 +1,6 @@
 """What a tracker holds."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -18,6 +19,7 @@ EventKind = Literal[
     "reopened",
     "marked_as_duplicate",
     "unmarked_as_duplicate",
+    "transferred",
 ]
 
 
@@ -37,6 +39,11 @@ class Repository(Struct, frozen=True):
 class User(Struct, frozen=True):
     login: str
     is_bot: bool = False
+
+    @property
+    def is_robot(self) -> bool:
+        """An App, or an ordinary account that is named as a program's, such as `k8s-ci-robot`."""
+        return self.is_bot or bool(re.search(r"(?i:[-_](?:ro)?bot)$|[a-z]Bot$", self.login))
 
 
 GHOST = User("ghost")

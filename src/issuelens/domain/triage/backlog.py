@@ -1,28 +1,49 @@
 """Whether an issue still waits for its first look."""
 
+import re
+from datetime import timedelta
+
 from issuelens.domain.refs import same_name
 from issuelens.domain.stamps import as_ours, is_app
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Timeline, User
 from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.triage.label_names import means_waiting
+
+_WITH_THE_FORM = timedelta(seconds=30)
+# Looser than `User.is_robot`: to take a person for a robot here costs only a second look at the issue.
+_MAY_BE_A_ROBOT = re.compile(r"bot\d*$|automation|[-_]ci$", re.IGNORECASE)
 
 
 def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:
-    """A maintainer has labelled, assigned or answered it, or we have commented."""
-    return any(_sorted_by_maintainer(issue, event) for event in timeline.events) or any(
-        _is_from_us(comment, identity) or _is_an_answer(issue, comment) for comment in timeline.comments
+    """A maintainer has labelled, assigned or answered it, or we have commented, since it came to this repository."""
+    arrived = max((event.at for event in timeline.events_of("transferred")), default=None)
+    events = (each for each in timeline.events if arrived is None or each.at > arrived)
+    comments = (each for each in timeline.comments if arrived is None or each.created_at > arrived)
+    return any(_is_a_judgement(issue, event) for event in events) or any(
+        _is_from_us(comment, identity) or _is_an_answer(issue, comment) for comment in comments
     )
 
 
-def _sorted_by_maintainer(issue: Issue, event: IssueEvent) -> bool:
-    """Only people with access can label or assign, but what a template adds is recorded under the reporter's name."""
-    from_template = same_name(event.actor.login, issue.author.login) and not is_known_maintainer(
-        issue.author, issue.association
+def _is_a_judgement(issue: Issue, event: IssueEvent) -> bool:
+    """Only people with access can label or assign, but what a form adds is recorded under the reporter's name."""
+    from_form = same_name(event.actor.login, issue.author.login) and (
+        event.at - issue.created_at < _WITH_THE_FORM or not is_known_maintainer(issue.author, issue.association)
     )
-    return event.kind in ("labeled", "assigned") and not event.actor.is_bot and not from_template
+    sorts = event.kind == "assigned" or (event.kind == "labeled" and not _asks_for_triage(event.subject))
+    return sorts and _is_a_person(event.actor) and not from_form
+
+
+def _asks_for_triage(label: str) -> bool:
+    """`needs-info` is a judgement, and `needs-triage` is the lack of one."""
+    return means_waiting(label) and bool(re.search(r"triag|\bun|\bnew\b|inbox", label, re.IGNORECASE))
+
+
+def _is_a_person(user: User) -> bool:
+    return not (user.is_robot or _MAY_BE_A_ROBOT.search(user.login))
 
 
 def _is_an_answer(issue: Issue, comment: Comment) -> bool:
-    by_maintainer = is_known_maintainer(comment.author, comment.association)
+    by_maintainer = is_known_maintainer(comment.author, comment.association) and _is_a_person(comment.author)
     speaks_to_us = comment.body.lstrip().lower().startswith("@issuelens")
     return by_maintainer and not speaks_to_us and not same_name(comment.author.login, issue.author.login)
 

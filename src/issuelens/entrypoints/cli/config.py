@@ -5,7 +5,8 @@ from typing import Annotated, get_args
 
 from cyclopts import App, Parameter
 
-from issuelens.domain.errors import Misconfigured
+from issuelens.application.setup.limits import has_names, limits_naming_nothing, malformed_names
+from issuelens.domain.errors import IssueLensError, Misconfigured
 from issuelens.domain.policy import (
     CONFIG_FOLDER,
     CONFIG_NAME,
@@ -16,33 +17,58 @@ from issuelens.domain.policy import (
     config_among,
     parse_config,
 )
+from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import decode_text
+from issuelens.entrypoints.cli.checkout import checkout_at
 from issuelens.entrypoints.cli.output import say, show_json
+from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.files import read_up_to
 
 app = App(name="config")
 
 
 @app.command
-def check(
+async def check(
     file: Annotated[Path | None, Parameter(help="By default, .github/issuelens.yml in this folder.")] = None,
     /,
     *,
-    json: Annotated[bool, Parameter(negative="", help="Print the result as JSON.")] = False,
+    repository: Annotated[
+        str, Parameter(help="The owner/repo whose labels and people it names. Default: the origin of its checkout.")
+    ] = "",
+    common: Common = DEFAULTS,
 ) -> int:
     """Check a policy file and, if it is in a .github folder, the instruction files that it names."""
-    config = None
+    config, warnings = None, []
+    repository = repository and argument(parse_repository, repository)
     try:
         file = file or _find()
         config = parse_config(read_up_to(file, MAX_CONFIG_BYTES), str(file))
         problems = _instruction_problems(config, file)
+        warnings = await _warnings(config, file, repository, common)
     except Misconfigured as error:
         problems = [str(error)]
-    if json:
-        show_json({"valid": not problems, "problems": problems, "config": config})
+    if common.json:
+        show_json({"valid": not problems, "problems": problems, "warnings": warnings, "config": config})
     else:
         say(("\n".join(problems), "red") if problems else (f"{file} is valid.", "green"))
+        for warning in warnings:
+            say((warning, "yellow"))
     return int(bool(problems))
+
+
+async def _warnings(config: Config, file: Path, repository: str, common: Common) -> list[str]:
+    """The file is valid all the same, and a label may be about to be made."""
+    if not has_names(config):
+        return []
+    folder = file.absolute().parent
+    if not (name := repository or (folder.name == CONFIG_FOLDER and checkout_at(folder).origin)):
+        return [*malformed_names(config), "Its labels and people were not looked up; add --repository OWNER/REPO."]
+    try:
+        container = common.container(no_model=True)
+        async with container.cleanup():
+            return await limits_naming_nothing(container.tracker(), name, config)
+    except IssueLensError as error:
+        return [*malformed_names(config), f"Its labels and people could not be looked up in {name}. {error}"]
 
 
 def _find() -> Path:

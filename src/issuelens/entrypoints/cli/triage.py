@@ -151,12 +151,13 @@ def _show_backlog(repository: str, result: BacklogResult, *, apply: bool, as_jso
             else {"subject": str(step.issue), "error": step.error}
             for step in result.steps
         ]
-        show_json({"repository": repository, "issues": issues, "tokens": result.tokens, "stopped": result.stopped})
+        totals = {"tokens": result.tokens, "stopped": result.stopped, "passed_over": result.passed_over}
+        show_json({"repository": repository, "issues": issues, **totals})
     else:
         say(result.summary)
         if not apply and any(step.proposal and step.proposal.effects for step in result.steps):
             say(("This is a preview; add --apply to write what it shows, with no new model calls for these.", "dim"))
-        elif result.stopped:
+        elif result.stopped and apply:
             say(("Run it again to go on from here.", "dim"))
         if any(receipt.cause == "held" for step in result.steps for receipt in step.receipts or ()):
             say(("To decide what waits: issuelens inbox", "dim"))

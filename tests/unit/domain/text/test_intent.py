@@ -1,11 +1,30 @@
 import pytest
 
-from issuelens.domain.text.intent import (
-    asks_for_label,
-    asks_to_assign,
-    policy_sets_duplicate_rubric,
-    sets_duplicate_rubric,
+from issuelens.domain.plan.approval import approves
+from issuelens.domain.text.intent import asks_for
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "quotation", "asked"),
+    [
+        ("put ana on #5", "ana", "put ana on #5", True),
+        ("Hm. **Ana** should  take this one.", "ana", "“ana should take this one”", True),
+        ("Bitte an @ana geben", "ana", "an @ana geben", True),
+        ("请把这个交给ana处理", "ana", "交给ana", True),
+        ("no comment\nana takes it", "ana", "ana takes it", True),
+        ("ponle la etiqueta `good first issue`", "good first issue", "la etiqueta good first issue", True),
+        ("put ana on #5", "bo", "put ana on #5", False),
+        ("put ana on #5", "bo", "put bo on #5", False),
+        ("ana filed it; put someone on it", "ana", "put someone on it", False),
+        ("put anastasia on it", "ana", "put ana", False),
+        ("Don't put ana on it", "ana", "put ana on it", False),
+        ("Assign ana/widgets#1", "ana", "Assign ana/widgets#1", False),
+        ("Mail ana@example.com or bo@ana.example", "ana", "Mail ana@example.com or bo@ana.example", False),
+        ("", "ana", "assign ana", False),
+    ],
 )
+def test_a_quotation_must_be_the_maintainers_own_and_hold_the_name(words, name, quotation, asked):
+    assert asks_for(words, name, quotation) == asked
 
 
 @pytest.mark.parametrize(
@@ -15,48 +34,34 @@ from issuelens.domain.text.intent import (
         ("Label issue 1 as `LGTM`", True),
         ("Label https://github.com/a/b/issues/1 as lgtm", True),
         ("label a/b#1 bug, p1 and lgtm", True),
-        ("use the lgtm label", True),
         ("Don't assign anyone, but add lgtm", True),
         ("lgtm, please triage", False),
         ("Triage it; the last one had lgtm", False),
+        ("Add a label. The last one had lgtm", False),
         ("don't add lgtm", False),
-        ("Never, ever use lgtm. Do not apply the lgtm label", False),
         ("add bug but not lgtm", False),
         ("add lgtm-bot", False),
     ],
 )
-def test_a_label_must_be_asked_for(words, asked):
-    assert asks_for_label(words, "lgtm", ["bug", "p1"]) == asked
+def test_only_a_plain_order_needs_no_quotation(words, asked):
+    assert asks_for(words, "lgtm") == asked
 
 
 @pytest.mark.parametrize(
-    ("words", "asked"),
+    ("words", "quotation", "approved"),
     [
-        ("Assign acme/widgets#1 to bo and Ana.", True),
-        ("@ana can take it", True),
-        ("交给 @ana", True),
-        ("Assign ana/widgets#1", False),
-        ("Assign https://github.com/bo/ana#1", False),
-        ("Assign it and mail ana@example.com or bo@ana.example", False),
-        ("Triage what ana filed. Assign someone", False),
-        ("Assign anyone except @ana", False),
-        ("Don't assign ana", False),
-        ("Assign someone, @ana is away", False),
+        ("I don't see any problems, approved", "approved", True),
+        ("I don't see any problems, approved", "I don't see any problems, approved", True),
+        ("Approved, thanks!", "Approved, thanks!", True),
+        ("Sieht gut aus, genehmigt.", "genehmigt", True),
+        ("这个方案批准了。", "批准了", True),
+        ("Thanks.", "Thanks.", False),
+        ("Thank you for the plan, @issuelens", "Thank you for the plan", False),
+        ("Thanks.", "approved", False),
+        ("Not approved, thanks", "approved", False),
+        ("Approved, if the tests pass", "Approved", False),
+        ("批准了吗？", "批准了", False),
     ],
 )
-def test_an_assignee_must_be_asked_for(words, asked):
-    assert asks_to_assign(words, "ana") == asked
-
-
-@pytest.mark.parametrize(
-    ("words", "in_a_request", "in_policy"),
-    [
-        ("Find duplicates of a/b#1, and is it a duplicate?", False, False),
-        ("Also search acme/core for duplicates.", False, False),
-        ("Treat the same crash id as a duplicate", True, True),
-        ("Lower the threshold to 60", True, True),
-        ("An identical exit code is enough.", False, True),
-    ],
-)
-def test_only_a_rubric_replaces_the_rubric(words, in_a_request, in_policy):
-    assert (sets_duplicate_rubric(words), policy_sets_duplicate_rubric(words)) == (in_a_request, in_policy)
+def test_an_approval_is_quoted_and_is_more_than_thanks(words, quotation, approved):
+    assert approves(words, quotation) == approved

@@ -9,17 +9,18 @@ from msgspec import Struct
 from issuelens.application.concurrency import all_of
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
-from issuelens.application.previews import earlier_run
+from issuelens.application.previews import earlier_run, mark_applied, was_applied
 from issuelens.application.reading.paging import pages
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Watcher
 from issuelens.domain.effects.base import EffectKind, Receipt
+from issuelens.domain.effects.issue import OnIssue
 from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, IssueLensError, LimitExceeded, NotFound
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.history.mirror import IMPORTED
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.refs import IssueRef
+from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.runs import Event, RunSummary
 from issuelens.domain.tracker.issues import Issue, Repository, Timeline
 from issuelens.domain.triage.backlog import is_triaged
@@ -32,6 +33,7 @@ _TRIAGED_AT_ONCE = 4
 _SYNC_PAGES = 200
 _ABOUT_ONE_ISSUE = (Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound)
 _FAILURES_IN_A_ROW = 3
+_PASSED_OVER = "Still waiting for a person after an earlier run: {:,}; `--again` takes another look."
 _Waiting = tuple[IssueRef, Grant, Proposal | None]
 """With the preview that an earlier run left, if any."""
 
@@ -55,15 +57,18 @@ class BacklogResult(Struct):
     """Why it ended before the backlog did."""
     interrupted: bool = False
     """Whether that was a failure, rather than a limit."""
+    passed_over: int = 0
+    """Untriaged issues for which an earlier run had nothing to write, or holds its writes for review."""
 
     @property
     def summary(self) -> str:
         failed = sum(step.failed for step in self.steps)
+        left = _PASSED_OVER.format(self.passed_over) * bool(self.passed_over)
         if not (self.steps or self.stopped):
-            return "No open issue waits for triage."
+            return left or "No open issue waits for triage."
         facts = [f"{len(self.steps) - failed:,} triaged", *[f"{failed:,} failed"] * bool(failed)]
         facts += [f"{self.tokens:,} tokens"] * bool(self.tokens)
-        return f"{', '.join(facts)}. {self.stopped}".strip()
+        return " ".join(filter(None, [f"{', '.join(facts)}.", self.stopped, left]))
 
 
 async def triage_backlog(
@@ -104,6 +109,7 @@ async def triage_backlog(
             grant = Grant.on_issue(requester, ref := IssueRef(repository, issue.number), kinds, related)
             earlier, finished = (None, False) if again else await _earlier(lens, ref, issue, grant)
             if finished:
+                result.passed_over += not _has_our_mark(issue, earlier)
                 continue
             if len(result.steps) + len(batch) >= limit:
                 result.stopped = f"More issues wait beyond the limit of {limit:,}."
@@ -124,7 +130,10 @@ async def triage_backlog(
         try:
             if isinstance(proposal, IssueLensError):
                 raise proposal
-            return BacklogEntry(ref, proposal, await lens.apply(proposal, watch=watch) if apply else None)
+            if not apply:
+                return BacklogEntry(ref, proposal)
+            await mark_applied(lens, proposal)
+            return BacklogEntry(ref, proposal, await lens.apply(proposal, watch=watch))
         except _ABOUT_ONE_ISSUE as error:
             return BacklogEntry(ref, error=str(error))
 
@@ -148,7 +157,7 @@ async def triage_backlog(
 
 async def _untriaged(tracker: TrackerReader, home: Repository) -> AsyncIterator[Issue]:
     """Reads only as far as it is asked to. Triage moves an issue to the front, so no later one is missed."""
-    limits, identity = (await load_policy(tracker, home.name)).limits, await tracker.identity()
+    config, identity = (await load_policy(tracker, home.name)).config, await tracker.identity()
 
     async def waits(issue: Issue) -> bool:
         is_untouched = not (issue.labels or issue.assignees or issue.comment_count)
@@ -159,7 +168,8 @@ async def _untriaged(tracker: TrackerReader, home: Repository) -> AsyncIterator[
         issues = [
             each
             for each in page.items
-            if not (each.number in seen or each.is_pull_request or each.locked or limits.reason_to_skip(each))
+            if not (each.number in seen or each.is_pull_request or each.locked)
+            if not (config.limits.reason_to_skip(each) or config.reason_to_leave(each))
         ]
         seen.update(each.number for each in issues)
         for start in range(0, len(issues), _READ_AT_ONCE):
@@ -174,8 +184,18 @@ async def _earlier(lens: IssueLens, ref: IssueRef, issue: Issue, grant: Grant) -
     if earlier := await earlier_run(lens, TriageJob(ref), grant):
         run, proposal = earlier
         if proposal.is_reusable(ref.key, issue, run.updated_at):
-            return proposal, run.status != "proposed"
+            return proposal, was_applied(await lens.ports.runs.events(run.id))
     return None, False
+
+
+def _has_our_mark(issue: Issue, proposal: Proposal | None) -> bool:
+    """Whether a label or an assignee that it proposed is on the issue."""
+    return any(
+        has_name(issue.labels if kind == "label" else issue.assignees, name)
+        for effect in (proposal.effects if proposal else ())
+        if isinstance(effect, OnIssue)
+        for kind, name in effect.picks
+    )
 
 
 def _over_budget(runs: Sequence[RunSummary], budget: int) -> str:

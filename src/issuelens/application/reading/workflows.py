@@ -1,0 +1,56 @@
+"""Reads which labels a repository's workflows listen for, once for each commit of its default branch."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from issuelens.application.concurrency import all_of
+from issuelens.application.context import Context
+from issuelens.application.reading.policy import Policy
+from issuelens.domain.errors import LimitExceeded, NotFound
+from issuelens.domain.policy import CONFIG_FOLDER
+from issuelens.domain.triage.workflows import labels_listened_for
+from issuelens.ports.history import History
+from issuelens.ports.tracker import SourceReader
+
+Triggers = tuple[tuple[str, str], ...]
+_FOLDER = f"{CONFIG_FOLDER}/workflows"
+_READ_AT_ONCE = 8
+
+
+@dataclass
+class _Known:
+    commit: str = ""
+    triggers: Triggers = ()
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+# Kept for as long as the application lives, which its history stands for.
+_known: WeakKeyDictionary[History, dict[str, _Known]] = WeakKeyDictionary()
+
+
+async def label_triggers(context: Context, repository: str, policy: Policy) -> Triggers:
+    """Each label's pattern, with the workflow's path. A failure stops the run, since any label might then start one."""
+    if "workflows" not in await policy.names_in(CONFIG_FOLDER):
+        return ()
+    commit = await context.tracker.commit_sha(repository)
+    known = _known.setdefault(context.ports.history, {}).setdefault(repository.lower(), _Known())
+    async with known.lock:
+        if known.commit != commit:
+            known.triggers, known.commit = await _read(context.tracker, repository), commit
+        return known.triggers
+
+
+async def _read(source: SourceReader, repository: str) -> Triggers:
+    slots = asyncio.Semaphore(_READ_AT_ONCE)
+
+    async def triggers_in(path: str) -> Triggers:
+        async with slots:
+            with suppress(NotFound, LimitExceeded):
+                # With no commit in the address, GitHub confirms an unchanged file at no cost to the quota.
+                return tuple((label, path) for label in sorted(labels_listened_for(await source.file(repository, path))))
+        return ()
+
+    names = [name for name in await source.folder(repository, _FOLDER) if name.endswith((".yml", ".yaml"))]
+    return tuple(each for found in await all_of(triggers_in(f"{_FOLDER}/{name}") for name in names) for each in found)

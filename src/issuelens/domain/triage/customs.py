@@ -1,0 +1,158 @@
+"""How a repository uses its labels and its forms, learned from its history. Triage and the backtest both obey this."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from itertools import combinations
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from issuelens.domain.history.advice import Suggestion
+from issuelens.domain.history.duplicates import means_duplicate
+from issuelens.domain.history.mirror import Precedent
+from issuelens.domain.refs import has_name, matches_any, same_name
+from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.triage.label_names import means_waiting, names_an_outcome, scale_of
+
+LEARNED_FROM = 1500
+"""So many recent issues are enough, and customs change."""
+_AT_CLOSING = timedelta(hours=1)
+_FEWEST_CASES = 3
+_EXPECTED_MEETINGS = 4
+_FEWEST_WORDS = 3
+_TITLE_TAG = re.compile(r"\A\s*(?:\[[^\]\n]{0,30}\]:?|\w{1,20}:\s*\Z)")
+_NOT_TYPED = re.compile(r"<!--.*?(?:-->|\Z)|^(?:#{1,6} |[-*] \[ \] )[^\n]*|_No response_", re.DOTALL | re.MULTILINE)
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")
+
+
+class Customs(Struct, frozen=True):
+    """Label names are in lower case."""
+
+    outcomes: frozenset[str] = frozenset()
+    """Labels that people set as they close an issue."""
+    openers: frozenset[str] = frozenset()
+    """Labels that people set on open issues, whatever their names suggest."""
+    rivals: frozenset[tuple[str, str]] = frozenset()
+    """Pairs, each in alphabetical order, that are both common and yet hardly ever meet."""
+    companions: frozenset[tuple[str, str]] = frozenset()
+    """Pairs that often meet, whatever their names suggest."""
+    form_lines: frozenset[str] = frozenset()
+    """Lines that many reporters left in, and so did not write."""
+    groups: tuple[tuple[str, ...], ...] = ()
+    """Policy's `exclusive_labels`."""
+    triggers: tuple[tuple[str, str], ...] = ()
+    """Patterns of the labels that workflows listen for, each with its workflow's path."""
+
+    def objection(self, label: str, present: Iterable[str]) -> str | None:
+        """Why the label is not added unasked to an issue that has those."""
+        name = label.casefold()
+        if workflow := next((path for pattern, path in self.triggers if matches_any([pattern], label)), None):
+            return f"{workflow} listens for that label, so a maintainer must ask for it"
+        is_outcome = name in self.outcomes or (names_an_outcome(name) and name not in self.openers)
+        if is_outcome and not means_duplicate(name):  # that one has its own, stricter rule
+            return "that label records how an issue ended"
+        rival = next((other for other in present if self._are_rivals(name, other.casefold())), None)
+        return rival and f"it does not go together with {rival}"
+
+    def typed_in(self, issue: Issue) -> str:
+        """The report without its form."""
+        lines = (line for line in _NOT_TYPED.sub("", issue.body).splitlines() if line.strip() not in self.form_lines)
+        return "\n".join([_TITLE_TAG.sub("", issue.title), *lines])
+
+    def words_typed_in(self, issue: Issue) -> int:
+        return len(set(_WORD.findall(self.typed_in(issue)[:2000].casefold())))
+
+    def can_judge(self, issue: Issue) -> bool:
+        """With next to no words, history would only repeat what is most common."""
+        return self.words_typed_in(issue) >= _FEWEST_WORDS
+
+    def fitting(self, suggestions: Iterable[Suggestion], issue: Issue) -> tuple[Suggestion, ...]:
+        """History's labels, best first, without those that the issue has or that it should not get."""
+        kept: list[Suggestion] = []
+        for each in suggestions if self.can_judge(issue) else ():
+            if not (has_name(issue.labels, each.name) or self.objection(each.name, issue.labels)):
+                beaten = self.objection(each.name, (better.name for better in kept if better.likely))
+                kept.append(replace(each, likely=False, calibrated=False) if beaten else each)
+        return tuple(kept)
+
+    def _are_rivals(self, one: str, other: str) -> bool:
+        if same_name(one, other):
+            return False
+        if any(matches_any(group, one) and matches_any(group, other) for group in self.groups):
+            return True
+        pair = (min(one, other), max(one, other))
+        by_name = scale_of(one) is not None and scale_of(one) == scale_of(other)
+        return pair in self.rivals or (by_name and pair not in self.companions)
+
+
+def learn_customs(precedents: Sequence[Precedent]) -> Customs:
+    outcomes, openers = _by_timing(precedents)
+    rivals, companions = _by_company(precedents, outcomes)
+    return Customs(outcomes, openers, rivals, companions, _form_lines(precedents))
+
+
+def _by_timing(precedents: Sequence[Precedent]) -> tuple[frozenset[str], frozenset[str]]:
+    timings = Counter(timing for each in precedents for timing in _timings(each))
+    outcomes, openers = set(), set()
+    for name in {name for name, _ in timings}:
+        late, early = timings[name, True], timings[name, False]
+        if late >= max(_FEWEST_CASES, 4 * early):
+            outcomes.add(name)
+        # An issue may stay open for a while after `wontfix`, so it takes many cases to overrule a name.
+        elif early >= max(10, 4 * late) and not _all_closed(precedents, name):
+            openers.add(name)
+    return frozenset(outcomes), frozenset(openers)
+
+
+def _timings(precedent: Precedent) -> Iterator[tuple[str, bool]]:
+    """Each label, and whether it was set as the issue was closed, or later. Left out where that is not on record."""
+    issue = precedent.issue
+    for mark in precedent.marks:
+        if mark.kind == "label" and not mark.removed:
+            if issue.state == "open" or issue.closed_at is None:
+                yield mark.subject.casefold(), False
+            else:
+                # Of an issue that was dealt with in minutes, every label is near the closing.
+                near = min(_AT_CLOSING, (issue.closed_at - issue.created_at) / 10)
+                yield mark.subject.casefold(), mark.at >= issue.closed_at - near
+
+
+def _all_closed(precedents: Sequence[Precedent], name: str) -> bool:
+    return not any(each.issue.state == "open" and has_name(each.issue.labels, name) for each in precedents)
+
+
+def _by_company(
+    precedents: Sequence[Precedent], outcomes: frozenset[str]
+) -> tuple[frozenset[tuple[str, str]], frozenset[tuple[str, str]]]:
+    """A label that is taken off once an issue is sorted never meets the others either, so it is nobody's rival."""
+    sets = [sorted({name.casefold() for name in each.labels}) for each in precedents if each.labels]
+    uses = Counter(name for names in sets for name in names)
+    meetings = Counter(pair for names in sets for pair in combinations(names, 2))
+    marks = (mark for each in precedents for mark in each.marks)
+    removals = Counter(mark.subject.casefold() for mark in marks if mark.kind == "label" and mark.removed)
+    lasting = [
+        name
+        for name, count in sorted(uses.items())
+        if count >= _EXPECTED_MEETINGS and removals[name] * 2 < count and not (name in outcomes or means_waiting(name))
+    ]
+    rivals = (
+        (one, other)
+        for one, other in combinations(lasting, 2)
+        if (by_chance := uses[one] * uses[other] / len(sets)) >= _EXPECTED_MEETINGS
+        and meetings[one, other] <= by_chance / 10
+    )
+    companions = (
+        pair for pair, count in meetings.items() if count >= max(_FEWEST_CASES, min(uses[each] for each in pair) / 4)
+    )
+    return frozenset(rivals), frozenset(companions)
+
+
+def _form_lines(precedents: Sequence[Precedent]) -> frozenset[str]:
+    """By authors, since one person may post the same text many times."""
+    written = {
+        (line.strip(), each.issue.author.login) for each in precedents for line in each.issue.body[:3000].splitlines()
+    }
+    authors = Counter(line for line, _ in written)
+    return frozenset(line for line, count in authors.items() if count >= max(5, len(precedents) // 100))

@@ -1,0 +1,49 @@
+"""What a label's name says by common convention. This serves where a tracker's own history says nothing."""
+
+import re
+
+_TOPIC = re.compile(r"\W*(?:(?:area|component|comp|module|topic|scope|team|sig|pkg|package|feature) ?[/:-]|a-)", re.I)
+_GATE = re.compile(
+    r"(?<![a-z])(?:(?:auto)?(?:approv(?:e|ed|al)|merge|deploy)|lgtm|(?:safe|ok).to.test|accepted|fix.me"
+    r"|auto.?(?:close|fix))(?![a-z])",
+    re.I,
+)
+_OUTCOME = re.compile(
+    r"(?:^|[/:] ?|^\W+|^[rs]-)(?:won.?t.?(?:fix|do)|fixed(?:.in\b.*)?|released|resolved|invalid|stale|rotten|not.planned"
+    r"|(?:as|by).design(?:ed)?|not.a.bug|works.?for.?me)\W*$|^resolution\b",
+    re.I,
+)
+_WAITING = re.compile(
+    r"(?<![a-z])(?:needs?|awaiting|waiting|pending|un(?:triaged|confirmed|verified|reviewed)|to.triage|inbox)(?![a-z])"
+    r"|(?:^|[/:] ?)\W*(?:triage|new)(?:.(?:me|required|needed))?\W*$",
+    re.I,
+)
+_SCALES = {
+    "priority": r"(?:^|\W)prio(?:rity)?(?:\W|\d|$)|^\W*p(?:\d\b|-(?:critical|high|medium|low)\b)",
+    "severity": r"(?:^|\W)sev(?:erity)?(?:\W|\d|$)",
+    "size": r"^\W*(?:size|effort) ?[/:]",
+    "type": r"^\W*(?:(?:kind|type|issue|category|[ct])\W+)?(?:bug|enhancement|feature(?:.request)?|question)\W*$",
+}
+
+
+def gates_automation(label: str) -> bool:
+    """`area/merge-queue` names a part of the product, and asks for no merge."""
+    return bool(_GATE.search(label)) and not _TOPIC.match(label)
+
+
+def names_an_outcome(label: str) -> bool:
+    return bool(_OUTCOME.search(label)) and not _TOPIC.match(label)
+
+
+def means_waiting(label: str) -> bool:
+    """Such as `needs-triage`: it says that a judgement is still to come."""
+    return bool(_WAITING.search(label))
+
+
+def scale_of(label: str) -> str | None:
+    """The scale on which the label is one step, such as priority. `a::b` is the convention for any other scale."""
+    if "::" in label:
+        return label.rpartition("::")[0].casefold()
+    if _TOPIC.match(label) and not re.fullmatch("feature.request", label, re.I) or means_waiting(label):
+        return None
+    return next((scale for scale, pattern in _SCALES.items() if re.search(pattern, label, re.I)), None)

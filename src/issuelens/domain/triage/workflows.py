@@ -1,0 +1,82 @@
+"""The labels on issues that a GitHub Actions workflow listens for."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+MAX_WORKFLOW_BYTES = 256 * 1024
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every value stays text, and `on` does not become True
+_MAX_DEPTH = 8
+_NEW_LABEL = re.compile(r"\blabel\.name\b")
+_ANY_LABEL = re.compile(r"\blabel\.name\b|\bissue\.labels\b")
+_LITERAL = re.compile(r"(?='([^'\n]{1,100})'|\"([^\"\n]{1,100})\")")
+_VARIABLE = re.compile(r"\benv\.(\w+)")
+_NEGATED = re.compile(r"!=|!\s*\(?\s*(?:contains|startsWith|endsWith)|==\s*false", re.I)
+_SEARCH = re.compile(r"--label[ =]+(?:\"([^\"]+)\"|'([^']+)'|(\S+))")
+_SELECTING_INPUT = re.compile(
+    r"labell?ed|.*trigger.*label.*|.*label.*trigger.*|(?:only|any.of|required|include).*labels?"
+    r"|stale.issue.label|.*required.?label",
+    re.I,
+)
+
+
+def labels_listened_for(content: bytes) -> set[str]:
+    """As patterns. A workflow that is not valid YAML never runs, and one for pull requests never sees an issue."""
+    if b"label" not in content.lower() or len(content) > MAX_WORKFLOW_BYTES or content.count(b"[") > 5000:
+        return set()
+    try:
+        workflow = yaml.load(content, _LOADER)
+    except (yaml.YAMLError, RecursionError):
+        return set()
+    events = _events(workflow.get("on")) if isinstance(workflow, dict) else {}
+    issues = events.get("issues")
+    types = issues.get("types", "labeled") if isinstance(issues, dict) else "labeled"
+    on_label = "workflow_call" in events or ("issues" in events and "labeled" in _events(types))
+    if not (on_label or "schedule" in events):
+        return set()
+    entries = list(_entries(workflow, set()))
+    variables = {key: text for parent, key, text in entries if parent == "env"}
+    found: set[str] = set()
+    for parent, key, text in entries:
+        if parent == "with" and _SELECTING_INPUT.fullmatch(key):
+            found.update(each.strip() for each in re.split(r"[,\n]", text))
+        elif on_label and key == "if":
+            tests = (each for each in re.split(r"&&|\|\|", text) if not _NEGATED.search(each))
+            found.update(name for each in tests if _ANY_LABEL.search(each) for name in _compared(each, variables))
+        elif key in ("run", "script"):
+            for line in text.splitlines():
+                if on_label and _NEW_LABEL.search(line):
+                    found.update(_compared(line, variables))
+                elif "gh issue list" in line and re.search(r"gh issue (?:close|lock|delete|transfer)", text):
+                    found.update("".join(each) for each in _SEARCH.findall(line))
+    return {each for each in found if each.strip("* ")}
+
+
+def _events(value: Any) -> dict[str, Any]:
+    """One name, a list of them or a mapping."""
+    if isinstance(value, dict):
+        return value
+    return {each: None for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)}
+
+
+def _entries(node: Any, seen: set[int], parent: str = "", depth: int = 0) -> Iterator[tuple[str, str, str]]:
+    """Each text, after its mapping's key and its own. An alias is followed once, so none can multiply the work."""
+    if isinstance(node, str) or id(node) in seen or depth > _MAX_DEPTH:
+        return
+    seen.add(id(node))
+    for key, value in node.items() if isinstance(node, dict) else ((parent, each) for each in node):
+        if isinstance(value, str):
+            yield parent, key, value
+        else:
+            yield from _entries(value, seen, key, depth + 1)
+
+
+def _compared(test: str, variables: dict[str, str]) -> Iterator[str]:
+    names = ["".join(each) for each in _LITERAL.findall(test)]
+    names += [variables[each] for each in _VARIABLE.findall(test) if each in variables]
+    part = re.search(r"(startsWith|endsWith|contains)\(\s*github\.event\.label\.name|name\.(startsWith)", test, re.I)
+    shapes = {"startswith": "{}*", "endswith": "*{}", "contains": "*{}*"}
+    shape = shapes[(part[1] or part[2]).lower()] if part else "{}"
+    return (shape.format(name) for name in names)
