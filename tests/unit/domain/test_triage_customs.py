@@ -65,7 +65,9 @@ def test_history_suggests_only_what_is_new_and_fits():
 
 
 def test_an_empty_form_is_no_evidence():
-    form = "Describe the problem as well as you can\n### Version\n\n_No response_\n<!-- be kind to us -->\n- [ ] I looked"
+    form = (
+        "Describe the problem as well as you can\n### Version\n\n_No response_\n<!-- be kind to us -->\n- [ ] I looked"
+    )
     customs = learn_customs([precedent_of(issue(body=form, author=User(f"u{n}")), ()) for n in range(5)])
     reports = [issue(".", "."), issue("[Bug]: ?", form), issue("启动时崩溃"), issue(body=form)]
     assert [customs.can_judge(each) for each in reports] == [False, False, True, True]
@@ -81,7 +83,7 @@ def test_a_name_that_gates_automation_is_not_a_topic():
     [
         ("{issues: {types: [labeled]}}", "if: github.event.label.name == 'go'", ["go"]),
         ("issues", "if: contains(github.event.issue.labels.*.name, 'go') && github.actor == 'bug'", ["go"]),
-        ("[issues]", "if: contains(fromJSON('[\"go\", \"run/x\"]'), github.event.label.name)", ["go", "run/x"]),
+        ("[issues]", 'if: contains(fromJSON(\'["go", "run/x"]\'), github.event.label.name)', ["go", "run/x"]),
         ("issues", "if: startsWith(github.event.label.name, 'run/')", ["run/x"]),
         ("issues", "{env: {L: go}, steps: [{if: github.event.label.name == env.L}]}", ["go"]),
         ("issues", "steps: [{with: {script: \"if (context.payload.label.name !== 'go') return\"}}]", ["go"]),

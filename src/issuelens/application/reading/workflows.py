@@ -49,7 +49,9 @@ async def _read(source: SourceReader, repository: str) -> Triggers:
         async with slots:
             with suppress(NotFound, LimitExceeded):
                 # With no commit in the address, GitHub confirms an unchanged file at no cost to the quota.
-                return tuple((label, path) for label in sorted(labels_listened_for(await source.file(repository, path))))
+                return tuple(
+                    (label, path) for label in sorted(labels_listened_for(await source.file(repository, path)))
+                )
         return ()
 
     names = [name for name in await source.folder(repository, _FOLDER) if name.endswith((".yml", ".yaml"))]

@@ -7,9 +7,9 @@ from issuelens.application.ports import Options
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_home, writable_wiki
 from issuelens.application.schemas import inline_schema
+from issuelens.application.setup.limits import limits_naming_nothing
 from issuelens.application.submission import REMINDER, Submission
 from issuelens.application.tools import CATALOGUE, INVESTIGATION
-from issuelens.application.setup.limits import limits_naming_nothing
 from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import Forbidden, IssueLensError
 from issuelens.domain.policy import Capability

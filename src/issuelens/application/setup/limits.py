@@ -31,7 +31,9 @@ async def limits_naming_nothing(tracker: TrackerReader, repository: str, config:
             near = difflib.get_close_matches(name.lower(), [each.lower() for each in existing], 1)
             advice = _AS_A_LIST if "," in name else f"the nearest is “{near[0]}”" if near else "correct or remove it"
             slips.append(f"`{key}` has “{name}”, which matches no label of {repository}; {advice}.")
-    logins = [each.removeprefix("@") for each in config.limits.never_assign if _LOGIN.fullmatch(each) and "*" not in each]
+    logins = [
+        each.removeprefix("@") for each in config.limits.never_assign if _LOGIN.fullmatch(each) and "*" not in each
+    ]
     assignable = await all_of(tracker.is_assignable(repository, login) for login in logins)
     slips += [
         f"`never_assign` has “{login}”, who is not among those who can be assigned in {repository}; check the spelling."
@@ -43,7 +45,11 @@ async def limits_naming_nothing(tracker: TrackerReader, repository: str, config:
 
 def _malformed_logins(config: Config) -> list[str]:
     limits = config.limits
-    lists = {"never_assign": limits.never_assign, "skip_authors": limits.skip_authors, "triage_bots": config.triage_bots}
+    lists = {
+        "never_assign": limits.never_assign,
+        "skip_authors": limits.skip_authors,
+        "triage_bots": config.triage_bots,
+    }
     return [
         f"`{key}` has “{name}”, which is not one person's login; {_AS_A_LIST}."
         for key, names in lists.items()

@@ -5,7 +5,7 @@ import re
 from issuelens.domain.text.intent import places_of
 
 _SENTENCE_END = re.compile(r"[.!?؟。\n]")
-_CLAUSE_END = re.compile(r"[,;:、—]| - | so ")
+_CLAUSE_END = re.compile(r"[,;]| [-—] | so ")
 # These catch a model that quotes a fragment, or takes politeness for consent. They can only ever say no.
 _CONDITION = re.compile(r"\b(?:before|until|unless|once|if|when|pending|awaiting)\b")
 _DENIAL = re.compile(r"\b(?:not|never|cannot|nobody|needs?)\b|n't\b")

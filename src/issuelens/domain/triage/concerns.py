@@ -21,7 +21,7 @@ NOTICES: dict[Concern, str] = {
 }
 """For maintainers. A job's summary can be public, so these give no details."""
 REPLIES: dict[Concern, str] = {
-    "vulnerability": "Thank you. Please add no more details here, and follow this repository's security policy instead.",
+    "vulnerability": "Thank you. Please add no more details here, and follow this repository's security policy.",
     "secret": "Please check this report for credentials, and revoke any that you find. Editing them out is not enough.",
     "spam": "This does not seem to be about this project. If it is, please describe the problem.",
 }
@@ -36,16 +36,21 @@ _ATTACK = re.compile(
     re.I,
 )
 _THREAT = re.compile(r"\b(?:vulnerab|exploit|attacker|malicious|unauthenticated|cve-\d|cwe-\d|cvss|poc\b)", re.I)
-_CERTAIN = re.compile(r"\ban? (?:\w+ ){0,2}attacker (?:\w+ ){0,6}(?:can|could|may)\b|\ballows? (?:\w+ ){0,3}attacker", re.I)
+_CERTAIN = re.compile(
+    r"\ban? (?:\w+ ){0,2}attacker (?:\w+ ){0,6}(?:can|could|may)\b|\ballows? (?:\w+ ){0,3}attacker", re.I
+)
 _TITLE = re.compile(r"\bvulnerab(?:ility|le)\b|^\W*security\s*[\]:]|漏洞|脆弱性|уязвимост|sicherheitslücke", re.I)
 _PITCH = re.compile(
     r"\b(?:casinos?|betting|jackpot|viagra|escorts?|porn|payday|loans?|helpline|toll.free|customer (?:care|service)"
-    r"|(?:support|contact|phone) number|airlines?|promo code|coupons?|discounts?|giveaway|cheap|best prices?|buy|followers"
-    r"|backlinks|(?:call|order|join|visit|click) (?:us|now|here|today)|limited (?:time )?offer|(?:earn|make) money"
-    r"|free (?:robux|money|spins|download)|full movie|watch online|recover\w* (?:\w+ ){0,2}(?:funds|crypto)|bonus)\b",
+    r"|(?:support|contact|phone) number|airlines?|promo code|coupons?|discounts?|giveaway|cheap|best prices?|buy"
+    r"|followers|backlinks|(?:call|order|join|visit|click) (?:us|now|here|today)|limited (?:time )?offer|bonus"
+    r"|(?:earn|make) money|free (?:robux|money|spins|download)|full movie|watch online"
+    r"|recover\w* (?:\w+ ){0,2}(?:funds|crypto))\b",
     re.I,
 )
-_CONTACT = re.compile(r"https?://(?!(?:[\w-]+\.)*github)|\bwww\.|\bt\.me/|whatsapp|telegram|\d{3}\W{1,3}\d{3}\W{1,3}\d{4}", re.I)
+_CONTACT = re.compile(
+    r"https?://(?!(?:[\w-]+\.)*github)|\bwww\.|\bt\.me/|whatsapp|telegram|\d{3}\W{1,3}\d{3}\W{1,3}\d{4}", re.I
+)
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _READ = 20_000
 
@@ -61,7 +66,11 @@ def concern_about(issue: Issue, customs: Customs) -> Concern | None:
         return "vulnerability"
     pitches = {each.lower() for each in _PITCH.findall(words)}
     is_advert = len(pitches) >= (2 if _PITCH.search(issue.title) else 3) and _CONTACT.search(words)
-    return "spam" if is_advert and "```" not in typed and not is_known_maintainer(issue.author, issue.association) else None
+    return (
+        "spam"
+        if is_advert and "```" not in typed and not is_known_maintainer(issue.author, issue.association)
+        else None
+    )
 
 
 def _looks_real(secret: str) -> bool:

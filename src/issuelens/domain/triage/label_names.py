@@ -9,8 +9,8 @@ _GATE = re.compile(
     re.I,
 )
 _OUTCOME = re.compile(
-    r"(?:^|[/:] ?|^\W+|^[rs]-)(?:won.?t.?(?:fix|do)|fixed(?:.in\b.*)?|released|resolved|invalid|stale|rotten|not.planned"
-    r"|(?:as|by).design(?:ed)?|not.a.bug|works.?for.?me)\W*$|^resolution\b",
+    r"(?:^|[/:] ?|^\W+|^[rs]-)(?:won.?t.?(?:fix|do)|fixed(?:.in\b.*)?|released|resolved|invalid|stale|rotten"
+    r"|not.planned|(?:as|by).design(?:ed)?|not.a.bug|works.?for.?me)\W*$|^resolution\b",
     re.I,
 )
 _WAITING = re.compile(
@@ -44,6 +44,6 @@ def scale_of(label: str) -> str | None:
     """The scale on which the label is one step, such as priority. `a::b` is the convention for any other scale."""
     if "::" in label:
         return label.rpartition("::")[0].casefold()
-    if _TOPIC.match(label) and not re.fullmatch("feature.request", label, re.I) or means_waiting(label):
+    if (_TOPIC.match(label) and not re.fullmatch("feature.request", label, re.I)) or means_waiting(label):
         return None
     return next((scale for scale, pattern in _SCALES.items() if re.search(pattern, label, re.I)), None)

@@ -265,4 +265,4 @@ def test_only_what_looks_like_a_file_of_this_repository_is_a_citation():
 @given(st.text(), st.text())
 def test_nothing_approves_that_was_not_said(said, quotation):
     assert not approves(said, f"{quotation} zqzq") or "zqzq" in said.casefold()
-    assert not approves("I have not decided on " + said.translate(dict.fromkeys(map(ord, ".!?"))), quotation)
+    assert not approves("I have not decided on " + "".join(filter(str.isalnum, said)), quotation)
