@@ -6,9 +6,9 @@ from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.mirror import Mark, precedent_of
 from issuelens.domain.refs import matches_any
 from issuelens.domain.tracker.issues import Issue, User
+from issuelens.domain.tracker.label_names import gates_automation
 from issuelens.domain.triage.concerns import concern_about
 from issuelens.domain.triage.customs import Customs, learn_customs
-from issuelens.domain.triage.label_names import gates_automation
 from issuelens.domain.triage.workflows import labels_listened_for
 
 FILED = datetime(2026, 1, 1, tzinfo=UTC)

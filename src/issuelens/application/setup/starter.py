@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from issuelens.domain.triage.label_names import gates_automation
+from issuelens.domain.tracker.label_names import gates_automation
 
 _SHOWN = 12
 _VERDICTS = re.compile(

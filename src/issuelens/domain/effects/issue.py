@@ -14,7 +14,7 @@ from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, Stamp, stamped, text_digest
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import sanitise
-from issuelens.domain.triage.label_names import gates_automation
+from issuelens.domain.tracker.label_names import gates_automation
 
 PickKind = Literal["label", "owner", "duplicate"]
 Picks = Sequence[tuple[PickKind, str]]

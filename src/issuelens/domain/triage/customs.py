@@ -14,7 +14,7 @@ from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.refs import has_name, matches_any, same_name
 from issuelens.domain.tracker.issues import Issue
-from issuelens.domain.triage.label_names import means_waiting, names_an_outcome, scale_of
+from issuelens.domain.tracker.label_names import means_waiting, names_an_outcome, scale_of
 
 LEARNED_FROM = 1500
 """So many recent issues are enough, and customs change."""
