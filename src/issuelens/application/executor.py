@@ -21,6 +21,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, WriteComment
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
+from issuelens.domain.fix.publication import as_published
 from issuelens.domain.pace import Pace
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal
@@ -133,7 +134,7 @@ class Executor:
                 ):
                     written = await writer.add_labels(labels)
                 else:
-                    written = await writer.write(first)
+                    written = await writer.write(as_published(first, self._receipts.values()))
         except OutcomeUnknown as error:
             # Waiting here, and not only before a retry, also protects a new run that knows nothing of this one.
             for effect in effects:

@@ -11,6 +11,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
+from issuelens.domain.fix.publication import as_published
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import UNDO, Proposal, Review
 
@@ -45,7 +46,7 @@ async def undo(
     await end_jobs(lens.ports, docket.run.id)
     original, receipts = docket.proposal, docket.receipts
     changes = [
-        (effect, cast("Effect | None", effect.inverse(receipt)))
+        (effect, cast("Effect | None", as_published(effect, receipts.values()).inverse(receipt)))
         for effect in reversed(original.effects)
         if (receipt := receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")
     ]

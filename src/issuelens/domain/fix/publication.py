@@ -6,6 +6,7 @@ from shlex import join
 from msgspec.structs import replace
 
 from issuelens.domain.effects import Effect
+from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.code import (
     FOUND,
     PENDING,
@@ -19,7 +20,7 @@ from issuelens.domain.effects.code import (
     OpenDraft,
     PushFix,
     PushSample,
-    fix_branch,
+    sample_branch,
 )
 from issuelens.domain.effects.issue import PostComment
 from issuelens.domain.fix.patch import tests_among, unified_diff
@@ -32,6 +33,7 @@ from issuelens.domain.tracker.files import Change, Commit, FileTree, checksum
 from issuelens.domain.tracker.issues import Repository
 
 FIX_REPORT = "fix-report"
+_DRAFT, _SAMPLE = "A new draft pull request", "Its verification branch"
 _CI_IS_OFF = f"Its commit carries `{SKIP_CI}`. Read the change first; any further commit then starts CI."
 
 
@@ -40,6 +42,16 @@ def candidate_in(report: FixReport, effects: Iterable[Effect]) -> Candidate | No
     push = push_among(effects)
     verified = report.candidate if report.outcome == "verified" else None
     return replace(verified, changes=push.commit.changes) if verified and push else None
+
+
+def as_published(effect: Effect, receipts: Iterable[Receipt]) -> Effect:
+    """The draft has no number when its report is proposed, so the link comes from the receipt for opening it."""
+    if not (isinstance(effect, PostComment) and effect.stamp.kind == FIX_REPORT):
+        return effect
+    if not (draft := next((each.result for each in receipts if "number" in each.result), None)):
+        return effect
+    text = effect.text.replace(_DRAFT, f"[Draft pull request #{draft['number']}]({draft['url']})", 1)
+    return replace(effect, text=text.replace(_SAMPLE, f"The branch `{sample_branch(int(draft['number']))}`"))
 
 
 def push_among(effects: Iterable[Effect]) -> PushFix | None:
@@ -73,10 +85,9 @@ def publication(
     )
     summary = sanitise(candidate.summary, issue.repository)  # alone, or a fence left open would swallow the table
     body = f"Fixes #{issue.number}\n\n{summary}\n\n{verification.table()}\n\nA model wrote this. {_CI_IS_OFF}"
-    link = f"{repository.url}/pulls?q=head%3A{fix_branch(correlation_id)}"
     report = (
-        f"A [draft pull request]({link}) has a fix for a maintainer to review.\n\n{verification.evidence()}\n\n"
-        "The branch `verification/pr-N`, where N is its number, has the tests without the fix."
+        f"{_DRAFT} has a fix for a maintainer to review.\n\n{verification.evidence()}\n\n"
+        f"{_SAMPLE} has the tests without the fix."
     )
     on = (issue, correlation_id)
     return [

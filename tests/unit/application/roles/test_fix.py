@@ -114,9 +114,17 @@ async def test_a_second_command_is_told_of_the_draft(loop, repo):
     for comment in (5, 5, 6, 6):
         await go(loop(*GOOD), command=f"acme/widgets#1:{comment}:go")
     assert [each.body[:24] for each in repo.comments[1].values()] == [
-        "A [draft pull request](h",
+        "[Draft pull request #2](",
         "There is a draft already",
     ]
+
+
+async def test_the_report_links_the_draft_and_can_be_undone(loop, repo):
+    proposal, _ = await go(lens := loop(*GOOD))
+    [report] = repo.comments[1].values()
+    assert f"]({repo.pull_requests[2].url}) has a fix" in report.body and "`verification/pr-2`" in report.body
+    await undo(lens, proposal.run_id, ANA)
+    assert repo.comments[1][report.id].body.startswith("_Withdrawn")
 
 
 async def test_apply_writes_what_the_preview_showed_without_the_model(loop, repo):
