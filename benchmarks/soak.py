@@ -26,16 +26,26 @@ def measure(name, nodes, events, **options):
         url = stack.enter_context(running_postgres()).new_database() if nodes > 1 else f"sqlite:///{folder}/soak.db"
         model_url = stack.enter_context(model_process("--verdict", VERDICT))
         model, half, start = offline_environment() | environment_for(model_url), events // 2, time.monotonic()
-        outcome = soak(folder, url, openings=half, commands=events - half, nodes=nodes, model=model, **options)
+        outcome = soak(
+            folder,
+            url,
+            openings=half,
+            commands=events - half,
+            approvals=events // 12,
+            nodes=nodes,
+            model=model,
+            **options,
+        )
         calls = httpx.get(f"{model_url}/stats", trust_env=False).json()["calls"]
     print(f"{name}, sent: {outcome.deliveries} deliveries")
     print(f"{name}, killed: {outcome.kills} times")
     print(f"{name}, taken over: {outcome.jobs_taken_over} jobs")
     print(f"{name}, GitHub's replies that failed: {outcome.failed_replies:.1%}")
     print(f"{name}, posted though the reply failed: {outcome.failed_after_writing} comments")
-    print(f"{name}, model: {calls / events:.3f} calls an event")
+    print(f"{name}, model: {calls / (events + events // 12):.3f} calls an event")
     print(f"{name}, time: {time.monotonic() - start:.0f} s")
     print(f"{name}, not done: {sum(count for state, count in outcome.jobs.items() if state != 'done')} jobs")
+    print(f"{name}, parked by two kills and retried: {outcome.parked_by_kills} jobs")
     print(f"{name}, lost: {outcome.lost} writes")
     print(f"{name}, repeated: {outcome.repeated} writes", flush=True)
     for fault in outcome.faults:

@@ -54,7 +54,7 @@ def cli(home, settings, *arguments):
 
 def test_a_small_soak_loses_nothing_and_repeats_nothing(tmp_path, database_url):
     nodes = 2 if database_url.startswith("postgresql") else 1
-    outcome = soak(tmp_path, database_url, openings=0, commands=24, kills=3 - nodes, nodes=nodes)
+    outcome = soak(tmp_path, database_url, openings=0, commands=18, approvals=6, kills=3 - nodes, nodes=nodes)
 
     assert (outcome.lost, outcome.repeated, outcome.jobs.keys()) == (0, 0, {"done"})
     assert outcome.failed_replies > 0

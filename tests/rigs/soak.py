@@ -10,12 +10,15 @@ from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 import httpx
 
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.queue import DurableQueue
+from issuelens.adapters.store.runs import SqlRunLog
+from issuelens.application.dockets import dockets_of
 from issuelens.domain.clock import now
 from issuelens.domain.stamps import as_ours
 from tests.rigs.github import Simulator
@@ -23,6 +26,8 @@ from tests.rigs.server import serving
 from tests.rigs.webhooks import ENVIRONMENT, comment_event, issue_event, until_settled
 
 NAME = "acme/widgets"
+TOKEN = {"ISSUELENS_API_TOKEN": "a-long-token-that-nobody-guesses"}
+AUTHORISED = {"Authorization": f"Bearer {TOKEN['ISSUELENS_API_TOKEN']}"}
 _COMMANDS_ON_AN_ISSUE = 3
 _SECONDS_BETWEEN_DELIVERIES = 0.05
 
@@ -34,6 +39,7 @@ class Outcome:
     jobs_taken_over: int
     failed_replies: float
     failed_after_writing: int
+    parked_by_kills: int
     lost: int
     repeated: int
     jobs: dict
@@ -64,22 +70,24 @@ class Cluster:
             if not self._for_good:
                 self.servers[self._victim] = self._start(self._victim)
 
-    def deliver(self, client, event, chance):
+    def send(self, client, request, chance):
         """Until it is acknowledged, and never again after that."""
         for _ in range(100):
             self.mend()
             with suppress(httpx.TransportError):
-                request = event.request()
-                reply = client.post(
-                    **request | {"url": chance.choice(list(self.servers.values())).url + request["url"]}
-                )
-                assert reply.status_code == 202, reply.text
+                url = chance.choice(list(self.servers.values())).url
+                headers = request["headers"] | {"Origin": url}
+                reply = client.post(**request | {"url": url + request["url"], "headers": headers})
+                assert reply.status_code in (202, 303), reply.text
                 return
         raise AssertionError("no node takes deliveries")
 
 
-def soak(folder, database_url, *, openings, commands, kills, nodes=1, model=None, seed=0, lease_seconds=3):
-    """`model` is the settings of one that labels `bug` and asks a question. With several nodes, one dies for good."""
+def soak(folder, database_url, *, openings, commands, kills, approvals=0, nodes=1, model=None, seed=0, lease_seconds=3):
+    """`model` is the settings of one that labels `bug` and asks a question. With several nodes, one dies for good.
+
+    `approvals` more commands are then held for review, and approved while one more node is killed.
+    """
     assert model or not openings, "without a model, only a command is sure to be answered"
     chance, tracker = random.Random(seed), InMemoryTracker()
     events, expected = _events(tracker, openings, commands)
@@ -90,21 +98,37 @@ def soak(folder, database_url, *, openings, commands, kills, nodes=1, model=None
     github.lift_quotas()
     for how in ({}, {"after": True}, {"after": True, "drop": True}):  # 5% in all
         github.fail(times=math.inf, chance=0.017, **how)
+    github.fail("POST", "/comments$", status=504, lands_after=lease_seconds / 6, times=math.inf, chance=0.1)
+    github.fail("POST", "/issues/", status=401, times=math.inf, chance=0.02)
     settings = {"ISSUELENS_DATABASE_URL": database_url, "ISSUELENS_DRAIN_SECONDS": "0"}
     settings["ISSUELENS_LEASE_SECONDS"] = str(lease_seconds)
-    settings |= ENVIRONMENT | github.environment("app") | (model or {})
+    settings["ISSUELENS_SETTLE_SECONDS"] = str(lease_seconds / 2)
+    settings |= ENVIRONMENT | TOKEN | github.environment("app") | (model or {})
     with github.in_own_process() as ask, ExitStack() as stack, httpx.Client(trust_env=False, timeout=60) as client:
         cluster = Cluster(stack, folder, settings, nodes, () if model else ("--no-model",))
         for position, event in enumerate(events):
             if position in doomed:
                 cluster.kill_soon(chance, for_good=nodes > 1 and position == doomed[kills // 2])
-            cluster.deliver(client, event, chance)
+            cluster.send(client, event.request(), chance)
             time.sleep(_SECONDS_BETWEEN_DELIVERIES)
         cluster.mend(wait=True)
-        jobs = until_settled(database_url, 60 + len(events))
+        jobs, parked = _settled(database_url, 60 + len(events))
+        if approvals:
+            held, more = ask(partial(_held_commands, approvals))
+            expected += more
+            for event in held:
+                cluster.send(client, event.request(), chance)
+            parked += _settled(database_url, 60 + approvals)[1]
+            for position, request in enumerate(approvals_waiting(database_url)):
+                if position == approvals // 2:
+                    cluster.kill_soon(chance)
+                cluster.send(client, request, chance)
+            cluster.mend(wait=True)
+            jobs, parked_last = _settled(database_url, 60 + approvals)
+            parked += parked_last
         written, requests = ask(_written), ask("requests")
         logs = "".join(server.log for server in (*cluster.dead, *cluster.servers.values()))
-    failed = [each for each in requests if each.status in (0, 502)]
+    failed = [each for each in requests if each.status in (0, 401, 502, 504)]
     return Outcome(
         deliveries=len(events),
         kills=len(cluster.dead),
@@ -113,6 +137,7 @@ def soak(folder, database_url, *, openings, commands, kills, nodes=1, model=None
         failed_after_writing=sum(
             bool(each.caller) and each.method == "POST" and each.path.endswith("/comments") for each in failed
         ),
+        parked_by_kills=parked,
         lost=(expected - written).total(),
         repeated=(written - expected).total(),
         jobs=jobs,
@@ -122,6 +147,43 @@ def soak(folder, database_url, *, openings, commands, kills, nodes=1, model=None
             for number, what in (expected - written) + (written - expected)
         ],
     )
+
+
+def approvals_waiting(database_url):
+    """For each proposal in the inbox, the keywords of the httpx `post` that approves it."""
+
+    async def dockets(log):
+        return await dockets_of(log, await log.recent(status="held", limit=10_000))
+
+    with closing(Database(database_url)) as database:
+        return [
+            {"url": f"/inbox/{each.run.id}", "data": {"approve": " ".join(each.undecided)}, "headers": AUTHORISED}
+            for each in asyncio.run(dockets(SqlRunLog(database)))
+        ]
+
+
+def _settled(database_url, seconds):
+    """A job that two of our kills happened to hit is parked by design. It is retried, as an operator would."""
+
+    async def retry(queue):
+        parked = [job for job in await queue.listed(["parked"]) if "The process stopped" in job.reason]
+        return len([await queue.retry(job.id) for job in parked])
+
+    until_settled(database_url, seconds)
+    with closing(Database(database_url)) as database:
+        retried = asyncio.run(retry(DurableQueue(database)))
+    return until_settled(database_url, seconds), retried
+
+
+def _held_commands(count, github):
+    repo, events, expected = github.tracker[NAME], [], Counter()
+    repo.commit({".github/issuelens.yml": "version: 1\nlimits: {review: [comment]}"})
+    for each in range(count):
+        issue = repo.open_issue(f"Held {each}", labels=("bug",), created_at=now() - timedelta(hours=1))
+        comment = repo.comment(issue.number, "@issuelens triage", by="ana")
+        events.append(comment_event(repo, comment))
+        expected.update([(issue.number, "bug"), (issue.number, f"{issue.ref}:{comment.id}:triage")])
+    return events, expected
 
 
 def _stalled(database_url):

@@ -17,6 +17,7 @@ from issuelens.application.roles import fix
 from issuelens.application.roles.team_memory.job import MemoryJob
 from issuelens.application.roles.triage import TriageJob
 from issuelens.application.run import Run, Watcher
+from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
@@ -121,6 +122,23 @@ async def staleness(lens: IssueLens, proposal: Proposal) -> str:
         if isinstance(effect, WriteWiki) and (wiki := lens.ports.wiki):
             return "" if (await wiki.snapshot(effect.wiki)).sha == effect.base else "The wiki has changed since."
     return ""
+
+
+async def objections(lens: IssueLens, docket: Docket) -> dict[str, str]:
+    """Why the executor would now refuse each of the waiting writes to the run's issue, by their ids."""
+    proposal = docket.proposal
+    waiting = [each for each in proposal.effects if isinstance(each, OnIssue) and each.id in docket.unwritten]
+    found: dict[str, str] = {}
+    if waiting and proposal.seen:
+        limits = (await load_policy(lens.ports.tracker, proposal.repository)).limits
+        writer = await IssueEffectWriter.open(lens.ports, waiting[0].issue, proposal, limits)
+        for effect in waiting:
+            try:
+                if await writer.already_done(effect) is None:
+                    await writer.check(effect)
+            except (Refused, Conflict) as refusal:
+                found[effect.id] = str(refusal)
+    return found
 
 
 def job_behind(proposal: Proposal) -> Job | None:

@@ -11,6 +11,7 @@ from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.domain.attachments import UNKNOWN_ORIGIN, Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
+from issuelens.domain.proposals import Seen
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.digests import digest
 
@@ -26,6 +27,7 @@ class Draft:
     narrowed_to: Sequence[str] | None = None
     """Fewer targets than the grant allows."""
     incomplete: bool = False
+    seen: Seen | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

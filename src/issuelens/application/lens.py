@@ -138,6 +138,7 @@ async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
         effects=tuple({effect.id: effect for effect in effects}.values()),
         sources=tuple(sorted(context.sources)),
         fingerprints=draft.fingerprints,
+        seen=draft.seen,
         answer=context.redacted(draft.answer),
         report=context.redacted_values(msgspec.to_builtins(draft.report or {})),
         refusals=tuple(context.refusals),

@@ -7,7 +7,7 @@ from msgspec import Struct, ValidationError, convert
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
-from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.tracker.issues import Issue, Timeline
 
 UNDO = "undo"
 """The role that reverses a run."""
@@ -24,6 +24,21 @@ class Refusal(Struct, frozen=True):
         return f"{self.what}: {self.why}"
 
 
+class Seen(Struct, frozen=True):
+    """How far an issue's timeline had been read. Ids only grow, and need no two clocks to agree."""
+
+    comment: int
+    event: int
+
+    @classmethod
+    def of(cls, timeline: Timeline) -> "Seen":
+        return cls(*(max((each.id for each in items), default=0) for items in (timeline.comments, timeline.events)))
+
+    def news_in(self, timeline: Timeline) -> Timeline:
+        comments = tuple(each for each in timeline.comments if each.id > self.comment)
+        return Timeline(comments, tuple(each for each in timeline.events if each.id > self.event))
+
+
 class Proposal(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     run_id: str
@@ -37,6 +52,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
     """The repositories that the evidence came from."""
     fingerprints: dict[str, str] = {}
     """Each target as it was read. One that has changed since makes its effects stale."""
+    seen: Seen | None = None
+    """If given, its effects give way to what maintainers have done on the issue since."""
     answer: str = ""
     """Markdown for whoever asked."""
     report: dict[str, Any] = {}
@@ -56,6 +73,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
     def staleness(self, target: str, issue: Issue) -> str:
         """Why its effects on the issue are out of date, or nothing."""
+        if self.seen and issue.locked:
+            return f"{issue.ref} was locked since this was proposed."
         if self.fingerprints.get(target) in (None, issue.fingerprint):
             return ""
         return f"{issue.ref} {'was closed' if issue.state == 'closed' else 'has changed'} since this was proposed."

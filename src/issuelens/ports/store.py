@@ -6,6 +6,7 @@ from typing import Protocol
 
 from issuelens.domain.pace import Booking, Pace
 from issuelens.domain.runs import Event, RunStatus, RunSummary
+from issuelens.domain.tracker.issues import Comment, Issue
 
 
 class RunLog(Protocol):
@@ -47,5 +48,16 @@ class Leases(Protocol):
 
 
 class Allowances(Protocol):
-    async def admit(self, occasion: str, repository: str, author: str) -> None:
-        """Counts one run, or raises `CapReached`. An occasion counts once. With no author, only the repository's."""
+    async def admit(
+        self,
+        occasion: str,
+        repository: str,
+        author: str,
+        *,
+        commanded: bool = False,
+        cause: Issue | Comment | None = None,
+    ) -> None:
+        """Counts one run, or raises `CapReached`. An occasion counts once. With no author, only the repository's.
+
+        Commands have an allowance of their own. `cause` is the new issue or comment, if there is one.
+        """

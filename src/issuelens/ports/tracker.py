@@ -171,8 +171,8 @@ class IssueWriter(Protocol):
     A write never follows a rename or a transfer, since its grant named the old place: that is a `Conflict`.
     """
 
-    async def add_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:
-        """Returns the issue's labels afterwards."""
+    async def add_label(self, ref: IssueRef, *labels: str) -> tuple[str, ...]:
+        """In one request. Returns the issue's labels afterwards."""
 
     async def remove_label(self, ref: IssueRef, label: str) -> tuple[str, ...]: ...
 

@@ -95,7 +95,8 @@ def test_the_cache_holds_one_mirror_and_spares_the_next_run_its_reading(runner, 
     github.requests.clear()
     runner.example(LOOP, *runner.opened(issue))
 
-    assert (sum(each.path.endswith("/issues") for each in github.requests), len(ours(repo, issue))) == (1, 1)
+    listings = sum(each.path.endswith("/issues") for each in github.requests)
+    assert (listings, len(ours(repo, issue))) == (2, 1), "one for the history, and one for the daily cap"
     assert list((runner.temp / "issuelens-history").iterdir()) == []
     [saved] = (tmp_path / "cache").iterdir()
     assert {each.name for each in saved.iterdir()} == {"issuelens.db", "index"}

@@ -123,8 +123,8 @@ class GitHubTracker(GitHubSource, GitHubChanges):
         cut_off = reply.next is None and ends_at_the_cap(cursor, len(reply.value))
         return Page(events, reply.next, reply.quota, () if cursor else further_pages(reply.last), cut_off)
 
-    async def add_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:
-        reply = await self.client.write("POST", _issue(ref, "labels"), {"labels": [label]}, tuple[WireLabel, ...])
+    async def add_label(self, ref: IssueRef, *labels: str) -> tuple[str, ...]:
+        reply = await self.client.write("POST", _issue(ref, "labels"), {"labels": labels}, tuple[WireLabel, ...])
         return tuple(each.name for each in reply.value)
 
     async def remove_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:

@@ -134,8 +134,11 @@ class InMemoryTracker(InMemoryCode):
         events = (each for timeline in self[repository].events.values() for each in timeline)
         return _page(sorted(events, key=lambda each: -each.id), msgspec.json.decode(cursor or "[0]")[0])
 
-    async def add_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:
-        return self._holding(ref).label(ref.number, label, by=self._writing("add_label", ref, label)).labels
+    async def add_label(self, ref: IssueRef, *labels: str) -> tuple[str, ...]:
+        repository = self._holding(ref)
+        for label in labels:
+            repository.label(ref.number, label, by=self._writing("add_label", ref, label))
+        return repository.issues[ref.number].labels
 
     async def remove_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:
         return self._holding(ref).unlabel(ref.number, label, by=self._writing("remove_label", ref, label)).labels

@@ -7,6 +7,7 @@ from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.runs import runs
 from issuelens.domain.clock import now
 from issuelens.domain.events.caps import DAY, Caps, Spent
+from issuelens.domain.tracker.issues import Comment, Issue
 
 admissions = Table(
     "admissions",
@@ -25,10 +26,13 @@ _RUNS = select(func.count(), func.min(admissions.c.at)).where(
 _TOKENS = select(func.coalesce(func.sum(runs.c.tokens), 0), func.min(runs.c.started_at)).where(
     runs.c.started_at > _SINCE, runs.c.tokens > 0
 )
+_COMMANDS = ", in commands,"
+"""After a repository's name, it names the allowance of its commands."""
 _BY_REPOSITORY = (
     _RUNS.where(admissions.c.repository == _WHO),
-    _TOKENS.where(runs.c.repository == _WHO, runs.c.origin.in_(["event", "command"])),
+    _TOKENS.where(runs.c.repository == _WHO, runs.c.origin == "event"),
 )
+_BY_COMMANDS = (_BY_REPOSITORY[0], _TOKENS.where(runs.c.repository + _COMMANDS == _WHO, runs.c.origin == "command"))
 _BY_AUTHOR = (
     _RUNS.where(admissions.c.author == _WHO),
     _TOKENS.where(func.lower(runs.c.actor) == _WHO, runs.c.origin == "event"),
@@ -42,14 +46,23 @@ class SqlAllowances:
         self._per_author = per_author
         self._insert = database.insert(admissions).on_conflict_do_nothing().returning(admissions.c.occasion)
 
-    async def admit(self, occasion: str, repository: str, author: str) -> None:
+    async def admit(
+        self,
+        occasion: str,
+        repository: str,
+        author: str,
+        *,
+        commanded: bool = False,
+        cause: Issue | Comment | None = None,
+    ) -> None:
+        repository, queries = (repository + _COMMANDS, _BY_COMMANDS) if commanded else (repository, _BY_REPOSITORY)
         row = {"occasion": occasion, "repository": repository.lower(), "author": author.lower(), "at": now()}
 
         def admit(connection: Connection) -> None:
             if not self._database.is_sqlite:  # there, the insert takes the only write lock
                 connection.execute(select(func.pg_advisory_xact_lock(_ADMISSION_LOCK)))
             if connection.execute(self._insert, row).first():  # a cap that is reached rolls it back
-                _check(connection, occasion, repository, self._per_repository, *_BY_REPOSITORY)
+                _check(connection, occasion, repository, self._per_repository, *queries)
                 if author:
                     _check(connection, occasion, author, self._per_author, *_BY_AUTHOR)
 

@@ -28,7 +28,7 @@ async def open_writer(
         case OnWiki():
             return await WikiEffectWriter.open(ports, options, effect, proposal.run_id)
         case OnIssue():
-            return await IssueEffectWriter.open(ports.tracker, effect.issue, proposal, limits)
+            return await IssueEffectWriter.open(ports, effect.issue, proposal, limits)
         case OnCode():
             return CodeWriter(ports.tracker, ports.require_coding(), proposal, limits)
         case OnWorkflow():

@@ -6,6 +6,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.writers.base import Written
 from issuelens.domain.effects.issue import (
@@ -36,7 +37,8 @@ class IssueEffectWriter:
     state: IssueState
 
     @classmethod
-    async def open(cls, tracker: Tracker, ref: IssueRef, proposal: Proposal, limits: Limits) -> Self:
+    async def open(cls, ports: Ports, ref: IssueRef, proposal: Proposal, limits: Limits) -> Self:
+        tracker = ports.tracker
         if all(isinstance(effect, React) for effect in proposal.effects):  # no other rule bears on a reaction
             return cls(
                 tracker, proposal, IssueState(await read_issue(tracker, ref), Timeline((), ()), (), limits, None)
@@ -78,7 +80,7 @@ class IssueEffectWriter:
                 )
 
     async def add_labels(self, effects: Sequence[AddLabel]) -> Written:
-        shown = [await self.tracker.add_label(self.state.issue.ref, each.label) for each in effects][-1]
+        shown = await self.tracker.add_label(self.state.issue.ref, *(each.label for each in effects))
         return _confirmed(effects[0], all(has_name(shown, each.label) for each in effects))
 
     async def withdraw(self, double: Comment) -> None:

@@ -14,6 +14,7 @@ from issuelens.domain.attention.report import attention_markdown
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.messages import Channel
 from issuelens.domain.errors import IssueLensError
+from issuelens.domain.events.caps import CapReached
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
@@ -25,6 +26,7 @@ from issuelens.entrypoints.action.outcome import ActionOutcome
 from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import load_settings
+from issuelens.entrypoints.wiring.store import make_runner_allowances
 
 
 async def work_here(
@@ -43,7 +45,8 @@ async def work_here(
     async with container.cleanup():
         by_hand = _is_by_hand(inputs, workflow)
         options = replace(container.options(), confined=True, without_inbox=True, started_by_maintainer=by_hand)
-        lens = IssueLens(container.ports(), options, container.watchers())
+        allowances = None if by_hand else make_runner_allowances(settings, container.tracker())
+        lens = IssueLens(replace(container.ports(), allowances=allowances), options, container.watchers())
         if inputs.request_type in ("sync", "attention"):
             repository = await lens.ports.tracker.repository(workflow.repository)
             status = await sync_repository(lens.ports, repository, progress=console.activity)
@@ -84,6 +87,10 @@ async def _answer(lens: IssueLens, requests: Sequence[Request], console: Console
     for request in requests:
         try:
             reply = await respond(lens, request, watch=partial(_show, console))
+        except CapReached as cap:
+            answers.append(f"No action. {cap}")
+            console.agent_text(answers[-1])
+            continue
         except IssueLensError as error:
             errors.append(str(error))
             answers.append(f"**It failed.** {error}")

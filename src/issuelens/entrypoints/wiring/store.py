@@ -6,12 +6,14 @@ from issuelens.adapters.in_memory.queue import InMemoryQueue
 from issuelens.adapters.store.allowances import SqlAllowances
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.queue import DurableQueue
+from issuelens.application.events.runner_caps import TrackerAllowances
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.events.caps import Cap, Caps
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.history import History
 from issuelens.ports.queue import Queue
 from issuelens.ports.store import Allowances
+from issuelens.ports.tracker import IssueFeed
 
 
 def make_home(settings: Settings) -> Path:
@@ -45,6 +47,14 @@ def make_history(database: Database, home: Path) -> History:
 
 
 def make_allowances(settings: Settings, database: Database) -> Allowances:
+    return SqlAllowances(database, *_caps(settings))
+
+
+def make_runner_allowances(settings: Settings, feed: IssueFeed) -> Allowances:
+    return TrackerAllowances(feed, *(caps.runs for caps in _caps(settings)))
+
+
+def _caps(settings: Settings) -> tuple[Caps, Caps]:
     per_repository = Caps(
         Cap(settings.issuelens_daily_runs_per_repository, "ISSUELENS_DAILY_RUNS_PER_REPOSITORY"),
         Cap(settings.issuelens_daily_tokens_per_repository, "ISSUELENS_DAILY_TOKENS_PER_REPOSITORY"),
@@ -53,7 +63,7 @@ def make_allowances(settings: Settings, database: Database) -> Allowances:
         Cap(settings.issuelens_daily_runs_per_author, "ISSUELENS_DAILY_RUNS_PER_AUTHOR"),
         Cap(settings.issuelens_daily_tokens_per_author, "ISSUELENS_DAILY_TOKENS_PER_AUTHOR"),
     )
-    return SqlAllowances(database, per_repository, per_author)
+    return per_repository, per_author
 
 
 def make_queue(settings: Settings, database: Database) -> Queue:

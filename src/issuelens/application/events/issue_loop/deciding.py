@@ -116,8 +116,11 @@ async def _propose(
             return earlier
     if allowances := lens.ports.allowances:
         # A maintainer's command or manual run counts for the repository alone.
-        author = "" if requester.origin == "command" or trigger.is_manual else requester.login
-        await allowances.admit(f"{issue.key} {requester.occasion or now()}", issue.repository, author)
+        commanded = requester.origin == "command"
+        author = "" if commanded or trigger.is_manual else requester.login
+        cause = state.issue if trigger.event_action == "opened" else comment_of(trigger, state)
+        occasion = f"{issue.key} {requester.occasion or now()}"
+        await allowances.admit(occasion, issue.repository, author, commanded=commanded, cause=cause)
     name = work.name
     if name is None:
         job, grant = JudgeEventJob(issue, trigger, state), Grant.on_issue(requester, issue, ())

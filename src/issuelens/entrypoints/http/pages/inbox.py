@@ -31,17 +31,19 @@ async def show(site: Sited, run_id: FromPath[str] = "", done: FromQuery[str] = "
 @get("/{run_id:str}/check")
 async def check(site: Sited, run_id: FromPath[str]) -> Page:
     """What needs GitHub, which the page loads afterwards so that it need not wait."""
-    proposal = await site.lens.stored_proposal(run_id)
+    docket = await review.docket_of(site.runs, run_id)
+    proposal, objections = docket.proposal, {}
     stale, problem, labels = "", "", []
     try:
         await site.service.find_repositories()
         review.require_reach(site.lens, proposal)
         stale = await review.staleness(site.lens, proposal)
+        objections = {} if stale else await review.objections(site.lens, docket)
         if any(effect.kind == "label" for effect in proposal.effects):
             labels = [each.name for each in await site.lens.ports.tracker.labels(parse_repository(proposal.repository))]
     except IssueLensError as error:
         problem = str(error) if isinstance(error, Refused) else f"It could not be checked for changes. {error}"
-    return site.render("check", proposal=proposal, stale=stale, problem=problem, labels=labels)
+    return site.render("check", proposal=proposal, stale=stale, problem=problem, labels=labels, objections=objections)
 
 
 @get("/{run_id:str}/issue")
