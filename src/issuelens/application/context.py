@@ -29,6 +29,8 @@ class Context:
         self.sources: set[str] = set()
         self.refusals: list[Refusal] = []
         self.notes: list[str] = []
+        self.issues_read: set[str] = set()
+        """The keys of the issues that the model read with its tools."""
         self._opened: dict[str, Repository] = {}
         self._opening = asyncio.Lock()
 

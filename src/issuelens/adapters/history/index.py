@@ -11,7 +11,7 @@ from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.tracker.issues import Issue
 
-_SIMILAR = 10
+_SIMILAR = 20
 _MOST_LESSONS, _MOST_UNSETTLED = 150, 1000
 
 

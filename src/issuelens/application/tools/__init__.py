@@ -7,7 +7,7 @@ from issuelens.application.tools import changes, config, issues, mirror, source,
 from issuelens.ports.model import Tool
 
 CATALOGUE = {tool.name: tool for area in (issues, mirror, source, changes, config, wiki) for tool in area.TOOLS}
-INVESTIGATION = ("get_file", "search_repository_content", "get_issue")
+INVESTIGATION = ("get_file", "search_repository_content", "get_issue", "list_issue_comments", "get_commit")
 """The few that triage and planning need; each tool's schema is paid for in every model call."""
 
 

@@ -99,7 +99,9 @@ async def _list_reactions(context: Context, arguments: OnIssue) -> list[View]:
 
 async def _issue(context: Context, arguments: OneIssue | OnIssue) -> Issue:
     """Comes before any other read of an issue, which would follow a transfer out of the grant."""
-    return await read_issue(context.tracker, IssueRef(arguments.repository, arguments.issue_number))
+    issue = await read_issue(context.tracker, IssueRef(arguments.repository, arguments.issue_number))
+    context.issues_read.add(issue.ref.key)
+    return issue
 
 
 TOOLS: tuple[ReadTool[Any], ...] = (

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from issuelens.domain.history.advice import Similar
-from issuelens.domain.refs import same_name
+from issuelens.domain.refs import IssueRef, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
 from issuelens.domain.tracker.issues import GHOST, MAINTAINER_ASSOCIATIONS, Issue, Timeline
@@ -32,6 +32,9 @@ class MatchClaim(Struct, frozen=True):
         tuple[Annotated[str, Meta(extra_json_schema={"enum": list(SUPPORT_KINDS)})], ...],
         Meta(description="Only what the two have in common."),
     ] = ()
+
+    def ref(self, home: str) -> IssueRef | None:
+        return next(iter(issues_named_in(f"#{self.issue}" if self.issue.isdigit() else self.issue, home)), None)
 
 
 class Match(Struct, frozen=True):

@@ -8,7 +8,7 @@ from issuelens.domain.grants import Requester
 from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplicate
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
-from issuelens.domain.refs import IssueRef, has_name, issues_named_in
+from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.text.markdown import parse, prose
 from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict
 
@@ -18,13 +18,13 @@ MAX_UNASKED_LABELS = 5
 def choose_matches(
     verdict: TriageVerdict, evidence: TriageEvidence, *, own_rubric: bool
 ) -> tuple[list[Match], list[Refusal]]:
-    """Best first. Only issues that code gathered can be named."""
+    """Best first. Only the evidence's candidates can be named."""
     issue = evidence.state.issue
     candidates = {each.issue.ref.key: each for each in evidence.candidates}
     matches, refusals = [], []
     for finding in verdict.matches:
-        named = issues_named_in(f"#{finding.issue}" if finding.issue.isdigit() else finding.issue, issue.repository)
-        if not (named and (candidate := candidates.pop(named[0].key, None))):
+        named = finding.ref(issue.repository)
+        if not (named and (candidate := candidates.pop(named.key, None))):
             refusals.append(Refusal(f"match {finding.issue[:80]}", "it is not one of the candidates"))
         elif match := judge(issue, candidate, finding, own_rubric=own_rubric):
             matches.append(match)

@@ -89,10 +89,10 @@ def excerpt(issue: Issue, length: int = 2000) -> str:
     return issue.body[:length] + " …" * (len(issue.body) > length)
 
 
-def describe_matches(matches: Sequence[Match], evidence: TriageEvidence, *, asked: bool, by_model: bool) -> str:
+def describe_matches(matches: Sequence[Match], evidence: TriageEvidence, *, asked: bool) -> str:
     """`asked` says that someone wants to know about duplicates, and so also that there are none.
 
-    Without a model, nobody has read the closest issues, so none of them is ruled out.
+    The closest issues may be listed below this, and neither history nor a model rules them out for certain.
     """
     if "duplicate_detection" in evidence.stopped:
         return "Duplicates were not looked for."
@@ -104,11 +104,9 @@ def describe_matches(matches: Sequence[Match], evidence: TriageEvidence, *, aske
     ]
     if lines or not asked:
         return "\n".join(lines)
-    return (
-        "None of the closest issues is clearly the same problem."
-        if evidence.candidates and not by_model
-        else "No duplicate was found."
-    )
+    if evidence.candidates:
+        return "None of the closest issues is clearly the same problem."
+    return "No duplicate was found."
 
 
 def _entry(match: Match) -> DuplicateEntry:

@@ -33,6 +33,10 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
     advice: Advice = Advice()
     candidates: tuple[Similar, ...] = ()
     """Similar and referenced issues, without those that a maintainer rejected."""
+    rejected: frozenset[str] = frozenset()
+    """The keys of the issues that a maintainer rejected as its original."""
+    endings: dict[str, str] = {}
+    """How each candidate ended, by key."""
     owners: tuple[Owner, ...] = ()
     """From the owner files."""
     away: tuple[str, ...] = ()

@@ -294,10 +294,8 @@ async def test_an_invalid_verdict_goes_back_twice_and_then_fails(wire, issue):
     proposal = await propose_triage(wire(ScriptedModel(bad, bad, VERDICT)).lens(), issue)
     assert proposal.effects
 
-    with pytest.raises(IssueLensError, match="invalid three times"):
-        await propose_triage(wire(ScriptedModel(always=bad)).lens(), issue)
-    with pytest.raises(IssueLensError, match="never submitted"):
-        await propose_triage(wire(ScriptedModel()).lens(), issue)
+    for model, cause in ((ScriptedModel(always=bad), "invalid three times"), (ScriptedModel(), "never submitted")):
+        assert cause in " ".join((await propose_triage(wire(model).lens(), issue)).notes)
 
 
 async def test_an_attachment_that_the_model_cannot_take_is_reported(wire, issue):

@@ -1,7 +1,9 @@
 """Gathers, concurrently, all that triage is decided on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
@@ -13,18 +15,21 @@ from issuelens.application.roles.triage.owners import find_owners
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
 from issuelens.domain.history.advice import Advice, Similar
+from issuelens.domain.history.duplicates import MatchClaim
 from issuelens.domain.inbox.scorecard import Pick
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
-from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.domain.triage.candidates import ending_of
 from issuelens.domain.triage.corrections import rejected_originals
 from issuelens.domain.triage.related import repositories_in_policy
 from issuelens.domain.triage.verdict import TriageEvidence
 
 _MAX_REFERENCED = 3
+_MAX_ASKED_ABOUT = 10
 _MAX_RELATED_REPOSITORIES = 20
 
 
@@ -46,8 +51,7 @@ async def gather_evidence(
         elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
     similar = [*advice.result().similar, *(each for found in elsewhere.result() for each in found)]
     similar = await _with_originals(context, issue, similar)
-    referenced = await _referenced(context, issue, similar, [repository, *related])
-    candidates = [*referenced, *sorted(similar, key=lambda each: -each.score)]
+    candidates = await _with_those_named(context, issue, similar, [repository, *related])
     assignment = instructions.get("assignment", Instructions("assignment"))
     owners, areas = listed.result()
     prose = {capability for capability, each in instructions.items() if each.content.strip()}
@@ -57,6 +61,8 @@ async def gather_evidence(
         state=state,
         advice=advice.result(),
         candidates=tuple(each for each in candidates if each.issue.ref.key not in rejected.result()),
+        rejected=frozenset(rejected.result()),
+        endings=await _endings(context, candidates, [repository, *related]) if context.ports.model else {},
         owners=tuple(owners),
         away=tuple(areas.away),
         policy=instructions,
@@ -127,23 +133,57 @@ async def _with_originals(context: Context, issue: Issue, similar: Sequence[Simi
     return await all_of(map(original_of, similar))
 
 
-async def _referenced(
-    context: Context, issue: Issue, known: Iterable[Similar], repositories: Sequence[Repository]
+async def _with_those_named(
+    context: Context, issue: Issue, similar: Iterable[Similar], repositories: Sequence[Repository]
 ) -> list[Similar]:
-    async def read(ref: IssueRef) -> Similar | None:
-        with suppress(NotFound, Refused):
-            if not (other := await read_issue(context.tracker, ref)).is_pull_request:
-                return Similar(other, 0.0, ("the report refers to it",))
-        return None
-
-    seen = {issue.ref.key, *(each.issue.ref.key for each in known)}
+    """First the issues that the requester or the report names, then the others by score."""
     names = [repository.name for repository in repositories]
-    refs = [
-        ref
-        for ref in issues_cited_in(issue.text, issue.repository)
-        if ref.key not in seen and has_name(names, ref.repository)
-    ]
-    return [each for each in await all_of(map(read, refs[:_MAX_REFERENCED])) if each]
+    known = {each.issue.ref.key: each for each in sorted(similar, key=lambda each: -each.score)}
+    named: dict[str, tuple[IssueRef, str]] = {}
+    for refs, reason, limit in (
+        (issues_named_in(context.grant.requester.words, issue.repository), "the request names it", _MAX_ASKED_ABOUT),
+        (issues_cited_in(issue.text, issue.repository), "the report refers to it", _MAX_REFERENCED),
+    ):
+        others = [ref for ref in refs if ref.key not in (issue.ref.key, *named) and has_name(names, ref.repository)]
+        named |= {ref.key: (ref, reason) for ref in others[:limit]}
+
+    async def candidate(ref: IssueRef, reason: str) -> Similar | None:
+        if found := known.pop(ref.key, None):
+            return replace(found, reasons=(reason, *found.reasons))
+        return await _read_candidate(context, ref, reason)
+
+    return [*filter(None, await all_of(candidate(*each) for each in named.values())), *known.values()]
+
+
+async def with_issues_seen(
+    context: Context, evidence: TriageEvidence, claims: Iterable[MatchClaim], read: Collection[str]
+) -> TriageEvidence:
+    """Adds the matches that the model `read` for itself, by key, or was shown as a candidate's original."""
+    issue, candidates = evidence.state.issue, evidence.candidates
+    originals = (IssueRef(each.issue.repository, each.duplicate_of).key for each in candidates if each.duplicate_of)
+    new = {*read, *originals} - {issue.ref.key, *evidence.rejected, *(each.issue.ref.key for each in candidates)}
+    refs = {ref.key: ref for claim in claims if (ref := claim.ref(issue.repository)) and ref.key in new}
+    found = await all_of(_read_candidate(context, ref, "the model found it") for ref in refs.values())
+    return replace(evidence, candidates=(*candidates, *filter(None, found)))
+
+
+async def _read_candidate(context: Context, ref: IssueRef, reason: str) -> Similar | None:
+    with suppress(NotFound, Refused):
+        if not (other := await read_issue(context.tracker, ref)).is_pull_request:
+            return Similar(other, 0.0, (reason,))
+    return None
+
+
+async def _endings(
+    context: Context, candidates: Sequence[Similar], repositories: Iterable[Repository]
+) -> dict[str, str]:
+    """From the mirror, so they cost no request."""
+    endings = {}
+    for repository in repositories:
+        numbers = [each.issue.number for each in candidates if same_name(each.issue.repository, repository.name)]
+        for thread in await context.ports.history.threads(repository, numbers) if numbers else ():
+            endings[thread.issue.ref.key] = ending_of(thread)
+    return endings
 
 
 async def _rejected_originals(context: Context, state: IssueState) -> set[str]:

@@ -1,5 +1,6 @@
 """From an issue to labels, an assignee and a comment."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,12 +15,13 @@ from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.snapshot import IssueSnapshot
-from issuelens.application.roles.triage.evidence import gather_evidence
+from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import Assign
+from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.duplicates import Match, was_fixed
 from issuelens.domain.policy import GOVERNED_BY, Capability
 from issuelens.domain.prompts import Section
@@ -29,11 +31,14 @@ from issuelens.domain.text.intent import policy_sets_duplicate_rubric, sets_dupl
 from issuelens.domain.tracker.issues import Timeline
 from issuelens.domain.triage.comment import triage_comment
 from issuelens.domain.triage.decision import choose_labels, choose_matches, rank_assignees
+from issuelens.domain.triage.overruled import overruled_matches, refused_names, without_claims
 from issuelens.domain.triage.report import describe_matches, triage_report
 from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict, verdict_from_history
 
 TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "assign", "comment")
 _PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
+_REFERENCE = re.compile(r"\S*(?:#|/issues/)\d+")
+_FROM_HISTORY = "The model could not be used, so this rests on the history of this repository alone."
 _Briefing = tuple[Job, list[Section]]
 
 
@@ -62,16 +67,24 @@ class TriageJob(IssueJob):
             briefing = group.create_task(self._briefing(context, snapshot, files))
             evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
-        verdict = await self._verdict(context, evidence, kinds, briefing.result())
-        matches = await self._matches(context, verdict, evidence)
+        answered = await self._ask(context, evidence, kinds, briefing.result())
+        by_model, model_failed = answered is not None, answered is None and context.ports.model is not None
+        verdict = answered or self._from_history(context, evidence, model_failed)
+        evidence = await with_issues_seen(context, evidence, verdict.matches, context.issues_read)
+        matches = await self._matches(context, verdict, evidence, by_model)
+        overruled = overruled_matches(verdict.matches, matches)
+        verdict = replace(verdict, analysis=without_claims(verdict.analysis, overruled))
+        only_suggested = not by_model and "duplicate_detection" in evidence.prose
+        effects = await self._effects(context, verdict, [] if only_suggested else matches, evidence, kinds)
+        overruled += refused_names([*verdict.labels, *verdict.assignees], context.refusals)
         asked = not context.grant.kinds or "duplicat" in self.guidance.lower()
-        found = describe_matches(matches, evidence, asked=asked, by_model=context.ports.model is not None)
+        found = describe_matches(matches, evidence, asked=asked)
         return Draft(
-            answer="\n\n".join(filter(None, [verdict.answer, found])),
-            effects=await self._effects(context, verdict, matches, evidence, kinds),
+            answer="\n\n".join(filter(None, [without_claims(verdict.answer, overruled), found])),
+            effects=effects,
             report=triage_report(evidence, matches),
             fingerprints={self.issue.key: state.issue.fingerprint},
-            incomplete=bool(evidence.stopped),
+            incomplete=bool(evidence.stopped) or model_failed,
         )
 
     async def _briefing(
@@ -87,24 +100,39 @@ class TriageJob(IssueJob):
             illustrated = await with_issue_images(context, self, issue)
         return illustrated, [*source.result(), *memory.result()]
 
-    async def _verdict(
+    async def _ask(
         self, context: Context, evidence: TriageEvidence, kinds: Collection[EffectKind], briefing: _Briefing | None
-    ) -> TriageVerdict:
+    ) -> TriageVerdict | None:
+        """None if history must decide: there is no model, or it has a fault that trying again would not mend."""
         if briefing is None:
-            for capability in sorted(evidence.prose):
-                context.note(f"No model could read the {capability} policy, so that part is only suggested.")
-            return verdict_from_history(evidence)
+            return None
         job, background = briefing
         sections, tools = [*triage_sections(evidence, kinds), *background], read_tools(context, INVESTIGATION)
         names = triage_names(evidence, kinds, job.guidance)
-        return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
+        try:
+            return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
+        except IssueLensError as error:
+            # History cannot read a request, and might do what it forbids.
+            if error.transient or re.search(r"\w", _REFERENCE.sub("", self.guidance)):
+                raise
+            context.note(f"The model failed, so this triage rests on history alone. {error}")
+            return None
 
-    async def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
+    def _from_history(self, context: Context, evidence: TriageEvidence, model_failed: bool) -> TriageVerdict:
+        for capability in sorted(evidence.prose):
+            context.note(f"No model could read the {capability} policy, so that part is only suggested.")
+        verdict = verdict_from_history(evidence)
+        # Whoever gave a command in a comment sees the reply, and not the run's notes.
+        return replace(verdict, analysis=_FROM_HISTORY) if model_failed and self.command else verdict
+
+    async def _matches(
+        self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence, by_model: bool
+    ) -> list[Match]:
         if "duplicate_detection" in evidence.stopped:
             return []
         policy = evidence.policy["duplicate_detection"].content
         customised = policy_sets_duplicate_rubric(policy) or sets_duplicate_rubric(context.grant.requester.words)
-        matches, refusals = choose_matches(verdict, evidence, own_rubric=customised and context.ports.model is not None)
+        matches, refusals = choose_matches(verdict, evidence, own_rubric=customised and by_model)
         context.decline(refusals)
         confirmed = await all_of(_confirmed(context, match) for match in matches)
         return sorted(confirmed, key=lambda match: match.relation == "related")
@@ -118,8 +146,6 @@ class TriageJob(IssueJob):
         kinds: Collection[EffectKind],
     ) -> list[Effect]:
         effects: list[Effect] = []
-        if context.ports.model is None and "duplicate_detection" in evidence.prose:
-            matches = []
         if "label" in kinds:
             labels, refusals = choose_labels(
                 self.issue, verdict.labels, evidence.state, context.grant.requester, matches

@@ -1,17 +1,20 @@
 """Triage's evidence as the model sees it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from issuelens.application.evidence.issue import describe, issue_sections, policy_sections
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.history.advice import Similar
 from issuelens.domain.prompts import Section, trim
-from issuelens.domain.refs import issues_named_in, matches_any
+from issuelens.domain.refs import IssueRef, issues_named_in, matches_any
+from issuelens.domain.triage.candidates import Comparison
 from issuelens.domain.triage.verdict import TriageEvidence
 from issuelens.domain.verdicts import Names
 
-_MAX_CANDIDATES = 8
-_CANDIDATE_BYTES = 600
+_IN_DETAIL = 5
+_MAX_CANDIDATES = 20
+_EXCERPT_BYTES = 500
+_BRIEF_BYTES = 130
 _LABELS_DESCRIBED = 40
 
 
@@ -29,6 +32,7 @@ def triage_names(evidence: TriageEvidence, kinds: Collection[EffectKind], reques
     """What the verdict can name. A request or a policy may ask for anyone, so either leaves the assignees open."""
     home = evidence.state.issue.repository
     issues = [*(each.issue.ref for each in evidence.candidates), *issues_named_in(request, home)]
+    issues += [IssueRef(it.issue.repository, it.duplicate_of) for it in evidence.candidates if it.duplicate_of]
     names = {"matches.issue": Names([ref.seen_from(home) for ref in issues], complete=False)}
     names["labels.name"] = Names([label.name for label in evidence.state.labels], complete=not request)
     policy = evidence.policy.get("assignment")
@@ -40,19 +44,40 @@ def triage_names(evidence: TriageEvidence, kinds: Collection[EffectKind], reques
 
 
 def evidence_sections(evidence: TriageEvidence, kinds: Collection[EffectKind]) -> list[Section]:
-    candidates = (_candidate(each, evidence.state.issue.repository) for each in evidence.candidates[:_MAX_CANDIDATES])
     return [
         *policy_sections(evidence.policy.values()),
         *issue_sections(evidence.state),
-        Section("Similar issues", "\n\n".join(candidates), weight=5),
+        *_candidate_sections(evidence, evidence.candidates[:_MAX_CANDIDATES]),
         Section("Labels", _labels(evidence) if "label" in kinds else "", weight=3),
         Section("Possible owners", _owners(evidence) if "assign" in kinds else "", weight=2),
     ]
 
 
-def _candidate(similar: Similar, home: str) -> str:
-    lines = [describe(similar.issue, home), f"Matched on: {'; '.join(similar.reasons)}"]
-    return "\n".join([*lines, trim(similar.issue.body.strip(), _CANDIDATE_BYTES)])
+def _candidate_sections(evidence: TriageEvidence, candidates: Sequence[Similar]) -> list[Section]:
+    """The original is often not among the closest few, so the others get a title and a line each."""
+    home = evidence.state.issue.repository
+    comparison = Comparison(evidence.state.issue, [each.issue for each in candidates])
+
+    def original(similar: Similar) -> list[str]:
+        number = similar.duplicate_of
+        return [f"duplicate of {IssueRef(similar.issue.repository, number).seen_from(home)}"] if number else []
+
+    def in_detail(similar: Similar) -> str:
+        issue = similar.issue
+        ending = "; ".join(filter(None, [*original(similar), evidence.endings.get(issue.ref.key)]))
+        lines = [describe(issue, home), f"Matched on: {trim('; '.join(similar.reasons), _BRIEF_BYTES)}"]
+        return "\n".join([*lines, *comparison.excerpt(issue, _EXCERPT_BYTES), *[f"Outcome: {ending}"] * bool(ending)])
+
+    def in_brief(similar: Similar) -> str:
+        issue = similar.issue
+        facts = "; ".join([issue.state, *original(similar)])
+        heading = f"{issue.ref.seen_from(home)} {trim(issue.title, _BRIEF_BYTES)} [{facts}]"
+        return " ".join([heading, *comparison.excerpt(issue, _BRIEF_BYTES)])
+
+    return [
+        Section("Similar issues", "\n\n".join(map(in_detail, candidates[:_IN_DETAIL])), weight=5),
+        Section("Less similar issues", "\n".join(map(in_brief, candidates[_IN_DETAIL:])), weight=4),
+    ]
 
 
 def _labels(evidence: TriageEvidence) -> str:

@@ -1,0 +1,94 @@
+"""What is worth showing of an issue that may be the same problem: what it shares with the new one, and how it ended."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+
+from issuelens.domain.history.mirror import Thread
+from issuelens.domain.prompts import size, trim
+from issuelens.domain.text.lines import lines_of
+from issuelens.domain.text.signatures import is_frame, specific_errors, stable
+from issuelens.domain.tracker.issues import Issue
+
+_WORD = re.compile(r"[^\W\d]\w{2,}")
+_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CHARACTERS_READ = 12_000
+_LINE_BYTES = 200
+_FRAME_WORTH = 0.25
+_LAST_WORD_BYTES = 160
+_AROUND_CLOSING = timedelta(days=1)
+
+
+class Comparison:
+    """A line counts by the words that it shares with `issue`, and a word by how few of `others` have it.
+
+    So the form's headings and a tool's usual output, which all of them share, count for nothing.
+    """
+
+    def __init__(self, issue: Issue, others: Sequence[Issue]) -> None:
+        own = _lines(issue)
+        self._same = {stable(line) for line in own}
+        self._lines = {other.ref.key: {line: _words(line) for line in _lines(other)} for other in others}
+        having = Counter(word for lines in self._lines.values() for word in set[str]().union(*lines.values()))
+        shared = _words("\n".join([issue.title, *own])) & having.keys()
+        self._worth = {word: math.log((len(others) + 1) / having[word]) ** 2 for word in shared}
+
+    def excerpt(self, other: Issue, limit: int) -> list[str]:
+        """At most `limit` bytes, in their own order. `=` marks a line that the new issue has too, but for numbers.
+
+        Its own first error is there even if it is not shared, since a different error is what rules a match out.
+        """
+        lines = self._lines[other.ref.key]
+        error = next(iter(specific_errors("\n".join(lines)).values()), None)
+        first = [line for line in lines if error and line.startswith(error)][:1]
+        shown: dict[str, str] = {}
+        for line in dict.fromkeys([*first, *self._most_shared(lines), *lines]):
+            text = trim(f"{'=' if stable(line) in self._same else '|'} {line}", min(limit - 1, _LINE_BYTES))
+            if size(text) >= limit:
+                break
+            shown[line] = text
+            limit -= size(text) + 1
+            if limit < _LINE_BYTES // 4:
+                break
+        return [shown[line] for line in lines if line in shown]
+
+    def _most_shared(self, lines: dict[str, set[str]], count: int = 8) -> list[str]:
+        """Each line must add words to those before it. A long trace shares many by chance, so a frame counts less."""
+        unseen, chosen = dict(self._worth), list[str]()
+        scale = {
+            line: (_FRAME_WORTH if is_frame(line) else 1) / math.sqrt(len(words) + 3)
+            for line, words in lines.items()
+            if not words.isdisjoint(unseen)
+        }
+        while len(chosen) < count:
+            gains = {line: factor * sum(unseen.get(word, 0) for word in lines[line]) for line, factor in scale.items()}
+            if not any(gains.values()):
+                break
+            chosen.append(best := max(gains, key=gains.__getitem__))
+            unseen = {word: worth for word, worth in unseen.items() if word not in lines[best]}
+        return chosen
+
+
+def ending_of(thread: Thread) -> str:
+    """The pull requests and the commit that fix it, and the last thing said as it was closed."""
+    issue, closing = thread.issue, thread.closing
+    fixes = [fix for fix in thread.fixes if fix.state != "closed"][-2:]
+    facts = [f"{fix.state} pull request #{fix.pull} says that it fixes it" for fix in fixes]
+    facts += [f"closed by commit {closing.subject[:12]}"] if closing and closing.subject else []
+    if closed_at := issue.closed_at:
+        said = [it for it in thread.remarks if it.by_person and abs(it.created_at - closed_at) <= _AROUND_CLOSING]
+        for remark in sorted(said, key=lambda each: (each.by_maintainer, -abs(each.created_at - closed_at)))[-1:]:
+            facts.append(f"{remark.author.login} said: {trim(' '.join(remark.text.split()), _LAST_WORD_BYTES)}")
+    return "; ".join(facts)
+
+
+def _lines(issue: Issue) -> list[str]:
+    text = _HIDDEN.sub("", trim(issue.body, _CHARACTERS_READ))
+    lines = (" ".join(line.split()) for line in lines_of(text))
+    return [line for line in lines if _WORD.search(line) and not line.startswith(("```", "~~~"))]
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
