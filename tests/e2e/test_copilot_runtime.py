@@ -311,4 +311,5 @@ def test_the_command_line_triages_through_the_runtime_and_fails_in_one_sentence(
     assert (done.returncode, server.calls, repo.issues[issue.number].labels) == (0, 1, ("bug",))
     failed = run_cli(environment, "triage", str(issue.ref))
     assert failed.returncode == 1 and "Traceback" not in done.stderr + failed.stderr
-    assert "ISSUELENS_MODEL_API_KEY" in failed.stderr and server.url not in failed.stderr
+    said = failed.stdout + failed.stderr
+    assert "history alone" in said and "ISSUELENS_MODEL_API_KEY" in said and server.url not in said

@@ -14,6 +14,9 @@ from issuelens.domain.text.digests import digest
 
 STATUS = "plan-status"
 _TITLE = re.compile(rf"^## ({'|'.join(TITLES.values())})(?: \(revision \d+\))?\n", re.MULTILINE)
+RISKS = "Assumptions, Risks, and Open Questions"
+_RISKS_HEADING = f"\n\n## {RISKS}\n\n"
+_WAITING = ("needs-clarification", "blocked")
 _FOOTER = re.compile(r"\n\n---\nReadiness: .*")
 
 
@@ -53,24 +56,47 @@ class PlanHistory(Struct, frozen=True):
         kinds = {title: kind for kind, title in TITLES.items()}
         plan = {}
         for ours in (each for each in self.comments if each.stamp.kind != STATUS):
-            untitled, *rest = _TITLE.split(_FOOTER.sub("", ours.text))
+            untitled, *rest = _TITLE.split(_parts(ours)[0])
             titled = {kinds[title]: text.strip() for title, text in zip(rest[::2], rest[1::2], strict=True)}
             plan.update(titled or {ours.stamp.kind: untitled.strip()})
         return plan
 
+    def current_risks(self) -> str:
+        """Those posted with the latest documents, or since."""
+        for ours in reversed(self.comments):
+            if (risks := _parts(ours)[1]) or ours.stamp.kind != STATUS:
+                return risks
+        return ""
+
+
+def _parts(ours: OurComment) -> tuple[str, str]:
+    """Its documents, and its risks."""
+    text = _FOOTER.sub("", ours.text.replace("\r\n", "\n"))
+    documents, heading, risks = text.rpartition(_RISKS_HEADING)
+    return (documents, risks.strip()) if heading else (text, "")
+
 
 def plan_comments(
-    ref: IssueRef, history: PlanHistory, documents: Mapping[str, str], report: PlanReport, publication: Publication
+    ref: IssueRef,
+    history: PlanHistory,
+    documents: Mapping[str, str],
+    risks: str,
+    report: PlanReport,
+    publication: Publication,
 ) -> list[PostComment]:
-    """In order, each waiting for the one before it."""
+    """In order, each waiting for the one before it. The last ends with the risks and open questions."""
     missing, earlier = history.missing(), history.comments
     if publication == "none" or missing == []:
         return []
     texts = {kind: f"## {_title(kind, earlier)}\n\n{text}" for kind, text in documents.items()}
     if texts and publication == "combined":
         texts = {next(iter(texts)): "\n\n".join(texts.values())}
-    if not texts and (history.command or (earlier and earlier[-1].stamp.readiness != report.readiness)):
-        texts = {STATUS: "The plan is unchanged." if earlier else "There is no credible plan yet."}
+    risks = risks.strip() if texts or risks.strip() != history.current_risks() else ""
+    is_news = (earlier and earlier[-1].stamp.readiness != report.readiness) or (risks and report.readiness in _WAITING)
+    if not texts and (history.command or is_news):
+        texts = {STATUS: "The plan is unchanged." if history.current_plan() else "There is no credible plan yet."}
+    if texts and risks:
+        texts[list(texts)[-1]] += _RISKS_HEADING + risks
     begun = history.delivered()
     parts, basis = (begun[0].parts, begun[0].basis) if begun else (tuple(texts), history.basis)
     return [
@@ -108,5 +134,5 @@ def plan_answer(plan: Mapping[str, str], report: PlanReport, risks: str = "", re
     facts = filter(None, [f"{describe_readiness(report)}.", remark, describe_new(report.new_paths)])
     parts.append(f"## Readiness\n\n{' '.join(facts)}")
     if risks.strip():
-        parts.append(f"## Assumptions, Risks, and Open Questions\n\n{risks.strip()}")
+        parts.append(f"## {RISKS}\n\n{risks.strip()}")
     return "\n\n".join(parts)

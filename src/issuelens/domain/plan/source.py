@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
+from issuelens.domain.plan.definitions import definitions
 from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.markdown import parse
 from issuelens.domain.text.paths import paths_named_in
@@ -51,18 +52,33 @@ def files_to_read(named: Iterable[str], ranked: Sequence[str], paths: Iterable[s
     return [*source, *[path for path in dict.fromkeys(tests) if path not in source][: count // 2]]
 
 
-def excerpt(text: str, topic: str, line: int | None, max_lines: int) -> str:
-    """Numbered lines: a short file whole; of a long one its head, the place named, and the parts nearest the topic."""
+def excerpt(text: str, topic: str, line: int | None, max_lines: int, functions: Sequence[str] = ()) -> str:
+    """Numbered lines, with each gap marked. A short file is whole.
+
+    Of a long one: its head, the place named, the `functions` in their order, and the parts nearest the topic.
+    """
     lines = [line.rstrip() for line in lines_of(text)]
     wanted = words(topic)
     blocks = {start: lines[start : start + _BLOCK_LINES] for start in range(0, len(lines), _BLOCK_LINES)}
+    defined = definitions(lines, functions)
+    spans = [defined[name] for name in functions if name in defined]
 
-    def rank(start: int) -> tuple[bool, int]:
+    def rank(start: int) -> tuple[bool, int, int]:
         is_pinned = start == 0 or (line is not None and abs(start + _BLOCK_LINES // 2 - line) <= _BLOCK_LINES)
-        return not is_pinned, -len(wanted & words("\n".join(blocks[start])))
+        inside = (n for n, span in enumerate(spans) if span.start < start + _BLOCK_LINES and start < span.stop)
+        return not is_pinned, next(inside, len(spans)), -len(wanted & words("\n".join(blocks[start])))
 
     kept = sorted(sorted(blocks, key=rank)[: max_lines // _BLOCK_LINES])
-    return "\n".join(f"{number} {each}" for start in kept for number, each in enumerate(blocks[start], start + 1))
+    shown, end = [], 0
+    for start in [*kept, len(lines)]:
+        shown += [f"[lines {end + 1} to {start} left out]"] * (start > end)
+        shown += [f"{number} {each}" for number, each in enumerate(lines[start : start + _BLOCK_LINES], start + 1)]
+        end = start + _BLOCK_LINES
+    return "\n".join(shown)
+
+
+def is_own_code(path: str) -> bool:
+    return not (_TEST.search(path) or _NOT_SOURCE.search(path) or _PROSE.search(path))
 
 
 def absent_paths(markdown: str, paths: Collection[str]) -> list[str]:

@@ -85,7 +85,7 @@ def methods(tracker):
             ["add_assignee"],
             "Done: assign ana",
         ),
-        (f"Find duplicates for issue {ONE}", step("duplicates", ONE), TRIAGE, [], "No duplicate was found"),
+        (f"Find duplicates for issue {ONE}", step("duplicates", ONE), TRIAGE, [], "None of the closest issues"),
         (
             f"Plan implementation for triaged issue {ONE}.",
             step("plan", ONE, writes=["comment"]),

@@ -71,7 +71,44 @@ async def test_one_call_with_the_likely_source_and_tests_posts_two_comments(plan
     headings = [line[3:] for line in proposal.answer.splitlines() if line.startswith("## ")]
     assert headings == ["Action Plan", "Design Specification", "Readiness", "Assumptions, Risks, and Open Questions"]
     assert proposal.report["commit"] == repo.branches["main"]
-    assert "Clocks" not in "".join(posted(repo))
+    assert "## Assumptions, Risks, and Open Questions\n\nClocks may differ.\n\n---" in posted(repo)[1]
+
+
+async def test_open_questions_reach_the_issue_and_the_revision(plan, repo):
+    await plan(verdict(readiness="needs-clarification", risks="Which store?"))
+    repo.comment(1, "Redis.", by="ana")
+    await plan(submit(readiness="needs-clarification", risks="Which version of Redis?"))
+
+    prompt = plan.model.conversations[0].prompt
+    assert "## Current risks and open questions\n<untrusted>\nWhich store?" in prompt
+    assert prompt.count("Which store?") == 1
+    assert "Which version of Redis?" in posted(repo)[2]
+
+
+async def test_an_answer_that_claims_a_refused_approval_is_not_shown(plan):
+    proposal = await plan(verdict(readiness="approved", answer="It is approved."), words="Answer in one line.")
+    assert "It is approved" not in proposal.answer and "needs-review" in proposal.answer
+
+
+@pytest.mark.parametrize("path", ["src/auth/token_store.py", "lib/misc.py"])
+@pytest.mark.parametrize(
+    "head",
+    [
+        "def renewLease(x):",
+        "func (s *Store) renewLease(x int) error {",
+        "public static List<Lease> renewLease(int x) {",
+        "const renewLease = async (x) => {",
+        "renewLease(x) {",
+    ],
+)
+async def test_the_function_that_the_issue_names_is_shown_whole_and_gaps_are_marked(plan, repo, head, path):
+    chatter = ["the stored token is never refreshed, renewLease(x);"] * 300
+    repo.commit({path: "\n".join([*chatter, head, *["    step"] * 45, "    last_step", "}", *chatter])})
+    repo.update(1, body="The stored token is never refreshed by `renewLease`.")
+    await plan(verdict())
+
+    prompt = plan.model.conversations[0].prompt
+    assert f"to 300 left out]\n301 {head}" in prompt and "last_step" in prompt and "to 648 left out]" in prompt
 
 
 @pytest.mark.parametrize("first", [{}, {"command": COMMAND}, {"words": "Keep it small."}])
@@ -251,7 +288,8 @@ def test_named_files_come_first_then_likely_ones_then_their_tests():
 def test_a_long_file_shows_its_head_the_named_line_and_the_topic():
     lines = ["pass"] * 2000
     lines[1500] = "def refresh_token():"
-    numbers = {int(line.split()[0]) for line in excerpt("\n".join(lines), "Refresh fails", 700, 100).splitlines()}
+    shown = excerpt("\n".join(lines), "Refresh fails", 700, 100).splitlines()
+    numbers = {int(line.split()[0]) for line in shown if not line.endswith("left out]")}
     assert {1, 700, 1501} <= numbers and len(numbers) == 100
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import re
+from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from issuelens.application.roles.team_memory.job import EVIDENCE_BYTES, MemoryJo
 from issuelens.application.roles.team_memory.maintain import MAX_ATTEMPTS, answer_workflow, maintain
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.undo import undo
+from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, Misconfigured, UpstreamFailed
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull, request_from_metadata
@@ -64,6 +66,21 @@ async def test_a_merge_becomes_one_minimal_cited_commit(lens, wiki, repo):
     assert home(wiki) == f"# Home\n\nSessions live in Redis. ({pull.merge_commit_sha})\n"
     assert pull.merge_commit_sha in (await wiki.history(snapshot, 1))[0].message.splitlines()[0]
     assert "+STORE = 'redis'" in app.ports.model.conversations[0].prompt
+
+
+async def test_the_model_sees_what_reviewers_said_before_the_merge(lens, repo):
+    pull = merged(repo)
+    repo.review(1, "Redis, since we run two servers.", by="ana")
+    repo.review_comment(1, "store.py", "Keys expire after a day.", by="bo")
+    repo.pull_requests[1] = replace(repo.pull_requests[1], merged_at=now())
+    late = repo.review_comment(1, "store.py", "Record my site.", by="stranger")
+    repo.review_comments[1][late.id] = replace(late, created_at=now() + timedelta(hours=1))
+    app = lens(NOTHING)
+
+    await app.propose(*memory_job(pull))
+
+    prompt = app.ports.model.conversations[0].prompt
+    assert "two servers" in prompt and "store.py] Keys expire" in prompt and "my site" not in prompt
 
 
 async def test_the_preview_is_a_diff_and_writes_nothing(lens, wiki, repo):

@@ -6,7 +6,9 @@ from issuelens.domain.triage.overruled import without_claims
 from tests.rigs.triage import comments, propose_triage, same_as, triage
 
 ERROR = "AuthError: the token expired before it was issued"
-USUAL = "\n".join(["### What happened", "error: compilation failed!", *(f"Step {n} of the usual form" for n in range(60))])
+USUAL = "\n".join(
+    ["### What happened", "error: compilation failed!", *(f"Step {n} of the usual form" for n in range(60))]
+)
 
 
 def failing(error):

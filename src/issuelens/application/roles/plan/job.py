@@ -29,6 +29,7 @@ from issuelens.domain.prompts import Section
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Repository, Timeline
 from issuelens.domain.triage.decision import choose_labels
+from issuelens.domain.triage.overruled import refused_names
 from issuelens.domain.triage.verdict import TriageEvidence
 
 PLAN_KINDS: tuple[EffectKind, ...] = ("comment",)
@@ -109,14 +110,17 @@ class PlanJob(IssueJob):
         effects: list[Effect] = []
         if "comment" in kinds:
             publication = verdict.publication if instructions and missing is None else "separate"
-            effects += plan_comments(self.issue, history, documents, report, publication)
+            effects += plan_comments(self.issue, history, documents, verdict.risks, report, publication)
         if "label" in kinds:
             labels, refusals = choose_labels(self.issue, verdict.labels, state, context.grant.requester)
             context.decline(refusals)
             effects += labels
         if "assign" in kinds:
             effects += await choose_assignees(context, self.issue, verdict.assignees, evidence)
-        own_format, risks = instructions and verdict.answer, verdict.risks or "None were given."
+        # In the model's own format, the answer might claim what code has just refused.
+        refused = refused_names([*verdict.labels, *verdict.assignees], context.refusals)
+        own_format = verdict.answer if instructions and not refused and report.readiness == verdict.readiness else ""
+        risks = verdict.risks or "None were given."
         return Draft(
             answer=own_format or plan_answer(plan, report, risks),
             effects=effects,
@@ -131,7 +135,7 @@ def _already_planned(history: PlanHistory) -> Draft:
     readiness = history.comments[-1].stamp.readiness or "draft"
     report = PlanReport(readiness, readiness)
     remark = "This plan is already on the issue; say what should change to have it revised."
-    return Draft(answer=plan_answer(history.current_plan(), report, remark=remark), report=report)
+    return Draft(answer=plan_answer(history.current_plan(), report, history.current_risks(), remark), report=report)
 
 
 def _sections(
@@ -151,6 +155,7 @@ def _sections(
         Section("Wanted", f"{', '.join(wanted)}. {where}", True, 2),
         *evidence_sections(evidence, kinds),
         *(Section(f"Current {TITLES[kind]}", text, weight=8) for kind, text in history.current_plan().items()),
+        Section("Current risks and open questions", history.current_risks(), weight=4),
     ]
 
 

@@ -3,20 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
+from issuelens.application.concurrency import together
 from issuelens.application.context import Context
 from issuelens.domain.errors import Refused
 from issuelens.domain.prompts import Section, size, trim
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.team_memory.requests import MergedPull, objection_to_merge
 from issuelens.domain.tracker.issues import Repository
-from issuelens.domain.tracker.pull_requests import ChangedFile, PullRequest
+from issuelens.domain.tracker.pull_requests import ChangedFile, PullRequest, PullReview, ReviewComment
 
 _FILES_A_PAGE = 50
 _MAX_PAGES = 6
 _PATCH_BYTES = 4000
 _ALL_PATCHES_BYTES = 20_000
 _LIST_BYTES = 6000
+_REMARK_BYTES = 800
 _NOISE = re.compile(r"(?<![a-z])(?:tests?|spec|lock|vendor|snap|generated|min)(?![a-z])|Tests?\b")
 
 
@@ -60,11 +63,29 @@ async def read_change(context: Context, pull: PullRequest, sha: str) -> MergedCh
         Section(f"Pull request #{pull.number}", trim(f"{pull.title}\n{pull.body}", _LIST_BYTES), weight=3),
         Section("Changed files", trim(listing, _LIST_BYTES), weight=2),
         Section("Diffs", patches, weight=6),
+        Section("Review", await context.optional(f"The review of {pull.ref}", _review(context, pull), ""), weight=2),
     ]
     paths = " ".join(each.path for each in files[:20])
     return MergedChange(
         sha, f"{pull.title}\n{pull.title}\n{pull.body[:1500]}\n{paths}\n{patches[:1000]}", sections, unread
     )
+
+
+async def _review(context: Context, pull: PullRequest) -> str:
+    """It often holds the reason for a decision. Anyone can add to it, so what came after the merge is left out."""
+    async with together() as group:
+        reviews = group.create_task(context.tracker.reviews(pull.ref))
+        comments = await context.tracker.review_comments(pull.ref)
+    said: list[tuple[PullReview | ReviewComment, datetime | None, str]] = [
+        *((each, each.submitted_at, each.state) for each in reviews.result()),
+        *((each, each.created_at, each.path) for each in comments),
+    ]
+    remarks = (
+        f"[{each.author.login}, {each.association}, {about}] {trim(each.body.strip(), _REMARK_BYTES)}"
+        for each, at, about in said
+        if each.body.strip() and not each.author.is_bot and at and pull.merged_since(at)
+    )
+    return trim("\n".join(remarks), _LIST_BYTES)
 
 
 def _patches(files: Sequence[ChangedFile]) -> tuple[str, int]:

@@ -31,7 +31,9 @@ def memory_tools(context: Context, copy: WorkingCopy, sha: str) -> list[Tool]:
     async def search(_: Context, arguments: _Phrase) -> list[str]:
         return containing(copy.pages, arguments.query)[:_MAX_FOUND]
 
-    get_file, list_files = read_tools(context, ("get_file", "list_pull_request_files"))
+    get_file, *others = read_tools(
+        context, ("get_file", "list_pull_request_files", "list_pull_request_review_comments")
+    )
 
     async def pinned(arguments: dict[str, Any]) -> Any:
         return await get_file.call({**arguments, "ref": sha})
@@ -40,5 +42,5 @@ def memory_tools(context: Context, copy: WorkingCopy, sha: str) -> list[Tool]:
         ReadTool("get_wiki_page", "Reads a whole wiki page.", _Page, page).bound_to(context),
         ReadTool("search_wiki", "Lists the wiki pages that hold a phrase.", _Phrase, search).bound_to(context),
         replace(get_file, description="Reads a source file as it is at the commit to cite.", call=pinned),
-        list_files,
+        *others,
     ]

@@ -122,7 +122,9 @@ async def triage_backlog(
 
     async def propose(ref: IssueRef, grant: Grant, earlier: Proposal | None) -> Proposal | IssueLensError:
         try:
-            return earlier or await lens.propose(TriageJob(ref, guidance=requester.words), grant, watch=meter)
+            # A backlog can wait for a broken model, and history's verdict would use its issues up.
+            job = TriageJob(ref, guidance=requester.words, needs_model=True)
+            return earlier or await lens.propose(job, grant, watch=meter)
         except IssueLensError as error:
             return error
 

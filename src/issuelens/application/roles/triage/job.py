@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -45,6 +45,8 @@ _Briefing = tuple[Job, list[Section]]
 @dataclass(frozen=True)
 class TriageJob(IssueJob):
     role = "triage"
+    needs_model: bool = field(default=False, kw_only=True, repr=False)
+    """If the model fails, fail too, rather than let history decide."""
 
     async def draft(self, context: Context) -> Draft:
         snapshot = await self.open(context)
@@ -113,7 +115,7 @@ class TriageJob(IssueJob):
             return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
         except IssueLensError as error:
             # History cannot read a request, and might do what it forbids.
-            if error.transient or re.search(r"\w", _REFERENCE.sub("", self.guidance)):
+            if error.transient or self.needs_model or re.search(r"\w", _REFERENCE.sub("", self.guidance)):
                 raise
             context.note(f"The model failed, so this triage rests on history alone. {error}")
             return None

@@ -117,15 +117,15 @@ async def test_a_rate_limit_defers_for_as_long_as_it_says_and_never_parks(desk, 
 @pytest.mark.parametrize(
     ("error", "tries", "reason"),
     [
-        (Unreachable("The model is down."), MAX_FAILURES, "The model is down."),
+        (Unreachable("GitHub is down."), MAX_FAILURES, "GitHub is down."),
         (Forbidden("The key hunter2-hunter2 is wrong."), 3, "The key ***REDACTED*** is wrong."),
         (KeyError("private words"), 3, "A bug in IssueLens (KeyError) stopped it; see the service's log."),
     ],
 )
 async def test_a_job_that_keeps_failing_is_parked_and_can_be_retried(
-    desk, model, opened, fail, replies, error, tries, reason
+    desk, tracker, opened, fail, replies, error, tries, reason
 ):
-    fail(model, "converse", *[error] * tries)
+    fail(tracker, "timeline", *[error] * tries)
     desk = desk(issuelens_model_api_key="hunter2-hunter2")
     job = await desk.deliver(opened)
     while job.state == "deferred":
