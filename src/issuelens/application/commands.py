@@ -1,6 +1,7 @@
 """The job behind each command, wherever it was given."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from issuelens.application.exchange import Applied
@@ -39,12 +40,13 @@ async def propose_command(
     earlier: Sequence[EarlierAnswer] = (),
     snapshot: IssueSnapshot | None = None,
     watch: Watcher | None = None,
+    preview: bool = False,
 ) -> Proposal:
-    """The words beside a command guide its job, and never change its grant."""
+    """The words beside a command guide its job, and never change its grant. A `preview` gets no eyes."""
     require_available(lens, name, issue)
     job, grant = _job_for(name, issue, requester)
     job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
-    async with acknowledged(lens, issue, requester, comment_id, watch, snapshot):
+    async with nullcontext() if preview else acknowledged(lens, issue, requester, comment_id, watch, snapshot):
         return await lens.propose(job, grant, watch=watch)
 
 

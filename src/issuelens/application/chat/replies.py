@@ -36,6 +36,8 @@ class StepResult:
     error: IssueLensError | None = None
     reshaped: bool = False
     """A later step gives its answer in another form."""
+    preview: bool = False
+    """Its runs were not applied, and have no receipts."""
 
     @property
     def published_text(self) -> bool:
@@ -50,7 +52,8 @@ class StepResult:
         sources = tuple(sorted({source for each in proposals for source in each.sources}))
         scan = proposals[0].report_as(CriticalsReport) if report else None
         listed = tuple(f"{subject}#{each.issue_number}" for each in scan.critical_issues_summary) if scan else ()
-        return Result(self.job, subject, EarlierAnswer(_as_markdown([self]), sources, report), listed)
+        previews = tuple(each.run_id for each in proposals if self.preview and each.effects)
+        return Result(self.job, subject, EarlierAnswer(_as_markdown([self]), sources, report), listed, previews)
 
 
 def reply_text(steps: Sequence[StepResult], options: Options, *, json_only: bool = False) -> str:
@@ -83,7 +86,8 @@ def _as_markdown(steps: Sequence[StepResult], has_inbox: bool = False) -> str:
     for step in sorted(steps, key=lambda step: step.job == "criticals"):
         for run in step.runs:
             answer = "" if step.reshaped else _answer(run.proposal)
-            writes = _without_images("\n\n".join(_writes_and_notes(run, has_inbox)).strip(), run.proposal.repository)
+            told = _previewed(run.proposal) if step.preview else _writes_and_notes(run, has_inbox)
+            writes = _without_images("\n\n".join([*told, _notes(run.proposal)]).strip(), run.proposal.repository)
             if (headed and answer) or (writes and (headed or step.reshaped)):
                 parts.append(f"## {step.job.capitalize()} {run.proposal.subject}")
             parts += [writes, answer] if step.job == "criticals" else [answer, writes]
@@ -103,15 +107,18 @@ def _as_json(steps: Sequence[StepResult]) -> str:
         "writes": [
             {"target": effect.target, "effect": effect.summary, **msgspec.to_builtins(receipt)}
             for run in runs
-            for effect, receipt in zip(run.proposal.effects, run.receipts, strict=True)
+            for effect, receipt in zip(run.proposal.effects, run.receipts, strict=False)
         ],
         "refusals": [str(refusal) for run in runs for refusal in run.proposal.refusals],
         "notes": notes,
         "errors": [str(step.error) for step in steps if step.error],
     }
+    shown = [effect for step in steps if step.preview for run in step.runs for effect in run.proposal.effects]
+    if shown:
+        more["preview"] = [{"target": each.target, "effect": each.summary, "text": each.preview} for each in shown]
     has_room = isinstance(result, dict) and "notes" not in result
     was_refused = more["refusals"] and any(run.proposal.grant.kinds for run in runs)
-    if more["writes"] or more["errors"] or was_refused or (notes and not has_room):
+    if more["writes"] or shown or more["errors"] or was_refused or (notes and not has_room):
         result = {"result": result, **more}
     elif notes:
         result = {**result, "notes": notes}
@@ -159,7 +166,20 @@ def _writes_and_notes(run: Applied, has_inbox: bool) -> Iterator[str]:
     yield from (fenced(receipt.result["text"]) for receipt in run.receipts if receipt.result.get("text"))
     if has_inbox and any(receipt.cause == "held" for receipt in run.receipts):
         yield f"The run to approve is `{proposal.run_id}`."
-    yield "\n".join(f"> {note}" for note in proposal.notes)
+
+
+def _previewed(proposal: Proposal) -> Iterator[str]:
+    lines = [f"- Would write: {effect.summary}" for effect in proposal.effects]
+    lines += [f"- Refused: {refusal}" for refusal in proposal.refusals]
+    yield "### Preview\n\n" + ("\n".join(lines) or "There is nothing to write.")
+    if proposal.effects:
+        if proposal.role != "plan":  # whose answer is its comments
+            yield from (fenced(effect.preview) for effect in proposal.effects if effect.kind == "comment")
+        yield f'Nothing was written. Say "apply that" to write this (run `{proposal.run_id}`).'
+
+
+def _notes(proposal: Proposal) -> str:
+    return "\n".join(f"> {note}" for note in proposal.notes)
 
 
 def _line(effect: Effect, receipt: Receipt, subject: str) -> str:

@@ -86,6 +86,8 @@ async def run_command(turn: Turn, command: Command) -> Reply:
         text = f"Which issue? Put it after the command: `@issuelens {command.name} owner/repo#123`."
         return Reply(text, state=state.after(turn.words))
     beside = replace(turn, words=command.guidance)
+    preview = command.name != "go" and beside.asks_for_preview
+    beside = beside.as_if_applied() if preview else beside
     # A command publishes, so it is given nothing of unknown origin.
     earlier = [each.answer for each in state.results if same_name(each.subject, str(issue))]
     earlier = [answer for answer in earlier if UNKNOWN_ORIGIN not in answer.sources]
@@ -98,12 +100,14 @@ async def run_command(turn: Turn, command: Command) -> Reply:
         attachments=turn.request.attachments,
         earlier=earlier[-1:],
         watch=turn.watch,
+        preview=preview,
     )
     remark = "" if lens.ports.model else unread(turn.request.attachments, "there is no model")
     if turn.request.earlier_attachments and has_name(state.targets, str(issue)):
         remark += "\n\nFiles from earlier turns were not read, since they may be private; attach them to the command."
     if addresses_in(command.guidance):
         remark += "\n\nA command sends no message; to have this sent, ask in your own words."
-    done = StepResult(proposal.role, await finish(lens, proposal, watch=turn.watch), remark)
+    runs = [Applied(proposal)] if preview else await finish(lens, proposal, watch=turn.watch)
+    done = StepResult(proposal.role, runs, remark, preview=preview)
     text = reply_text([done], lens.options)
     return Reply(text, done.runs, state.after(turn.words, [done.as_result()], [str(issue)]))

@@ -18,6 +18,7 @@ from issuelens.domain.prompts import Section, render, trim
 from issuelens.domain.refs import issues_named_in
 from issuelens.domain.text.quoting import read_message
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.restraint import kinds_allowed, without_preview_words
 
 _EARLIER_REQUEST_LENGTH = 8000  # each is parsed again on every turn, so a longer one is passed over
 
@@ -61,6 +62,15 @@ class Turn:
     @property
     def requester(self) -> Requester:
         return Requester("user", self.request.user, self.words)
+
+    @property
+    def asks_for_preview(self) -> bool:
+        """Whether the words rule out every write to an issue."""
+        return not kinds_allowed(self.words, ("label", "assign", "comment"))
+
+    def as_if_applied(self) -> Self:
+        """For proposing what a preview shows."""
+        return replace(self, words=without_preview_words(self.words))
 
     @property
     def guidance(self) -> str:

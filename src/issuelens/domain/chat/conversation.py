@@ -23,6 +23,8 @@ class Result(Struct, frozen=True):
     answer: EarlierAnswer
     listed: tuple[str, ...] = ()
     """The issues that a scan singled out, as `owner/repo#N`."""
+    previews: tuple[str, ...] = ()
+    """The runs whose writes were shown and not made."""
 
     def of_unknown_origin(self) -> Self:
         return replace(self, answer=replace(self.answer, sources=(*self.answer.sources, UNKNOWN_ORIGIN)))

@@ -17,6 +17,7 @@ JobName = Literal[
     "triage",
     "duplicates",
     "plan",
+    "apply",
     "criticals",
     "backlog",
     "attention",
@@ -36,10 +37,13 @@ _ON_ISSUES: tuple[Write, ...] = ("label", "assign", "comment")
 _WRITES: Mapping[JobName, tuple[Write, ...]] = {
     "triage": _ON_ISSUES,
     "plan": _ON_ISSUES,
+    "apply": _ON_ISSUES,
     "backlog": _ON_ISSUES,
     "criticals": ("label",),
     "memory": ("wiki",),
 }
+PREVIEWED: Mapping[JobName, tuple[Write, ...]] = {"triage": _ON_ISSUES, "plan": ("comment",)}
+"""The jobs that have a preview, and what it shows if the step lists no writes."""
 _HANDLE = re.compile(r"[RS]\d+")
 
 
@@ -49,6 +53,7 @@ class Step(Struct, frozen=True):
         tuple[str, ...], Meta(max_length=MAX_ISSUES, description="Each owner/repo, owner/repo#N, or a scan's handle.")
     ] = ()
     writes: tuple[Write, ...] = ()
+    preview: Annotated[bool, Meta(description="triage, plan: show the writes, and make none.")] = False
     uses: Annotated[tuple[str, ...], Meta(description="Handles of the results that it needs.")] = ()
     related: Annotated[tuple[str, ...], Meta(max_length=5, description="Other repositories to read.")] = ()
     recalls: Annotated[bool, Meta(description="It needs the files or messages of earlier turns.")] = False
@@ -79,8 +84,8 @@ class Order(Struct, frozen=True):
 
 
 def handles(state: ConversationState) -> dict[str, str]:
-    """The job behind each earlier result. This turn's steps are `S1`, `S2` and so on."""
-    return {f"R{number}": result.job for number, result in enumerate(state.results, 1)}
+    """The job behind each earlier result, or "preview". This turn's steps are `S1`, `S2` and so on."""
+    return {f"R{number}": "preview" if it.previews else it.job for number, it in enumerate(state.results, 1)}
 
 
 def authorise(routing: Routing, scope: Scope, state: ConversationState, offered: Collection[JobName]) -> list[Order]:
@@ -102,6 +107,10 @@ def _order(step: Step, known: Mapping[str, str]) -> Order:
         raise InvalidInput(f"The {step.job} job cannot write {', '.join(sorted(extra))}; that takes another step.")
     if unknown := set(step.uses) - set(known):
         raise InvalidInput(f"No earlier result or step has the handle {min(unknown)[:20]}.")
+    if step.preview and step.job not in PREVIEWED:
+        raise InvalidInput(f"The {step.job} job has no preview; leave out its writes, or the step.")
+    if step.job == "apply" and {known[handle] for handle in step.uses} != {"preview"}:
+        raise InvalidInput("The apply job takes in `uses` the handles of earlier previews; with none, `reply` so.")
     scans = [each for each in step.targets if _HANDLE.fullmatch(each)]
     if any(known.get(each) != "criticals" for each in scans):
         raise InvalidInput("Only an earlier criticals scan can be a target; put other handles in `uses`.")

@@ -75,6 +75,13 @@ def kinds_allowed(words: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
     return tuple(kind for kind in allowed if kind not in forbidden)
 
 
+def without_preview_words(words: str) -> str:
+    """The request as if it were to be carried out, for a preview of just that. Its other limits stay."""
+    for pattern in (_DRY_RUN, _NOTHING):
+        words = re.sub(pattern.pattern, "", words.replace("’", "'"), flags=re.IGNORECASE)
+    return words
+
+
 def _kinds_in(pattern: re.Pattern[str], text: str) -> set[str]:
     named = " ".join({group for match in pattern.finditer(text) for group in match.groups("")})
     return {kind for kind, words in _WORDS.items() if re.search(words, named)}

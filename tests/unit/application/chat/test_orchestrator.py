@@ -591,3 +591,52 @@ async def test_whose_turn_it_is_can_be_asked_for_and_sent(chat, tracker, notifie
     reply = await chat()(f"What needs my attention in {WIDGETS}? Mail it to the team.", routed)
     assert ("### Unanswered (2)" in reply.text, tracker.writes) == (True, [])
     assert "#2 Login worked in 1.2" in notifier.sent[0].body
+
+
+ALL = ["label", "assign", "comment"]
+
+
+@pytest.mark.parametrize(
+    ("text", "routed"),
+    [
+        (f"Triage {ONE}, preview only", [steps(step("triage", ONE))]),
+        (f"Dry run: triage {ONE}", [steps(step("triage", ONE, writes=ALL))]),
+        (f"Sichte {ONE}, nur als Vorschau", [steps(step("triage", ONE, writes=ALL, preview=True))]),
+        (f"@issuelens triage {ONE} preview only", []),
+    ],
+)
+async def test_a_preview_shows_its_writes_and_applying_it_makes_the_same_ones(chat, tracker, text, routed):
+    say = chat()
+    shown = (await say(text, *routed, TRIAGE)).text
+    assert all(each in shown for each in ("Would write: label bug", "Would write: assign ana", "Which version?"))
+    assert tracker.writes == []
+
+    for _ in range(2):
+        await say("Apply that", steps(step("apply", uses=["R1"])))
+
+    assert methods(tracker) == ["add_label", "add_assignee", "add_comment"]
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "written"),
+    [(", no comment", "", ["add_label", "add_assignee"]), ("", ", labels only", ["add_label"]), ("", " (dry run)", [])],
+)
+async def test_limits_hold_in_a_preview_and_in_applying_it(chat, tracker, first, then, written):
+    say = chat()
+    await say(f"Triage {ONE}, preview only{first}", steps(step("triage", ONE, writes=ALL)), TRIAGE)
+    await say(f"Apply that{then}", steps(step("apply", uses=["R1"])))
+    assert methods(tracker) == written
+
+
+async def test_a_preview_of_an_issue_that_has_changed_is_not_applied(chat, tracker, repo):
+    say = chat()
+    await say(f"Triage {ONE}, preview only", steps(step("triage", ONE)), TRIAGE)
+    repo.update(1, body="Something else.")
+    assert "has changed" in (await say("Apply that", steps(step("apply", uses=["R1"])))).text
+    assert tracker.writes == []
+
+
+async def test_a_preview_cannot_be_applied_by_the_request_that_makes_it(chat, tracker):
+    both = steps(step("triage", ONE, preview=True), step("apply", uses=["S1"]))
+    await chat()(f"Sichte {ONE}, nur als Vorschau", both, submit(reply="First see the preview."))
+    assert tracker.writes == []

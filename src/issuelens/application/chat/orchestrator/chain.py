@@ -20,6 +20,7 @@ _ALWAYS: tuple[JobName, ...] = (
     "triage",
     "duplicates",
     "plan",
+    "apply",
     "criticals",
     "backlog",
     "attention",
@@ -81,7 +82,7 @@ async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
     results = dict(zip(handles(state), state.results, strict=True))
     steps: list[StepResult] = []
     fresh = []
-    writes = any(order.step.writes for order in orders)
+    writes = any(order.step.writes or order.step.preview for order in orders)
     for number, order in enumerate(orders, 1):
         steps.append(step := await StepRunner(turn, order, results, writes).perform())
         results[f"S{number}"] = result = step.as_result()

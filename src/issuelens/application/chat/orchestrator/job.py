@@ -48,6 +48,7 @@ class RouteJob(Job):
         state = self.state
         results = (
             f"{handle}: {result.job} {result.subject}"
+            + (", a preview" if result.previews else "")
             + (f"; found {', '.join(result.listed[:MAX_ISSUES])}" if result.listed else "")
             for handle, result in zip(handles(state), state.results, strict=True)
         )

@@ -28,11 +28,12 @@ from issuelens.application.roles.triage import TriageJob
 from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
-from issuelens.domain.chat.routing import MAX_ISSUES, Order
+from issuelens.domain.chat.routing import MAX_ISSUES, PREVIEWED, Order
 from issuelens.domain.errors import IssueLensError, UpstreamFailed
 from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef, parse_issue
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
+from issuelens.domain.text.restraint import kinds_allowed
 
 _ISSUES_AT_ONCE = 4
 
@@ -52,6 +53,8 @@ class StepRunner:
             match name:
                 case "triage" | "duplicates" | "plan":
                     return await self._each_issue()
+                case "apply":
+                    return await self._apply()
                 case "backlog":
                     return await self._backlog()
                 case "memory":
@@ -107,18 +110,20 @@ class StepRunner:
     async def _each_issue(self) -> StepResult:
         """One issue's failure does not cut off the writes to another."""
         turn, step, issues = self.turn, self.order.step, self._issues
-        slots = asyncio.Semaphore(_ISSUES_AT_ONCE)
+        slots, writes = asyncio.Semaphore(_ISSUES_AT_ONCE), step.writes
+        if preview := step.job in PREVIEWED and (step.preview or turn.asks_for_preview):
+            turn, writes = turn.as_if_applied(), writes or PREVIEWED[step.job]
 
         async def work_on(issue: IssueRef) -> Applied | IssueLensError:
             job = self._briefed(PlanJob(issue) if step.job == "plan" else TriageJob(issue))
-            grant = Grant.on_issue(turn.requester, issue, step.writes, self.order.related)
-            asked_for = step.writes and issue in self.order.issues
+            grant = Grant.on_issue(turn.requester, issue, writes, self.order.related)
+            asked_for = writes and not preview and issue in self.order.issues
             eyes = acknowledged(turn.lens, issue, turn.requester, None, turn.watch) if asked_for else nullcontext()
             try:
                 async with slots:
                     async with eyes:
                         proposal = await turn.lens.propose(job, grant, watch=turn.watch)
-                    return Applied(proposal, await turn.lens.apply(proposal, watch=turn.watch))
+                    return Applied(proposal, () if preview else await turn.lens.apply(proposal, watch=turn.watch))
             except IssueLensError as error:
                 return error
 
@@ -128,7 +133,20 @@ class StepRunner:
         if left := issues[MAX_ISSUES:]:
             remarks.append(f"- A step takes {MAX_ISSUES} issues, which left out {', '.join(map(str, left))}.")
         runs = [each for each in outcomes.values() if isinstance(each, Applied)]
-        return StepResult(step.job, runs, "\n".join(remarks), next(iter(failures.values()), None))
+        return StepResult(step.job, runs, "\n".join(remarks), next(iter(failures.values()), None), preview=preview)
+
+    async def _apply(self) -> StepResult:
+        """What earlier previews showed, or the part of it that is asked for. No model is asked again."""
+        turn, step = self.turn, self.order.step
+        kinds, named = kinds_allowed(turn.words, step.writes or PREVIEWED["triage"]), self._issues
+        runs = []
+        for run_id in dict.fromkeys(run for handle in step.uses for run in self.results[handle].previews):
+            shown = await turn.lens.stored_proposal(run_id)
+            if not named or any(issue.key == shown.subject.lower() for issue in named):
+                effects = tuple(effect for effect in shown.effects if effect.kind in kinds)
+                proposal = msgspec.structs.replace(shown, effects=effects, answer="", refusals=(), notes=())
+                runs.append(Applied(proposal, await turn.lens.apply(proposal, watch=turn.watch)))
+        return StepResult("apply", runs)
 
     async def _backlog(self) -> StepResult:
         turn, order = self.turn, self.order
