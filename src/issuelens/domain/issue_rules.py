@@ -1,17 +1,20 @@
 """An issue as the rules for writing to it see it. Each kind of write has its rule in `effects/issue.py`."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from issuelens.domain.clock import now
 from issuelens.domain.policy import Limits
-from issuelens.domain.refs import same_name
+from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, our_comments
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Timeline, User
 
 MAX_COMMENT_CHARACTERS = 65_536
+DELETED = "deleted"
 DOUBLE = "double"
 """The stamp of a comment that we withdrew because it had been posted twice."""
 CLOCK_SKEW = timedelta(minutes=1)
@@ -27,7 +30,10 @@ class IssueState(Struct, frozen=True):
     limits: Limits
     identity: User | None
     rejected: frozenset[tuple[str, str]] = frozenset()
-    """What maintainers rejected in review, as the scorecard's kinds and names."""
+    """What maintainers rejected in review, as the scorecard's kinds and names, and what they deleted."""
+    news: Timeline = Timeline()
+    """The labels, assignments and answers that came from others after the proposal was made."""
+    read_at: datetime = field(default_factory=now)
 
     def ours(self, kind: str | None = None) -> list[OurComment]:
         return our_comments(self.timeline, self.identity, kind)
@@ -46,6 +52,16 @@ class IssueState(Struct, frozen=True):
 
     def label_was_asked_for(self, name: str, requester: Requester) -> bool:
         return requester.asked_for(name)
+
+    def had_deleted(self, kind: str) -> bool:
+        """Whether a person deleted our comment of that kind, and none has been asked for since."""
+        return (DELETED, kind) in self.rejected and not self.ours(kind)
+
+    def overtaken(self, kind: EventKind, names: Iterable[str]) -> str | None:
+        """Says who has put one of these labels or assignees on the issue since the proposal."""
+        events = (each for each in self.news.events if each.kind == kind and has_name(names, each.subject))
+        verb = "labelled it" if kind == "labeled" else kind
+        return next((f"{each.actor.login} has {verb} {each.subject} since" for each in events), None)
 
     def doubles(self) -> list[Comment]:
         """Our comments that repeat an earlier one, stamp and all."""

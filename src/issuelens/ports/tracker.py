@@ -71,6 +71,9 @@ class IssueReader(Protocol):
     async def can_write(self, repository: str, login: str) -> bool:
         """False when it cannot be confirmed."""
 
+    async def can_triage(self, repository: str, login: str) -> bool:
+        """Whether they have at least the Triage role. False when it cannot be confirmed."""
+
     async def search_issues(
         self, repository: str, words: str, *, per_page: int = 30, page: int = 1
     ) -> tuple[Issue, ...]:

@@ -29,7 +29,8 @@ _MAX_PAGES = 50
 
 
 class _Permission(Wire):
-    permission: str
+    permission: str = "none"
+    role_name: str = ""
 
 
 class _Parent(Wire):
@@ -83,11 +84,18 @@ class GitHubTracker(GitHubSource, GitHubChanges):
         return True
 
     async def can_write(self, repository: str, login: str) -> bool:
+        return (await self._permission(repository, login)).permission in ("admin", "write")
+
+    async def can_triage(self, repository: str, login: str) -> bool:
+        found = await self._permission(repository, login)
+        return found.role_name == "triage" or found.permission in ("admin", "write")
+
+    async def _permission(self, repository: str, login: str) -> _Permission:
         at = endpoint(repository, "metadata", "collaborators", login, "permission")
         try:
-            return (await self.client.read(at, _Permission, shared=True)).permission in ("admin", "write")
+            return await self.client.read(at, _Permission, shared=True)
         except (NotFound, Forbidden, Unauthenticated):
-            return False
+            return _Permission()
 
     async def search_issues(
         self, repository: str, words: str, *, per_page: int = 30, page: int = 1

@@ -27,6 +27,8 @@ class InMemoryRepository:
         self.labels = [Label(each) if isinstance(each, str) else each for each in labels]
         self.maintainers = list(maintainers)
         """They can write, and can be assigned."""
+        self.triagers: list[str] = []
+        """They have the Triage role."""
         self.issues: dict[int, Issue] = {}
         self.comments: dict[int, dict[int, Comment]] = defaultdict(dict)
         self.events: dict[int, list[IssueEvent]] = defaultdict(list)

@@ -99,6 +99,9 @@ class InMemoryTracker(InMemoryCode):
     async def can_write(self, repository: str, login: str) -> bool:
         return has_name(self[repository].maintainers, login)
 
+    async def can_triage(self, repository: str, login: str) -> bool:
+        return has_name([*self[repository].maintainers, *self[repository].triagers], login)
+
     async def search_issues(
         self, repository: str, words: str, *, per_page: int = 30, page: int = 1
     ) -> tuple[Issue, ...]:

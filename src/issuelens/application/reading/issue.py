@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from issuelens.application.concurrency import together
+from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, IssueLensError, NotFound
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Limits
@@ -24,12 +25,13 @@ async def read_issue(tracker: IssueReader, ref: IssueRef) -> Issue:
 
 
 async def read_issue_state(tracker: IssueReader, ref: IssueRef, limits: Limits) -> IssueState:
+    began = now()
     async with together() as group:
         issue = group.create_task(read_issue(tracker, ref))
         timeline = group.create_task(tracker.timeline(ref))
         labels = group.create_task(tracker.labels(ref.repository))
         identity = group.create_task(tracker.identity())
-    return IssueState(issue.result(), timeline.result(), labels.result(), limits, identity.result())
+    return IssueState(issue.result(), timeline.result(), labels.result(), limits, identity.result(), read_at=began)
 
 
 def require_issue(issue: Issue, repository: Repository, *, to_write: bool) -> None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue, read_issue_state
+from issuelens.application.reading.people import with_corrections, with_news
 from issuelens.application.writers.base import Written
 from issuelens.domain.effects.issue import (
     AddLabel,
@@ -21,6 +22,7 @@ from issuelens.domain.effects.issue import (
     Unassign,
 )
 from issuelens.domain.errors import Conflict, Forbidden, Refused
+from issuelens.domain.inbox.docket import EDITED
 from issuelens.domain.issue_rules import DOUBLE, IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
@@ -43,7 +45,8 @@ class IssueEffectWriter:
             return cls(
                 tracker, proposal, IssueState(await read_issue(tracker, ref), Timeline((), ()), (), limits, None)
             )
-        return cls(tracker, proposal, await read_issue_state(tracker, ref, limits))
+        state = await with_corrections(ports, ref, await read_issue_state(tracker, ref, limits))
+        return cls(tracker, proposal, await with_news(tracker, proposal, state))
 
     async def already_done(self, effect: IssueEffect) -> dict[str, str] | None:
         return {} if effect.is_done(self.state) else None
@@ -51,7 +54,9 @@ class IssueEffectWriter:
     async def check(self, effect: IssueEffect) -> None:
         if stale := self.proposal.staleness(effect.target, self.state.issue):
             raise Conflict(f"{stale} Run it again.")
-        if why := effect.objection(self.state, self.proposal.grant.requester):
+        # A maintainer's own version is not ours to withhold.
+        state = replace(self.state, news=Timeline(), rejected=frozenset()) if effect.reason == EDITED else self.state
+        if why := effect.objection(state, self.proposal.grant.requester):
             raise Refused(why)
 
     async def write(self, effect: IssueEffect) -> Written:

@@ -79,7 +79,9 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
             return f'that label can start automation, so a maintainer must say "add {self.label}"'
         if state.rejected.intersection(self.picks):
             return "a maintainer rejected it for this issue before"
-        return "it was removed from this issue before" if state.timeline.events_of("unlabeled", self.label) else None
+        if state.timeline.events_of("unlabeled", self.label):
+            return "it was removed from this issue before"
+        return state.overtaken("labeled", state.issue.labels)
 
     def is_done(self, state: IssueState) -> bool:
         return has_name(state.issue.labels, self.label)
@@ -138,7 +140,9 @@ class Assign(OnIssue, frozen=True, tag="assign"):
             return None
         if state.timeline.events_of("unassigned", self.login):
             return "they were unassigned from this issue before"
-        return "a maintainer rejected them for this issue before" if state.rejected.intersection(self.picks) else None
+        if state.rejected.intersection(self.picks):
+            return "a maintainer rejected them for this issue before"
+        return state.overtaken("assigned", state.issue.assignees)
 
     def is_done(self, state: IssueState) -> bool:
         return has_name(state.issue.assignees, self.login)
@@ -195,8 +199,11 @@ class WriteComment(OnIssue, frozen=True):
         return replace(self, text=sanitise(self.text, self.issue.repository, hosts=hosts))
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
-        too_long = len(self.body) > MAX_COMMENT_CHARACTERS
-        return f"it is longer than GitHub's {MAX_COMMENT_CHARACTERS:,} characters" if too_long else None
+        if len(self.body) > MAX_COMMENT_CHARACTERS:
+            return f"it is longer than GitHub's {MAX_COMMENT_CHARACTERS:,} characters"
+        if state.news.comments and requester.origin != "command":
+            return f"{state.news.comments[0].author.login} has answered since"
+        return None
 
     def with_texts(self, texts: Mapping[str, str]) -> Self:
         new = super().with_texts(texts)
@@ -211,6 +218,13 @@ class PostComment(WriteComment, frozen=True, tag="post_comment"):
     @property
     def summary(self) -> str:
         return "comment"
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.rejected.intersection(self.picks):
+            return "a maintainer rejected the duplicate that it names"
+        if state.had_deleted(self.stamp.kind) and not self.stamp.command:
+            return "a person deleted our earlier comment"
+        return super().rule(state, requester)
 
     def is_done(self, state: IssueState) -> bool:
         return any(self._says_the_same(each.stamp) for each in state.ours(self.stamp.kind))

@@ -10,7 +10,8 @@ from issuelens.domain.history.advice import Similar
 from issuelens.domain.refs import IssueRef, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
-from issuelens.domain.tracker.issues import GHOST, MAINTAINER_ASSOCIATIONS, Issue, Timeline
+from issuelens.domain.tracker.issues import GHOST, Issue, Timeline
+from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 HIGH, MEDIUM, LOW = 90, 70, 50
 SUPPORT_KINDS = ("component", "environment", "symptom", "trigger", "link")
@@ -90,7 +91,7 @@ def was_fixed(timeline: Timeline) -> bool:
     said = (
         comment.created_at
         for comment in timeline.comments
-        if comment.association in MAINTAINER_ASSOCIATIONS and _FIXED_BY.search(comment.body[:300])
+        if is_known_maintainer(comment.author, comment.association) and _FIXED_BY.search(comment.body[:300])
     )
     return bool(closing.commit) or any(abs(closing.at - at) <= _SOON for at in [*timeline.merges, *said])
 

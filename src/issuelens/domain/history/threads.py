@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.quoting import read_message
-from issuelens.domain.tracker.issues import GHOST, MAINTAINER_ASSOCIATIONS, Comment, Issue, User
+from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User
+from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 MAX_REMARK = 4000
 _OUR_MARKER = re.compile(r"^<!-- issuelens(?:-command)?:v1", re.M)
@@ -41,7 +42,7 @@ class Remark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def by_maintainer(self) -> bool:
-        return self.by_person and self.association in MAINTAINER_ASSOCIATIONS
+        return self.by_person and is_known_maintainer(self.author, self.association)
 
 
 class Fix(Struct, frozen=True, kw_only=True):
@@ -65,7 +66,7 @@ def is_on_pull_request(comment: Comment) -> bool:
 
 
 def remark_of(comment: Comment) -> Remark:
-    trusted = comment.author.is_bot or comment.association in MAINTAINER_ASSOCIATIONS
+    trusted = comment.author.is_bot or is_known_maintainer(comment.author, comment.association)
     return Remark(
         id=comment.id,
         author=comment.author,

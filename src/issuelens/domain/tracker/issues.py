@@ -9,7 +9,6 @@ from msgspec import Struct
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.text.digests import digest
 
-MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
 EventKind = Literal[
     "labeled",
     "unlabeled",

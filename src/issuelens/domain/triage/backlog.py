@@ -19,12 +19,12 @@ def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:
     arrived = max((event.at for event in timeline.events_of("transferred")), default=None)
     events = (each for each in timeline.events if arrived is None or each.at > arrived)
     comments = (each for each in timeline.comments if arrived is None or each.created_at > arrived)
-    return any(_is_a_judgement(issue, event) for event in events) or any(
+    return any(is_a_judgement(issue, event) for event in events) or any(
         _is_from_us(comment, identity) or _is_an_answer(issue, comment) for comment in comments
     )
 
 
-def _is_a_judgement(issue: Issue, event: IssueEvent) -> bool:
+def is_a_judgement(issue: Issue, event: IssueEvent) -> bool:
     """Only people with access can label or assign, but what a form adds is recorded under the reporter's name."""
     from_form = same_name(event.actor.login, issue.author.login) and (
         event.at - issue.created_at < _WITH_THE_FORM or not is_known_maintainer(issue.author, issue.association)
@@ -42,10 +42,13 @@ def _is_a_person(user: User) -> bool:
     return not (user.is_robot or _MAY_BE_A_ROBOT.search(user.login))
 
 
-def _is_an_answer(issue: Issue, comment: Comment) -> bool:
-    by_maintainer = is_known_maintainer(comment.author, comment.association) and _is_a_person(comment.author)
+def could_be_an_answer(issue: Issue, comment: Comment) -> bool:
     speaks_to_us = comment.body.lstrip().lower().startswith("@issuelens")
-    return by_maintainer and not speaks_to_us and not same_name(comment.author.login, issue.author.login)
+    return _is_a_person(comment.author) and not speaks_to_us and not same_name(comment.author.login, issue.author.login)
+
+
+def _is_an_answer(issue: Issue, comment: Comment) -> bool:
+    return is_known_maintainer(comment.author, comment.association) and could_be_an_answer(issue, comment)
 
 
 def _is_from_us(comment: Comment, identity: User | None) -> bool:

@@ -39,7 +39,7 @@ def triage_comment(
     earlier = state.ours(TRIAGE_RESULT)
     if command:
         return PostComment(ref, text or _NOTHING_TO_ADD, stamp, reason="a maintainer asked")
-    if not text or any(each.stamp.undone for each in earlier[-1:]):
+    if not text or state.had_deleted(TRIAGE_RESULT) or any(each.stamp.undone for each in earlier[-1:]):
         return None
     if not earlier:
         return PostComment(ref, text, stamp, reason="first reply to the reporter")

@@ -104,7 +104,8 @@ async def permission(call):
     if call.caller.kind == "anonymous":
         raise Rejected(401, "Requires authentication")
     level = "write" if await call.tracker.can_write(call.name, call.params["username"]) else "read"
-    return {"permission": level, "role_name": level, "user": account(call.params["username"]) | {"role_name": level}}
+    role = "triage" if call.params["username"] in call.repo.triagers else level
+    return {"permission": level, "role_name": role, "user": account(call.params["username"]) | {"role_name": role}}
 
 
 def _as_app(call):

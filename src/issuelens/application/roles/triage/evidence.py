@@ -9,7 +9,6 @@ from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.history import consult_history
 from issuelens.application.reading.issue import read_issue
-from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.policy import Policy
 from issuelens.application.roles.triage.owners import find_owners
 from issuelens.domain.clock import now
@@ -191,7 +190,9 @@ async def _rejected_originals(context: Context, state: IssueState) -> set[str]:
     disliked = set()
     for comment in (each.comment for each in state.ours() if each.stamp.originals and each.comment.thumbs_down):
         critics = [each.user for each in await tracker.reactions(ref, comment.id) if each.content == "-1"]
-        if any(await all_of(is_maintainer(tracker, ref.repository, user) for user in critics[:20])):
+        if any(
+            await all_of(tracker.can_triage(ref.repository, user.login) for user in critics[:20] if not user.is_bot)
+        ):
             disliked.add(comment.id)
     rejected = rejected_originals(state, disliked)
     if scorecard := context.ports.scorecard:  # GitHub tells of a 👎 only when asked, so a sync never sees one

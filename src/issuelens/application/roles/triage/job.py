@@ -14,6 +14,7 @@ from issuelens.application.evidence.issue import files_named_in, source_sections
 from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
+from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
@@ -25,7 +26,7 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.duplicates import Match, was_fixed
 from issuelens.domain.policy import GOVERNED_BY, Capability
 from issuelens.domain.prompts import Section
-from issuelens.domain.proposals import Refusal
+from issuelens.domain.proposals import Refusal, Seen
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.intent import policy_sets_duplicate_rubric, sets_duplicate_rubric
 from issuelens.domain.tracker.issues import Timeline
@@ -51,8 +52,7 @@ class TriageJob(IssueJob):
     async def draft(self, context: Context) -> Draft:
         snapshot = await self.open(context)
         repository, policy = snapshot.repository, snapshot.policy
-        rejected = await context.ports.scorecard.rejected(self.issue) if context.ports.scorecard else frozenset()
-        state = replace(snapshot.state, rejected=rejected)
+        state = await with_corrections(context.ports, self.issue, snapshot.state)
         kinds = [kind for kind in context.grant.kinds if kind in TRIAGE_KINDS and kind not in policy.limits.disable]
         context.set_title(state.issue.title)
         require_issue(state.issue, repository, to_write=bool(kinds))
@@ -86,6 +86,7 @@ class TriageJob(IssueJob):
             effects=effects,
             report=triage_report(evidence, matches),
             fingerprints={self.issue.key: state.issue.fingerprint},
+            seen=Seen.of(state.timeline) if kinds else None,
             incomplete=bool(evidence.stopped) or model_failed,
         )
 

@@ -196,10 +196,13 @@ async def test_the_caps_bind_a_workflow_too_and_refused_events_use_none(desk, re
     await desk.deliver(*(comment_event(repo, repo.comment(1, "@issuelens plan", by="eve")) for _ in range(5)))
     assert (await desk.deliver(opened)).state == "done"
 
-    command = Trigger.for_comment(repo.issues[1].ref, repo.comment(1, "@issuelens triage", by="ana"))
+    def command():
+        return Request(event=Trigger.for_comment(repo.issues[1].ref, repo.comment(1, "@issuelens triage", by="ana")))
+
+    await respond(desk.lens, command())  # commands have an allowance of their own
     with pytest.raises(CapReached, match="ISSUELENS_DAILY_RUNS_PER_REPOSITORY"):
-        await respond(desk.lens, Request(event=command))
-    assert model.calls == 1
+        await respond(desk.lens, command())
+    assert model.calls == 2
 
 
 async def test_the_history_follows_comments_even_those_that_call_for_no_job(desk, repo, opened):
