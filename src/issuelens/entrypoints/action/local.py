@@ -102,6 +102,8 @@ async def _answer(lens: IssueLens, requests: Sequence[Request], console: Console
         reports = filter(None, (run.proposal.report_as(TriageReport) for run in reply.runs))
         stopped = [capability for report in reports for capability in report.stopped]
         errors += [f"The {each} policy is invalid; `issuelens config check` says why." for each in stopped]
+        if not stopped and any(run.proposal.incomplete and run.proposal.role == "triage" for run in reply.runs):
+            errors.append("The model failed, so triage used history alone; the job's summary says why.")
         answers.append(reply.text)
         console.agent_text(answers[-1])
     return ActionOutcome("\n\n---\n\n".join(answers), list(held.values()), errors)

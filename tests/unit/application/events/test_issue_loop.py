@@ -64,6 +64,25 @@ async def test_a_new_issue_costs_one_call_and_its_repeat_none(wire, tracker, iss
     await assert_ignored(wire, tracker, event(), "has been triaged")
 
 
+async def test_a_command_that_fails_gets_one_reply_and_can_still_be_retried(wire, repo, say):
+    def refuse(_):
+        raise Unauthenticated("The key was refused (HTTP 401); check the vault kv-prod.")
+
+    lens, command = wire(ScriptedModel(refuse, refuse, refuse, PLAN)).lens(), say("@issuelens plan")
+
+    def replies():
+        return [each.body.partition("\n")[0] for each in repo.comments[1].values() if each.author.is_bot]
+
+    for will_retry, count in ((lambda _: True, 0), (lambda _: False, 1), (lambda _: False, 1)):
+        with pytest.raises(Unauthenticated):
+            await decide(lens, command, will_retry=will_retry)
+        assert len(replies()) == count
+    assert replies() == ["That command failed. The key was refused (HTTP 401). Give it again once that is mended."]
+
+    await deliver(lens, command)
+    assert replies()[1] == "## Action Plan"
+
+
 async def test_a_repeat_costs_nothing_even_when_triage_left_no_comment(wire, issue):
     lens = wire(model := ScriptedModel(submit())).lens()
     await deliver(lens, event())
@@ -231,9 +250,10 @@ async def test_a_confined_service_reads_nothing_of_another_repository(wire):
     assert await unanswered_commands(lens, event(repository="no/such").issue) == []
 
 
-async def test_what_cannot_work_fails_before_any_write(wire, tracker, say):
+async def test_what_cannot_work_fails_before_any_work(wire, tracker, say):
     with pytest.raises(Misconfigured, match="needs a model"):
         await deliver(wire().lens(), say("@issuelens plan"))
+    assert "`plan` needs a model" in tracker.writes.pop()[-1]
     tracker.login = None
     with pytest.raises(Unauthenticated):
         await deliver(wire(ScriptedModel()).lens(), event())

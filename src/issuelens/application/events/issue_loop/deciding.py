@@ -1,6 +1,7 @@
 """From an event to a proposal, or to the reason for doing nothing."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from datetime import timedelta
 from itertools import compress
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from issuelens.application.commands import propose_command, require_available
 from issuelens.application.concurrency import all_of
+from issuelens.application.events.issue_loop.failing import ReportFailureJob, report_failure
 from issuelens.application.events.issue_loop.judging import JudgeEventJob
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.maintainers import is_maintainer
@@ -19,7 +21,7 @@ from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
-from issuelens.domain.errors import Misconfigured, Refused, Unauthenticated
+from issuelens.domain.errors import IssueLensError, Misconfigured, Refused, Unauthenticated
 from issuelens.domain.events.rules import EventWork, LoopVerdict, comment_of, route
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Grant, Requester
@@ -40,8 +42,17 @@ class Decision(Struct, frozen=True):
     """Why there is no proposal."""
 
 
-async def decide(lens: IssueLens, trigger: Trigger, *, watch: Watcher | None = None) -> Decision:
-    """Writes nothing but the eyes. A repeated event gets the first one's unfinished proposal, with no model call."""
+async def decide(
+    lens: IssueLens,
+    trigger: Trigger,
+    *,
+    watch: Watcher | None = None,
+    will_retry: Callable[[IssueLensError], bool] = lambda _: False,
+) -> Decision:
+    """A repeated event gets the first one's unfinished proposal, with no model call.
+
+    Writes nothing but the eyes, and the reply to a command that failed, unless the caller `will_retry` it.
+    """
     try:
         if reason := trigger.reason_to_ignore:
             raise Refused(reason)
@@ -53,7 +64,12 @@ async def decide(lens: IssueLens, trigger: Trigger, *, watch: Watcher | None = N
         # A second delivery waits here, and then finds the first one's run.
         occasion = work.requester.occasion
         async with lens.ports.turns.lease(f"{state.issue.ref.key} {occasion}") if occasion else nullcontext():
-            return Decision(await _propose(lens, trigger, snapshot, work, watch))
+            try:
+                return Decision(await _propose(lens, trigger, snapshot, work, watch))
+            except IssueLensError as error:
+                if work.requester.origin == "command" and not (isinstance(error, Refused) or will_retry(error)):
+                    await report_failure(lens, state.issue.ref, _redacted(lens, work.requester), error, watch)
+                raise
     except Refused as refusal:
         return Decision(reason=str(refusal))
 
@@ -105,7 +121,7 @@ async def _propose(
     lens: IssueLens, trigger: Trigger, snapshot: IssueSnapshot, work: EventWork, watch: Watcher | None
 ) -> Proposal:
     state, issue = snapshot.state, snapshot.state.issue.ref
-    requester = replace(work.requester, words=redact(work.requester.words, lens.options.secrets))
+    requester = _redacted(lens, work.requester)
     judgement = None
     match await _earlier_run(lens, issue, requester):
         case (earlier, _) if earlier.role == JudgeEventJob.role:
@@ -129,6 +145,10 @@ async def _propose(
     return await propose_command(lens, name, issue, requester, comment_id=work.comment_id, snapshot=fresh, watch=watch)
 
 
+def _redacted(lens: IssueLens, requester: Requester) -> Requester:
+    return replace(requester, words=redact(requester.words, lens.options.secrets))
+
+
 def _chosen_in(judgement: Proposal) -> CommandName:
     verdict = msgspec.convert(judgement.report, LoopVerdict)
     if verdict.action == "none":
@@ -141,7 +161,7 @@ async def _earlier_run(lens: IssueLens, issue: IssueRef, requester: Requester) -
     if not requester.occasion:
         return None
     for run in await lens.ports.runs.recent(subject=str(issue), limit=_RUNS_SEARCHED):
-        if run.origin == requester.origin and run.role != AcknowledgeJob.role:
+        if run.origin == requester.origin and run.role not in (AcknowledgeJob.role, ReportFailureJob.role):
             proposal = proposal_in(await lens.ports.runs.events(run.id))
             if proposal and proposal.grant.requester.occasion == requester.occasion:
                 return proposal, run.status

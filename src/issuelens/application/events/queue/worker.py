@@ -113,7 +113,7 @@ class _Attempt:
 
     async def _answer(self, trigger: Trigger) -> QueueItem:
         if (proposal := await self._stored()) is None:
-            decision = await decide(self._lens, trigger)
+            decision = await decide(self._lens, trigger, will_retry=self._will_retry)
             if (proposal := decision.proposal) is None:
                 return self._job.done(decision.reason)
             await self._keep(proposal)
@@ -128,6 +128,9 @@ class _Attempt:
             await self._intake.jobs.submit([worker_job(run_id, proposal.subject)])
         # What is stale stays in the inbox, for a person to propose again or dismiss.
         return self._after(proposal, [each for each in receipts if each.cause != "conflict"])
+
+    def _will_retry(self, error: IssueLensError) -> bool:
+        return isinstance(error, RateLimited) or self._job.failed("", transient=error.transient).state != "parked"
 
     async def _record(self, merge: RecordMerge) -> QueueItem:
         if not self._intake.wants(Watch.of(merge.repository, "pushes")):
