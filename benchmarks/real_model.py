@@ -37,6 +37,9 @@ def triage(environment: dict[str, str], issue) -> bool:
         print(f"{issue.title[:50]!r}: failed in {seconds}, {done.stderr.strip().splitlines()[-1]}")
         return False
     result = json.loads(done.stdout)
+    if failure := next((note for note in result["notes"] if note.startswith("The model failed")), None):
+        print(f"{issue.title[:50]!r}: failed in {seconds}, {failure}")
+        return False
     effects = ", ".join(each.get("label") or each.get("login") or each["type"] for each in result["effects"])
     usage = asyncio.run(usage_of(environment, result["run_id"]))
     print(f"{issue.title[:50]!r}: valid in {seconds}, {usage}; proposes {effects or 'nothing'}")

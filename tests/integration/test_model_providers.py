@@ -8,12 +8,15 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import httpx
 import pytest
 
 import issuelens.application
 from issuelens.adapters.in_memory.model import Call, submit
 from issuelens.adapters.model.direct import DirectModel
+from issuelens.adapters.model.endpoint import Failed
 from issuelens.adapters.model.providers import Provider
+from issuelens.adapters.model.wires import read_reply
 from issuelens.application.schemas import inline_schema
 from issuelens.application.setup.checks import Caveat, check_model
 from issuelens.application.tools import CATALOGUE
@@ -136,7 +139,7 @@ async def test_a_model_that_only_talks_is_reminded_and_then_given_the_schema(rea
 async def test_an_empty_object_is_no_verdict(real, server, repo):
     server.always = Call("submit", "{}")
     with pytest.raises(InvalidResponse, match="none of the fields"):
-        await propose_triage(real().lens(), repo.open_issue("Crash"))
+        await propose_triage(real().lens(), repo.open_issue("Crash"), needs_model=True)
 
 
 @pytest.mark.parametrize("name", ["gpt-4o", "gpt-4.1", "o3"])
@@ -199,6 +202,19 @@ async def test_old_results_make_room_and_the_prompt_stays(real, server):
     assert [each.count("xxxx") for each in server.requests[2].results] == [0, 1250]
     assert "shortened" in server.requests[3].results[-1]
     assert all(len(each.raw) < 12_000 and each.prompt == "word " * 400 for each in server.requests)
+
+
+async def test_text_that_is_not_unicode_is_still_sent(real, server):
+    await Talk("half \ud83d a pair").held_with(real().model())
+    assert server.requests[0].prompt == "half ? a pair"
+
+
+@pytest.mark.parametrize("wire_name", ["completions", "responses"])
+@pytest.mark.parametrize("body", [b"<html>Sign in</html>", b'{"status": "ok"}', b'{"choices": [3], "output": [3]}'])
+async def test_an_address_that_is_no_models_is_named(wire_name, body):
+    provider = replace(Provider.openai_compatible("http://127.0.0.1/v1", MODEL), wire=wire_name)
+    with pytest.raises(Failed, match="the reply is not"):
+        await read_reply(provider, httpx.Response(200, content=body))
 
 
 async def test_a_server_that_is_down():

@@ -279,7 +279,7 @@ def _completion(model, text, functions, reason):
     events = [*({**common, "choices": [choice]} for choice in choices), {**common, "choices": [], "usage": usage}]
     message = {"role": "assistant", "content": text or None, **({"tool_calls": calls} if calls else {})}
     whole = {**common, "object": "chat.completion", "choices": [{**ending, "message": message}], "usage": usage}
-    return whole, [*events, "[DONE]"]
+    return whole, [*[{"type": "ping"}] * model.startswith("claude"), *events, "[DONE]"]
 
 
 def _response(model, text, functions, reason):

@@ -24,7 +24,7 @@ async def test_a_policy_that_cannot_fit_stops_the_run_and_is_named(wire, repo):
     repo.commit(POLICY)
     model = ScriptedModel(submit(), context_tokens=8000)
     with pytest.raises(LimitExceeded, match=r"cannot fit whole: Repository policy: labeling \(16,.*CONTEXT_TOKENS"):
-        await propose_triage(wire(model).lens(), repo.open_issue("Crash"))
+        await propose_triage(wire(model).lens(), repo.open_issue("Crash"), needs_model=True)
     assert model.calls == 0
 
 
@@ -39,7 +39,9 @@ async def test_a_sloppy_verdict_takes_one_call_and_no_filler_is_published(wire, 
 
 async def test_a_verdict_with_no_field_is_no_success(wire, repo):
     with pytest.raises(InvalidResponse, match="none of the fields labels"):
-        await propose_triage(wire(ScriptedModel(always=submit(other=1))).lens(), repo.open_issue("Crash"))
+        await propose_triage(
+            wire(ScriptedModel(always=submit(other=1))).lens(), repo.open_issue("Crash"), needs_model=True
+        )
 
 
 async def test_null_for_a_tools_optional_argument_means_that_it_is_left_out(wire, repo):

@@ -28,7 +28,9 @@ async def read(response: httpx.Response) -> Reply:
     reply, calls = Reply(Usage("")), dict[Any, Call]()
     model = counts = reason = None
     async for event in events(response):
-        if "choices" not in event and "usage" not in event:
+        if event.get("type") == "done":  # not every server gives a reason for stopping
+            reason = reason or "stop"
+        elif not event.keys() & {"choices", "usage", "type"}:  # Anthropic's pings have only a type
             raise Failed(None, "the reply is not a chat completion")
         model, counts = event.get("model") or model, event.get("usage") or counts
         for choice in (event.get("choices") or [])[:1]:  # Azure's first event has none

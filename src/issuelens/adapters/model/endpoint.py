@@ -1,6 +1,7 @@
 """HTTP to a model's server, on connections that are kept alive. A model call is safe to repeat."""
 
 import asyncio
+import json
 import random
 import re
 import ssl
@@ -91,7 +92,7 @@ class Endpoint:
         client = await asyncio.shield(self.client())
         token = await self._provider.token() if self._provider.token else self._provider.key
         headers = {"authorization": f"Bearer {token}"} if token else {}
-        content = msgspec.json.encode(body)
+        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         request = client.build_request("POST", self._provider.url, headers=headers, content=content)
         async with aclosing(await client.send(request, stream=True)) as response:
             if not response.is_success:

@@ -81,8 +81,8 @@ async def _data(response: httpx.Response) -> AsyncIterator[str | bytes]:
     async for event in EventSource(response).aiter_sse():  # to its very end, so that the connection can be used again
         if response.num_bytes_downloaded > MAX_REPLY_BYTES:
             raise Failed(None, "the reply does not end")
-        if event.data and event.data != "[DONE]":
-            yield event.data
+        if event.data:
+            yield '{"type": "done"}' if event.data == "[DONE]" else event.data
 
 
 def data_url(attachment: Attachment) -> str:
