@@ -125,6 +125,24 @@ async def test_writes_take_effect_and_are_ours(port, repo):
     assert [await port.react_with_eyes(ONE, target) for target in (None, None, comment.id)] == [True, False, True]
 
 
+async def test_an_issue_is_closed_with_its_reason_and_reopened(port, repo):
+    original, copy = repo.open_issue("One"), repo.open_issue("Two").ref
+    with pytest.raises(NotFound):
+        await port.close_issue(copy, "duplicate", 9)
+
+    closed = await port.close_issue(copy, "duplicate", original.number)
+    assert (closed.state, closed.state_reason, repo.originals) == ("closed", "duplicate", {2: 1})
+    assert (await port.close_issue(copy, "completed")).state_reason == "duplicate"
+    assert (await port.close_issue(ONE, "not_planned")).state_reason == "not_planned"
+    reopened = await port.reopen_issue(copy)
+    assert (reopened.state, reopened.state_reason, reopened.closed_at) == ("open", "reopened", None)
+    us = await port.identity()
+    assert [(each.kind, each.actor) for each in (await port.timeline(copy)).events] == [
+        ("closed", us),
+        ("reopened", us),
+    ]
+
+
 async def test_a_locked_issue_takes_no_comment(port, repo):
     repo.open_issue("One", locked=True)
     with pytest.raises(Forbidden):

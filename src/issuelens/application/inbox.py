@@ -116,7 +116,8 @@ async def staleness(lens: IssueLens, proposal: Proposal) -> str:
     """Why an approval would now fail, or nothing. The executor looks again before it writes."""
     tracker = lens.ports.tracker
     for ref in {each.issue for each in proposal.effects if isinstance(each, OnIssue)}:
-        if ref.key in proposal.fingerprints and (why := proposal.staleness(ref.key, await read_issue(tracker, ref))):
+        can_go_stale = ref.key in proposal.fingerprints or "close" in proposal.grant.kinds
+        if can_go_stale and (why := proposal.staleness(ref.key, await read_issue(tracker, ref))):
             return why
     for effect in proposal.effects:
         if isinstance(effect, WriteWiki) and (wiki := lens.ports.wiki):

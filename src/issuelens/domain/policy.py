@@ -15,7 +15,7 @@ CONFIG_NAME = "issuelens.yml"
 MAX_CONFIG_BYTES = 16 * 1024
 MAX_INSTRUCTION_BYTES = 64 * 1024
 
-LimitableKind = Literal["label", "assign", "comment", "react", "wiki", "notify", "toolbox", "code", "workflow"]
+LimitableKind = Literal["label", "assign", "comment", "close", "react", "wiki", "notify", "toolbox", "code", "workflow"]
 Capability = Literal[
     "criticality", "duplicate_detection", "labeling", "assignment", "notification_content", "planning", "team_memory"
 ]

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct, ValidationError, convert
 
 from issuelens.domain.effects import Effect
+from issuelens.domain.effects.issue import OnIssue
 from issuelens.domain.grants import Grant
 from issuelens.domain.tracker.issues import Issue, Timeline
 
@@ -76,7 +77,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
         if self.seen and issue.locked:
             return f"{issue.ref} was locked since this was proposed."
         if self.fingerprints.get(target) in (None, issue.fingerprint):
-            return ""
+            own = (
+                each.staleness(issue) for each in self.effects if isinstance(each, OnIssue) and each.target == target
+            )
+            return next(filter(None, own), "")
         return f"{issue.ref} {'was closed' if issue.state == 'closed' else 'has changed'} since this was proposed."
 
     def is_reusable(self, target: str, issue: Issue, made_at: datetime) -> bool:

@@ -7,7 +7,17 @@ from typing import Generic, Literal, Protocol, TypeVar
 
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.tracker.code_search import CodeScan
-from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
+from issuelens.domain.tracker.issues import (
+    Comment,
+    Issue,
+    IssueEvent,
+    Label,
+    Reaction,
+    Repository,
+    Resolution,
+    Timeline,
+    User,
+)
 from issuelens.domain.tracker.pull_requests import (
     ChangedFile,
     CodeMatch,
@@ -187,6 +197,11 @@ class IssueWriter(Protocol):
     async def add_comment(self, ref: IssueRef, body: str) -> Comment: ...
 
     async def edit_comment(self, ref: IssueRef, comment_id: int, body: str) -> Comment: ...
+
+    async def close_issue(self, ref: IssueRef, resolution: Resolution, original: int | None = None) -> Issue:
+        """`original` is the number of the issue that a duplicate points to. A closed issue keeps its earlier reason."""
+
+    async def reopen_issue(self, ref: IssueRef) -> Issue: ...
 
     async def react_with_eyes(self, ref: IssueRef, comment_id: int | None = None, *, in_review: bool = False) -> bool:
         """Returns whether the reaction is new."""

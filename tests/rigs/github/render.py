@@ -84,13 +84,16 @@ class Render:
         rest = {"color": "ededed", "default": False, "archived_at": None, "archived_by": None}
         return node(zlib.crc32(name.encode()), f"{self.url}/labels") | rest | {"name": name, "description": description}
 
+    def issue_id(self, number):
+        return self.repo.info.id * 10**7 + number
+
     def issue(self, issue):
         url = f"{self.url}/issues/{issue.number}"
         assignees = [account(login) for login in issue.assignees]
         pull = links(url, "diff html patch") | {"url": url, "merged_at": stamp(issue.merged_at)}
         kind = {"id": 1, "node_id": "T", "name": issue.type, "description": None}
         return {
-            **node(self.repo.info.id * 10**7 + issue.number, url),
+            **node(self.issue_id(issue.number), url),
             **links(url, "comments events labels"),
             **({"pull_request": pull} if issue.is_pull_request else {"type": issue.type and kind}),
             "repository_url": self.url,

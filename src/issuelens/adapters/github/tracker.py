@@ -22,7 +22,17 @@ from issuelens.adapters.github.wire import (
 )
 from issuelens.domain.errors import Forbidden, NotFound, OutcomeUnknown, Unauthenticated
 from issuelens.domain.refs import IssueRef, same_name
-from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
+from issuelens.domain.tracker.issues import (
+    Comment,
+    Issue,
+    IssueEvent,
+    Label,
+    Reaction,
+    Repository,
+    Resolution,
+    Timeline,
+    User,
+)
 from issuelens.ports.tracker import Page
 
 _MAX_PAGES = 50
@@ -31,6 +41,10 @@ _MAX_PAGES = 50
 class _Permission(Wire):
     permission: str = "none"
     role_name: str = ""
+
+
+class _Identified(Wire):
+    id: int
 
 
 class _Parent(Wire):
@@ -156,6 +170,17 @@ class GitHubTracker(GitHubSource, GitHubChanges):
     async def edit_comment(self, ref: IssueRef, comment_id: int, body: str) -> Comment:
         at = _comment(ref.repository, comment_id)
         return _written(await self.client.write("PATCH", at, {"body": body}, WireActivity))
+
+    async def close_issue(self, ref: IssueRef, resolution: Resolution, original: int | None = None) -> Issue:
+        change: dict[str, str | int] = {"state": "closed", "state_reason": resolution}
+        if original:  # GitHub wants its id, which is not its number
+            found = await self.client.read(_issue(IssueRef(ref.repository, original)), _Identified)
+            change["duplicate_issue_id"] = found.id
+        return (await self.client.write("PATCH", _issue(ref), change, WireIssue)).value.value()
+
+    async def reopen_issue(self, ref: IssueRef) -> Issue:
+        change = {"state": "open", "state_reason": "reopened"}
+        return (await self.client.write("PATCH", _issue(ref), change, WireIssue)).value.value()
 
     async def react_with_eyes(self, ref: IssueRef, comment_id: int | None = None, *, in_review: bool = False) -> bool:
         at = _reactions(ref, comment_id, in_review=in_review)

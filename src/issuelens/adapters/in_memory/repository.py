@@ -41,6 +41,8 @@ class InMemoryRepository:
         self.review_comments: dict[int, dict[int, ReviewComment]] = defaultdict(dict)
         self.gone: dict[int, IssueRef | None] = {}
         """Where each transferred issue went; None for a deleted one."""
+        self.originals: dict[int, int] = {}
+        """The issue that each one closed as a duplicate points to."""
         self._numbers = 0
 
     def commit(
@@ -226,11 +228,16 @@ class InMemoryRepository:
     def unassign(self, number: int, login: str, *, by: str) -> Issue:
         return self._toggle(number, "assignees", login, "unassigned", by)
 
-    def close(self, number: int, reason: str = "completed", *, by: str, commit: str = "") -> Issue:
+    def close(
+        self, number: int, reason: str = "completed", *, by: str, commit: str = "", original: int | None = None
+    ) -> Issue:
+        if original:
+            self.originals[number] = original
         self.record(number, "closed", by=by, commit=commit)
         return self.update(number, state="closed", state_reason=reason, closed_at=now())
 
     def reopen(self, number: int, *, by: str) -> Issue:
+        self.originals.pop(number, None)
         self.record(number, "reopened", by=by)
         return self.update(number, state="open", state_reason="reopened", closed_at=None)
 

@@ -11,7 +11,17 @@ from issuelens.adapters.in_memory.code import InMemoryCode
 from issuelens.adapters.in_memory.repository import InMemoryRepository, user
 from issuelens.domain.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from issuelens.domain.refs import IssueRef, has_name
-from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Label, Reaction, Repository, Timeline, User
+from issuelens.domain.tracker.issues import (
+    Comment,
+    Issue,
+    IssueEvent,
+    Label,
+    Reaction,
+    Repository,
+    Resolution,
+    Timeline,
+    User,
+)
 from issuelens.ports.tracker import Page, numbered_page
 
 T = TypeVar("T")
@@ -161,6 +171,18 @@ class InMemoryTracker(InMemoryCode):
         repository = self._holding(ref, comment_id)
         self._writing("edit_comment", ref, body)
         return repository.edit_comment(ref.number, comment_id, body)
+
+    async def close_issue(self, ref: IssueRef, resolution: Resolution, original: int | None = None) -> Issue:
+        repository = self._holding(ref)
+        if original:
+            self._holding(IssueRef(ref.repository, original))
+        by, issue = self._writing("close_issue", ref, resolution), repository.issues[ref.number]
+        return issue if issue.state == "closed" else repository.close(ref.number, resolution, by=by, original=original)
+
+    async def reopen_issue(self, ref: IssueRef) -> Issue:
+        repository = self._holding(ref)
+        by, issue = self._writing("reopen_issue", ref, ""), repository.issues[ref.number]
+        return issue if issue.state == "open" else repository.reopen(ref.number, by=by)
 
     async def react_with_eyes(self, ref: IssueRef, comment_id: int | None = None, *, in_review: bool = False) -> bool:
         repository = self._holding(ref, None if in_review else comment_id)

@@ -13,11 +13,14 @@ from issuelens.application.writers.base import Written
 from issuelens.domain.effects.issue import (
     AddLabel,
     Assign,
+    CloseIssue,
     EditComment,
+    EndWaiting,
     IssueEffect,
     PostComment,
     React,
     RemoveLabel,
+    ReopenIssue,
     RetractComment,
     Unassign,
 )
@@ -58,13 +61,17 @@ class IssueEffectWriter:
         state = replace(self.state, news=Timeline(), rejected=frozenset()) if effect.reason == EDITED else self.state
         if why := effect.objection(state, self.proposal.grant.requester):
             raise Refused(why)
+        if isinstance(effect, CloseIssue) and effect.original:
+            original = await read_issue(self.tracker, IssueRef(effect.issue.repository, effect.original))
+            if why := effect.objection_to_original(original):
+                raise Refused(why)
 
     async def write(self, effect: IssueEffect) -> Written:
         tracker, ref = self.tracker, self.state.issue.ref  # its present name, should the repository have been renamed
         match effect:
             case AddLabel():
                 return await self.add_labels([effect])
-            case RemoveLabel():
+            case RemoveLabel() | EndWaiting():
                 return _confirmed(effect, not has_name(await tracker.remove_label(ref, effect.label), effect.label))
             case Assign():
                 return _confirmed(effect, has_name(await tracker.add_assignee(ref, effect.login), effect.login))
@@ -79,6 +86,11 @@ class IssueEffectWriter:
                 assert ours, "a comment that is gone counts as already retracted"
                 body = stamped(effect.replacement, replace(ours.stamp, undone=True))
                 return _commented(await tracker.edit_comment(ref, ours.comment.id, body))
+            case CloseIssue():
+                closed = await tracker.close_issue(ref, effect.resolution, effect.original)
+                return _confirmed(effect, closed.state == "closed")
+            case ReopenIssue():
+                return _confirmed(effect, (await tracker.reopen_issue(ref)).state == "open")
             case React():
                 return Written(
                     changed=await tracker.react_with_eyes(ref, effect.comment_id, in_review=effect.in_review)

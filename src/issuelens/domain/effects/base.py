@@ -12,7 +12,9 @@ from issuelens.domain.errors import ErrorType
 from issuelens.domain.policy import LimitableKind
 from issuelens.domain.text.digests import digest
 
-EffectKind = Literal[LimitableKind, "unlabel", "unassign", "retract", "revert_wiki", "create_label"]
+EffectKind = Literal[
+    LimitableKind, "unlabel", "unassign", "retract", "reopen", "end_waiting", "revert_wiki", "create_label"
+]
 WriteOutcome = Literal["completed", "not_applied", "unknown"]
 
 

@@ -8,15 +8,16 @@ from typing import Literal, Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, shown_as
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
+from issuelens.domain.issue_rules import CLOCK_SKEW, MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, matches_any, same_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, Stamp, stamped, text_digest
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import sanitise
+from issuelens.domain.tracker.issues import Issue, Resolution
 from issuelens.domain.tracker.label_names import gates_automation
 
-PickKind = Literal["label", "owner", "duplicate"]
+PickKind = Literal["label", "owner", "duplicate", "closing"]
 Picks = Sequence[tuple[PickKind, str]]
 
 
@@ -46,6 +47,10 @@ class OnIssue(BaseEffect, frozen=True):
 
     def objection(self, state: IssueState, requester: Requester) -> str | None:
         return state.limits.reason_to_skip(state.issue) or self.rule(state, requester)
+
+    def staleness(self, issue: Issue) -> str:
+        """For a kind that goes out of date sooner than the proposal's fingerprint of the issue."""
+        return ""
 
     @abstractmethod
     def rule(self, state: IssueState, requester: Requester) -> str | None:
@@ -118,6 +123,42 @@ class RemoveLabel(Removal, frozen=True, tag="remove_label"):
 
     def is_done(self, state: IssueState) -> bool:
         return not has_name(state.issue.labels, self.label)
+
+
+class StartWaiting(AddLabel, frozen=True, tag="start_waiting"):
+    """Adds policy's `follow_up.label`. It comes and goes with the conversation, so its removal is no correction."""
+
+    editable = NOT_EDITABLE
+
+    @property
+    def picks(self) -> Picks:
+        return ()
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.label_named(self.label) is None:
+            return "the repository has no such label"
+        return "policy never applies that label" if matches_any(state.limits.never_label, self.label) else None
+
+
+class EndWaiting(OnIssue, frozen=True, tag="end_waiting"):
+    """Takes policy's `follow_up.label` off, whoever set it. It is the one removal that needs no person."""
+
+    kind, limit = "end_waiting", "label"
+    editable = NOT_EDITABLE
+    label: str
+
+    @property
+    def summary(self) -> str:
+        return f"remove label {self.label}"
+
+    def rule(self, state: IssueState, requester: Requester) -> None:
+        return None
+
+    def is_done(self, state: IssueState) -> bool:
+        return not has_name(state.issue.labels, self.label)
+
+    def inverse(self, receipt: Receipt) -> StartWaiting:
+        return StartWaiting(self.issue, self.label)
 
 
 class Assign(OnIssue, frozen=True, tag="assign"):
@@ -295,6 +336,91 @@ class RetractComment(Removal, frozen=True, tag="retract_comment"):
         return ours is None or (ours.stamp.undone and ours.stamp.digest != self.digest)
 
 
+class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
+    kind = limit = "close"
+    editable = NOT_EDITABLE
+    needs_a_person = True
+    resolution: Resolution
+    original: int | None = None
+    """The issue of the same repository that a duplicate points to."""
+    activity: str = ""
+    """The issue's, when we proposed this. It is empty when the closing is a person's own idea."""
+
+    @property
+    def summary(self) -> str:
+        how = f"a duplicate of #{self.original}" if self.original else self.resolution.replace("_", " ")
+        return f"close as {how}"
+
+    @property
+    def picks(self) -> Picks:
+        chosen: list[tuple[PickKind, str]] = [("closing", self.resolution)]
+        if self.original:
+            chosen.append(("duplicate", IssueRef(self.issue.repository, self.original).key))
+        return chosen if self.activity else ()
+
+    def staleness(self, issue: Issue) -> str:
+        if issue.state == "closed":  # with the same reason it may be this very closing, whose comment is still to come
+            return "" if issue.state_reason == self.resolution else f"{issue.ref} was closed since this was proposed."
+        is_quiet = self.activity in ("", issue.activity)
+        return "" if is_quiet else f"{issue.ref} has had new activity since this was proposed."
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.issue.is_pull_request:
+            return "it is a pull request"
+        if state.issue.state == "closed":
+            return "someone else has closed it"
+        if self.original == self.issue.number:
+            return "an issue cannot be a duplicate of itself"
+        if self.activity and (state.issue.state_reason == "reopened" or state.timeline.events_of("reopened")):
+            return "a person has reopened it before"
+        return "a maintainer rejected closing it before" if state.rejected.intersection(self.picks) else None
+
+    def objection_to_original(self, original: Issue) -> str | None:
+        if original.is_pull_request:
+            return f"#{original.number} is a pull request"
+        if original.state == "closed" and original.state_reason == "duplicate":
+            return f"#{original.number} is itself closed as a duplicate"
+        return f"#{original.number} has been closed since" if self.activity and original.state == "closed" else None
+
+    def is_done(self, state: IssueState) -> bool:
+        return _is_closed_by_us(state) and state.issue.state_reason == self.resolution
+
+    def inverse(self, receipt: Receipt) -> "ReopenIssue":
+        return ReopenIssue(self.issue, closed_at=receipt.at)
+
+
+class ReopenIssue(Removal, frozen=True, tag="reopen_issue"):
+    kind, limit = "reopen", "close"
+    closed_at: datetime
+
+    @property
+    def summary(self) -> str:
+        return "reopen"
+
+    @property
+    def reverses(self) -> Picks:
+        return [("closing", ""), ("duplicate", "")]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        reopened = any(each.at >= self.closed_at - CLOCK_SKEW for each in state.timeline.events_of("reopened"))
+        return "a person has closed it since" if reopened or not _is_closed_by_us(state) else None
+
+    def is_done(self, state: IssueState) -> bool:
+        return state.issue.state == "open"
+
+
+def _is_closed_by_us(state: IssueState) -> bool:
+    closings = state.timeline.events_of("closed")
+    return state.issue.state == "closed" and bool(closings) and state.is_us(closings[-1].actor)
+
+
+def closing_with_comment(close: CloseIssue, text: str, *, command: str = "") -> tuple[CloseIssue, PostComment]:
+    """The comment comes second, so that it never announces a closing that did not happen."""
+    originals = tuple(name for kind, name in close.picks if kind == "duplicate")
+    stamp = Stamp("closing", command=command, originals=originals)
+    return close, PostComment(close.issue, text, stamp, after="close")
+
+
 class React(OnIssue, frozen=True, tag="react"):
     """The eyes reaction: on the comment if there is one, else on the issue or pull request."""
 
@@ -316,4 +442,17 @@ class React(OnIssue, frozen=True, tag="react"):
         return False  # GitHub takes a repeated reaction as none, so it is never read first
 
 
-IssueEffect = AddLabel | RemoveLabel | Assign | Unassign | PostComment | EditComment | RetractComment | React
+IssueEffect = (
+    AddLabel
+    | RemoveLabel
+    | StartWaiting
+    | EndWaiting
+    | Assign
+    | Unassign
+    | PostComment
+    | EditComment
+    | RetractComment
+    | CloseIssue
+    | ReopenIssue
+    | React
+)

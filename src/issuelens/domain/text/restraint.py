@@ -14,6 +14,7 @@ _WORDS = {
     "comment": r"comment(?:s|ing)?|repl(?:y|ies|ying)|respond(?:ing)?",
     "label": r"(?:re)?label(?:s|l?ing)?|tag(?:s|ging)?",
     "assign": r"(?:re)?assign(?:ees?|ments?|ing)?|owners?",
+    "close": r"clos(?:e|ing)(?! (?:match|dup|relat))",
     "react": r"(?:eyes )?react(?:ions?|ing)?|eyes|👀",
     "wiki": r"wiki(?: (?:edits?|changes?|updates?|pages?))?",
     "notify": r"(?:e-?)?mail(?:s|ing)?|notif(?:y|ying|ications?)|messages?",

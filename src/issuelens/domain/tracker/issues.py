@@ -9,6 +9,8 @@ from msgspec import Struct
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.text.digests import digest
 
+Resolution = Literal["completed", "not_planned", "duplicate"]
+"""GitHub's reasons for closing an issue."""
 EventKind = Literal[
     "labeled",
     "unlabeled",
@@ -90,6 +92,11 @@ class Issue(Struct, frozen=True, kw_only=True):
     def fingerprint(self) -> str:
         """Changes when a verdict on this issue would be out of date. Labels are left out: we only ever add them."""
         return digest(self.title, self.body, self.state)
+
+    @property
+    def activity(self) -> str:
+        """Changes when anything at all happens on it. GitHub's time alone would miss two things in one second."""
+        return digest(self.fingerprint, f"{self.updated_at.timestamp()} {self.comment_count}", *self.labels)
 
 
 class Comment(Struct, frozen=True, kw_only=True):

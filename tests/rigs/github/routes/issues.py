@@ -64,6 +64,20 @@ async def get_issue(call):
     return call.render.issue(await call.tracker.issue(call.ref))
 
 
+@route("PATCH", ISSUE, "issues")
+async def update_issue(call):
+    if call.json.get("state") == "open":
+        await call.tracker.reopen_issue(call.ref)
+    elif call.json.get("state") == "closed":
+        reason, original = call.json.get("state_reason") or "completed", None
+        if reason == "duplicate" and (wanted := call.json.get("duplicate_issue_id")):
+            original = next((each for each in call.repo.issues if call.render.issue_id(each) == wanted), None)
+            if original is None:
+                raise Rejected(422, "Validation Failed")
+        await call.tracker.close_issue(call.ref, reason, original)
+    return await get_issue(call)
+
+
 @route("GET", ISSUE + "/timeline", "issues")
 async def timeline(call):
     def render(item):
