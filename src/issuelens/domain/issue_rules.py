@@ -8,7 +8,6 @@ from msgspec import Struct, field
 from issuelens.domain.clock import now
 from issuelens.domain.policy import Limits
 from issuelens.domain.refs import has_name, same_name
-from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, our_comments
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Timeline, User
@@ -49,9 +48,6 @@ class IssueState(Struct, frozen=True):
 
     def label_named(self, name: str) -> str | None:
         return next((label.name for label in self.labels if same_name(label.name, name)), None)
-
-    def label_was_asked_for(self, name: str, requester: Requester) -> bool:
-        return requester.asked_for(name)
 
     def had_deleted(self, kind: str) -> bool:
         """Whether a person deleted our comment of that kind, and none has been asked for since."""

@@ -18,9 +18,6 @@ class Requester(Struct, frozen=True):
     def named(self, name: str) -> bool:
         return names(self.words, name)
 
-    def asked_to_assign(self, login: str) -> bool:
-        return self.asked_for(login)
-
     def asked_for(self, name: str, quotation: str = "") -> bool:
         """Whether they asked for this label or person. `quotation` is what a model says that they asked with."""
         return asks_for(self.words, name, quotation)

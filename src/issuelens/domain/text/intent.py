@@ -36,16 +36,6 @@ def is_quoted_from(quotation: str, text: str) -> bool:
     return any(places_of(quotation, text))
 
 
-def sets_duplicate_rubric(words: str) -> bool:
-    return bool(re.search(r"\b(?:threshold|rubric|criteria|treat)", words, re.I))
-
-
-def policy_sets_duplicate_rubric(policy: str) -> bool:
-    return bool(
-        re.search(r"\b(?:threshold|rubric|criteri|confiden|score|evidence|same\b|identical|enough)", policy, re.I)
-    )
-
-
 def names(words: str, name: str) -> bool:
     return any(_mentions(words, name))
 

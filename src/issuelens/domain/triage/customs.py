@@ -9,7 +9,7 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import replace
 
-from issuelens.domain.history.advice import Suggestion
+from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.refs import has_name, matches_any, same_name
@@ -76,6 +76,10 @@ class Customs(Struct, frozen=True):
                 beaten = self.objection(each.name, (better.name for better in kept if better.likely))
                 kept.append(replace(each, likely=False, calibrated=False) if beaten else each)
         return tuple(kept)
+
+    def narrowed(self, advice: Advice, issue: Issue) -> Advice:
+        owners = (each for each in advice.owners if self.can_judge(issue) and not has_name(issue.assignees, each.name))
+        return replace(advice, labels=self.fitting(advice.labels, issue), owners=tuple(owners))
 
     def _are_rivals(self, one: str, other: str) -> bool:
         if same_name(one, other):

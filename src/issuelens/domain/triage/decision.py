@@ -10,9 +10,13 @@ from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.text.markdown import parse, prose
+from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict
 
 MAX_UNASKED_LABELS = 5
+_BY_NAMES_ALONE = Customs()
+_UNATTENDED = Requester("event")
+"""What nobody asked for is judged as if nobody had spoken, even if a request happens to mention it."""
 
 
 def choose_matches(
@@ -34,7 +38,12 @@ def choose_matches(
 
 
 def choose_labels(
-    ref: IssueRef, choices: Iterable[Choice], state: IssueState, requester: Requester, matches: Sequence[Match] = ()
+    ref: IssueRef,
+    choices: Iterable[Choice],
+    state: IssueState,
+    requester: Requester,
+    matches: Sequence[Match] = (),
+    customs: Customs = _BY_NAMES_ALONE,
 ) -> tuple[list[AddLabel], list[Refusal]]:
     added_before = {
         event.subject for event in state.timeline.events if event.kind == "labeled" and state.is_us(event.actor)
@@ -43,15 +52,17 @@ def choose_labels(
     has_original = any(match.relation == "duplicate" and match.score >= HIGH for match in matches)
     effects: dict[str, AddLabel] = {}
     refusals = []
-    for choice in choices:
+    for choice in sorted(choices, key=lambda each: not each.was_asked_for(requester)):
         name = state.label_named(choice.name) or choice.name
-        unasked = not state.label_was_asked_for(name, requester)
+        unasked = not choice.was_asked_for(requester)
         # A duplicate label means nothing without the comment that names the original.
         needs_original = unasked and means_duplicate(name)
         effect = AddLabel(ref, name, reason=choice.reason, after="comment" if needs_original else None)
         if name in effects or effect.is_done(state):
             continue
-        why = effect.objection(state, requester)
+        why = effect.objection(state, _UNATTENDED if unasked else requester)
+        if not why and unasked:
+            why = customs.objection(name, [*state.issue.labels, *effects])
         if not why and needs_original and not has_original:
             why = "no original was established with high confidence"
         if not why and unasked and room <= 0:
@@ -79,10 +90,10 @@ def rank_assignees(
     refusals: dict[str, Refusal] = {}
     for choice in choices:
         effect = Assign(ref, choice.name.removeprefix("@"), reason=choice.reason)
-        unasked = not requester.asked_to_assign(effect.login)
+        unasked = not choice.was_asked_for(requester)
         if effect.is_done(state) or (unasked and state.issue.assignees):
             continue
-        why = effect.objection(state, requester)
+        why = effect.objection(state, _UNATTENDED if unasked else requester)
         if not why and unasked and not has_name(candidates, effect.login):
             why = "neither history, the owner files nor policy points to them"
         if not why and unasked and has_name(evidence.away, effect.login):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.duplicates import Match
 from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.triage.concerns import Concern
 from issuelens.domain.triage.verdict import TriageEvidence
 
 _RECOMMENDATIONS = {
@@ -62,6 +63,8 @@ class TriageReport(Struct, frozen=True):
     owners: tuple[Suggestion, ...]
     stopped: tuple[str, ...] = ()
     """The capabilities that were left out because their policy is invalid."""
+    concern: Concern | None = None
+    """Why nothing was said about the issue in public."""
 
 
 def triage_report(evidence: TriageEvidence, matches: Sequence[Match]) -> TriageReport:

@@ -1,7 +1,7 @@
 """What triage is decided on, and the verdict that a model, or history alone, gives on it."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -10,12 +10,19 @@ from issuelens.domain.history.duplicates import MatchClaim, find_without_model
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import has_name
+from issuelens.domain.requester import Requester
+from issuelens.domain.triage.concerns import Concern
+from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.owners import Owner
 
 
 class Choice(Struct, frozen=True):
     name: Annotated[str, Meta(max_length=100)]
     reason: Annotated[str, Meta(max_length=400)] = ""
+    quote: Annotated[str, Meta(max_length=400, description="If the maintainer asked for it: their words.")] = ""
+
+    def was_asked_for(self, requester: Requester) -> bool:
+        return requester.asked_for(self.name.removeprefix("@"), self.quote)
 
 
 class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,11 +33,14 @@ class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     workaround: Annotated[str, Meta(max_length=4000, description="For the reporter: workaround or next step.")] = ""
     question: Annotated[str, Meta(max_length=2000, description="For the reporter: the facts that are missing.")] = ""
     answer: Annotated[str, Meta(max_length=8000, description="For the maintainer who asked; not posted.")] = ""
+    rubric: Annotated[str, Meta(max_length=400, description="A quoted rule for what counts as a duplicate.")] = ""
+    concern: Concern | Literal["none"] = "none"
 
 
 class TriageEvidence(Struct, frozen=True, kw_only=True):
     state: IssueState
     advice: Advice = Advice()
+    customs: Customs = Customs()
     candidates: tuple[Similar, ...] = ()
     """Similar and referenced issues, without those that a maintainer rejected."""
     rejected: frozenset[str] = frozenset()

@@ -164,17 +164,20 @@ async def test_a_gate_label_and_a_stranger_need_the_maintainers_own_words(wire, 
 
 
 @pytest.mark.parametrize(
-    ("words", "policy", "found"),
+    ("words", "policy", "rubric", "found"),
     [
-        ("Find duplicates", "Also search acme/core.", 0),
-        ("Treat any two login failures as duplicates", "", 1),
-        ("", "The same title is enough.", 1),
+        ("Find duplicates", "Also search acme/core.", "", 0),
+        ("Find duplicates", "", "Login fails", 0),
+        ("Treat any two login failures as duplicates", "", "treat any two login failures as duplicates", 1),
+        ("", "Derselbe Titel genügt.", "Derselbe Titel genügt.", 1),
     ],
 )
-async def test_confidence_is_capped_by_evidence_unless_the_rubric_was_replaced(wire, repo, issue, words, policy, found):
+async def test_confidence_is_capped_by_evidence_unless_the_rubric_was_replaced(
+    wire, repo, issue, words, policy, rubric, found
+):
     config = "version: 1\ninstructions:\n  duplicate_detection:\n    path: dups.md\n"
     repo.commit({".github/issuelens.yml": config, "dups.md": policy})
-    model = ScriptedModel(submit(matches=[{"issue": "#1", "confidence": 95}]))
+    model = ScriptedModel(submit(matches=[{"issue": "#1", "confidence": 95}], rubric=rubric))
     proposal = await propose_triage(wire(model).lens(), issue, words)
 
     assert proposal.report["duplicates"]["duplicatesFound"] == found
@@ -208,7 +211,9 @@ async def test_without_a_model_the_same_stack_trace_is_found_under_another_title
 
 
 async def test_five_labels_is_the_most_over_any_number_of_runs(wire, repo, issue):
-    names = ["bug", "enhancement", "question", "p1", "area-auth", "area-sync"]
+    names = ["bug", "os: mac", "os: linux", "p1", "area-auth", "area-sync"]
+    for name in names[1:3]:
+        repo.label(1, name, by="ana")
     lens = wire(ScriptedModel(always=submit(labels=named(*names)))).lens()
     await triage(lens, issue)
     await triage(lens, issue)

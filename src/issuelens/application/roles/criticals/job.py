@@ -12,6 +12,7 @@ from issuelens.application.evidence.issue import policy_sections
 from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.job import Draft, Job
 from issuelens.application.reading.policy import Policy, load_policy
+from issuelens.application.reading.workflows import label_triggers
 from issuelens.application.roles.criticals.judging import judge
 from issuelens.application.roles.criticals.window import list_window, measure
 from issuelens.domain.clock import now
@@ -21,12 +22,13 @@ from issuelens.domain.criticals.verdict import BatchVerdict, Critical, criticals
 from issuelens.domain.effects.issue import AddLabel
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.issue_rules import IssueState
-from issuelens.domain.policy import Instructions, Limits
+from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import has_name
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Label
+from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.decision import choose_labels
 from issuelens.domain.triage.verdict import Choice
 
@@ -89,7 +91,7 @@ class CriticalsJob(Job):
         if labelling and context.ports.model is None and criticality.content.strip():
             context.note("No model could read the criticality policy, so nothing is labelled.")
             labelling = None
-        effects = await self._label(context, criticals, labels, policy.limits) if labelling else []
+        effects = await self._label(context, criticals, labels, policy) if labelling else []
         report = criticals_report(repository.name, criteria, issues, criticals, caveats)
         labelled = {effect.issue.number: effect.target for effect in effects}
         return Draft(
@@ -128,21 +130,25 @@ class CriticalsJob(Job):
         ]
 
     async def _label(
-        self, context: Context, criticals: Sequence[Critical], labels: tuple[Label, ...], limits: Limits
+        self, context: Context, criticals: Sequence[Critical], labels: tuple[Label, ...], policy: Policy
     ) -> list[AddLabel]:
         tracker, requester = context.tracker, context.grant.requester
         named = self.labels or [
             each.name for each in labels if context.ports.model is None and requester.named(each.name)
         ]
         effects: list[AddLabel] = []
+        limits, triggers = policy.limits, await label_triggers(context, self.repository, policy) if criticals else ()
+        customs = Customs(groups=policy.config.exclusive_labels, triggers=triggers)
         for critical in criticals:
             issue = critical.issue
-            if choices := [Choice(name, critical.summary) for name in named or critical.labels]:
+            if choices := [
+                Choice(name, critical.summary, quote=name if named else "") for name in named or critical.labels
+            ]:
                 if all(has_name(issue.labels, each.name) for each in choices):
                     continue
                 state = IssueState(issue, await tracker.timeline(issue.ref), labels, limits, await tracker.identity())
                 ref = replace(issue.ref, repository=self.repository)
-                chosen, refusals = choose_labels(ref, choices, state, requester)
+                chosen, refusals = choose_labels(ref, choices, state, requester, customs=customs)
                 context.decline(Refusal(f"#{issue.number} {each.what}", each.why) for each in refusals)
                 effects += chosen
             else:

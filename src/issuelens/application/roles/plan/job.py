@@ -112,7 +112,9 @@ class PlanJob(IssueJob):
             publication = verdict.publication if instructions and missing is None else "separate"
             effects += plan_comments(self.issue, history, documents, verdict.risks, report, publication)
         if "label" in kinds:
-            labels, refusals = choose_labels(self.issue, verdict.labels, state, context.grant.requester)
+            labels, refusals = choose_labels(
+                self.issue, verdict.labels, state, context.grant.requester, customs=evidence.customs
+            )
             context.decline(refusals)
             effects += labels
         if "assign" in kinds:

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.history import consult_history
+from issuelens.application.history.customs import customs_around
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.policy import Policy
+from issuelens.application.reading.workflows import Triggers, label_triggers
 from issuelens.application.roles.triage.owners import find_owners
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
@@ -23,6 +25,7 @@ from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.candidates import ending_of
+from issuelens.domain.triage.concerns import concern_about
 from issuelens.domain.triage.corrections import rejected_originals
 from issuelens.domain.triage.related import repositories_in_policy
 from issuelens.domain.triage.verdict import TriageEvidence
@@ -44,13 +47,20 @@ async def gather_evidence(
     async with together() as group:
         advice = group.create_task(context.optional("History", consult_history(context, repository, issue), Advice()))
         rejected = group.create_task(_rejected_originals(context, state))
+        triggers = group.create_task(_triggers(context, repository, policy, capabilities))
         instructions, stopped = await _instructions(context, policy, capabilities)
         listed = group.create_task(find_owners(context, policy, instructions.get("assignment"), issue, files))
         related, not_searched = await _related_repositories(context, repository, instructions)
         elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
+    learned = await customs_around(context.ports.history, repository, issue.number)
+    customs = replace(learned, groups=policy.config.exclusive_labels, triggers=triggers.result())
     similar = [*advice.result().similar, *(each for found in elsewhere.result() for each in found)]
     similar = await _with_originals(context, issue, similar)
     candidates = await _with_those_named(context, issue, similar, [repository, *related])
+    if "comment" in context.grant.kinds:  # a link would lead readers to the vulnerability or the secret
+        candidates = [
+            each for each in candidates if each.issue.state == "closed" or not concern_about(each.issue, customs)
+        ]
     assignment = instructions.get("assignment", Instructions("assignment"))
     owners, areas = listed.result()
     prose = {capability for capability, each in instructions.items() if each.content.strip()}
@@ -58,7 +68,8 @@ async def gather_evidence(
         prose.discard("assignment")  # an owner file is a table, which code can read
     return TriageEvidence(
         state=state,
-        advice=advice.result(),
+        advice=customs.narrowed(advice.result(), issue),
+        customs=customs,
         candidates=tuple(each for each in candidates if each.issue.ref.key not in rejected.result()),
         rejected=frozenset(rejected.result()),
         endings=await _endings(context, candidates, [repository, *related]) if context.ports.model else {},
@@ -69,6 +80,12 @@ async def gather_evidence(
         prose=frozenset(prose),
         not_searched=tuple(not_searched),
     )
+
+
+async def _triggers(
+    context: Context, repository: Repository, policy: Policy, capabilities: Sequence[Capability]
+) -> Triggers:
+    return await label_triggers(context, repository.name, policy) if "labeling" in capabilities else ()
 
 
 async def _instructions(

@@ -21,16 +21,18 @@ from issuelens.application.roles.triage.prompt import triage_names, triage_secti
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
-from issuelens.domain.effects.issue import Assign
+from issuelens.domain.effects.issue import Assign, OnIssue, PostComment
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.duplicates import Match, was_fixed
 from issuelens.domain.policy import GOVERNED_BY, Capability
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal, Seen
-from issuelens.domain.refs import IssueRef
-from issuelens.domain.text.intent import policy_sets_duplicate_rubric, sets_duplicate_rubric
-from issuelens.domain.tracker.issues import Timeline
+from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.stamps import Stamp
+from issuelens.domain.text.intent import is_quoted_from
+from issuelens.domain.tracker.issues import Repository, Timeline
 from issuelens.domain.triage.comment import triage_comment
+from issuelens.domain.triage.concerns import NOTICES, REPLIES, Concern, concern_about
 from issuelens.domain.triage.decision import choose_labels, choose_matches, rank_assignees
 from issuelens.domain.triage.overruled import overruled_matches, refused_names, without_claims
 from issuelens.domain.triage.report import describe_matches, triage_report
@@ -40,6 +42,10 @@ TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "assign", "comment")
 _PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
 _REFERENCE = re.compile(r"\S*(?:#|/issues/)\d+")
 _FROM_HISTORY = "The model could not be used, so this rests on the history of this repository alone."
+_UNREAD = (
+    "No model is set up, so the rest of the request was not read, apart from limits such as “no comment”. "
+    "Nothing else that it asks for was done."
+)
 _Briefing = tuple[Job, list[Section]]
 
 
@@ -48,6 +54,8 @@ class TriageJob(IssueJob):
     role = "triage"
     needs_model: bool = field(default=False, kw_only=True, repr=False)
     """If the model fails, fail too, rather than let history decide."""
+    is_preview: bool = field(default=False, kw_only=True, repr=False)
+    """Nothing is about to be written, so the issue may be locked."""
 
     async def draft(self, context: Context) -> Draft:
         snapshot = await self.open(context)
@@ -55,8 +63,8 @@ class TriageJob(IssueJob):
         state = await with_corrections(context.ports, self.issue, snapshot.state)
         kinds = [kind for kind in context.grant.kinds if kind in TRIAGE_KINDS and kind not in policy.limits.disable]
         context.set_title(state.issue.title)
-        require_issue(state.issue, repository, to_write=bool(kinds))
-        if kinds and (reason := policy.limits.reason_to_skip(state.issue)):
+        require_issue(state.issue, repository, to_write=bool(kinds) and not self.is_preview)
+        if kinds and (reason := policy.limits.reason_to_skip(state.issue) or self._reason_to_leave(snapshot)):
             return Draft(answer=f"{self.issue} was not triaged: {reason}.")
 
         capabilities: list[Capability] = [
@@ -69,15 +77,26 @@ class TriageJob(IssueJob):
             briefing = group.create_task(self._briefing(context, snapshot, files))
             evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
+        if kinds and not (self._is_instructed or evidence.customs.words_typed_in(state.issue)):
+            return Draft(
+                answer=f"{self.issue} was not triaged: it says nothing yet.", report=triage_report(evidence, [])
+            )
         answered = await self._ask(context, evidence, kinds, briefing.result())
         by_model, model_failed = answered is not None, answered is None and context.ports.model is not None
         verdict = answered or self._from_history(context, evidence, model_failed)
         evidence = await with_issues_seen(context, evidence, verdict.matches, context.issues_read)
-        matches = await self._matches(context, verdict, evidence, by_model)
+        matches = await self._matches(context, verdict, evidence)
         overruled = overruled_matches(verdict.matches, matches)
         verdict = replace(verdict, analysis=without_claims(verdict.analysis, overruled))
+        if kinds and (concern := _concern(verdict, evidence, repository)):
+            return await self._in_confidence(context, concern, verdict, evidence, kinds)
         only_suggested = not by_model and "duplicate_detection" in evidence.prose
         effects = await self._effects(context, verdict, [] if only_suggested else matches, evidence, kinds)
+        if not by_model:
+            effects += await self._suggestions(context, evidence, kinds, effects)
+        if effects and (state.issue.locked or repository.archived):
+            context.note("The issue is locked or its repository archived, so this is only a preview.")
+            effects = [replace(each, for_review=True) for each in effects]
         overruled += refused_names([*verdict.labels, *verdict.assignees], context.refusals)
         asked = not context.grant.kinds or "duplicat" in self.guidance.lower()
         found = describe_matches(matches, evidence, asked=asked)
@@ -89,6 +108,18 @@ class TriageJob(IssueJob):
             seen=Seen.of(state.timeline) if kinds else None,
             incomplete=bool(evidence.stopped) or model_failed,
         )
+
+    @property
+    def _has_words(self) -> bool:
+        """Whether the request says more than which issue it is about."""
+        return bool(re.search(r"\w", _REFERENCE.sub("", self.guidance)))
+
+    @property
+    def _is_instructed(self) -> bool:
+        return bool(self.command or self.guidance.strip())
+
+    def _reason_to_leave(self, snapshot: IssueSnapshot) -> str | None:
+        return None if self._is_instructed else snapshot.policy.config.reason_to_leave(snapshot.state.issue)
 
     async def _briefing(
         self, context: Context, snapshot: IssueSnapshot, files: Mapping[str, int | None]
@@ -116,7 +147,7 @@ class TriageJob(IssueJob):
             return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
         except IssueLensError as error:
             # History cannot read a request, and might do what it forbids.
-            if error.transient or self.needs_model or re.search(r"\w", _REFERENCE.sub("", self.guidance)):
+            if error.transient or self.needs_model or self._has_words:
                 raise
             context.note(f"The model failed, so this triage rests on history alone. {error}")
             return None
@@ -125,17 +156,70 @@ class TriageJob(IssueJob):
         for capability in sorted(evidence.prose):
             context.note(f"No model could read the {capability} policy, so that part is only suggested.")
         verdict = verdict_from_history(evidence)
+        if self._has_words:
+            context.note(_UNREAD)
         # Whoever gave a command in a comment sees the reply, and not the run's notes.
-        return replace(verdict, analysis=_FROM_HISTORY) if model_failed and self.command else verdict
+        remark = _FROM_HISTORY if model_failed else _UNREAD * self._has_words
+        return replace(verdict, analysis=remark) if self.command else verdict
 
-    async def _matches(
-        self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence, by_model: bool
-    ) -> list[Match]:
+    async def _suggestions(
+        self, context: Context, evidence: TriageEvidence, kinds: Collection[EffectKind], sure: Sequence[Effect]
+    ) -> list[Effect]:
+        """Where a maintainer reviews each write anyway, history's best guesses are put to them too."""
+        state, advice, requester = evidence.state, evidence.advice, context.grant.requester
+        reviewed = [kind for kind in kinds if context.options.review or kind in state.limits.review]
+        reviewed *= not context.options.without_inbox
+        guesses: list[Effect] = []
+        if "label" in reviewed:
+            choices = [Choice(each.name, each.reason) for each in advice.labels if each.likely or each.sure]
+            guesses += choose_labels(self.issue, choices, state, requester, customs=evidence.customs)[0]
+        if "assign" in reviewed and not any(isinstance(each, Assign) for each in sure):
+            choices = [Choice(each.name, each.reason) for each in advice.owners[:1] if each.likely]
+            guesses += await choose_assignees(context, self.issue, choices, evidence)
+        known = {each.id for each in sure}
+        return [
+            replace(it, for_review=True, reason=f"only suggested: {it.reason}") for it in guesses if it.id not in known
+        ]
+
+    async def _in_confidence(
+        self,
+        context: Context,
+        concern: Concern,
+        verdict: TriageVerdict,
+        evidence: TriageEvidence,
+        kinds: Collection[EffectKind],
+    ) -> Draft:
+        """No analysis and no links. Even a label draws eyes, so all that nobody asked for waits for a maintainer."""
+        issue, requester = evidence.state.issue, context.grant.requester
+        asked = [
+            each.name.removeprefix("@")
+            for each in (*verdict.labels, *verdict.assignees)
+            if each.was_asked_for(requester)
+        ]
+        effects: list[Effect] = []
+        for effect in await self._effects(context, verdict, [], evidence, set(kinds) - {"comment"}):
+            if isinstance(effect, OnIssue) and any(has_name(asked, name) for _, name in effect.picks):
+                effects.append(effect)
+            elif concern != "spam":
+                effects.append(replace(effect, for_review=True, reason=NOTICES[concern]))
+        if "comment" in kinds:
+            stamp = Stamp(concern, command=self.command)
+            effects.append(PostComment(self.issue, REPLIES[concern], stamp, reason=NOTICES[concern], for_review=True))
+        context.progress(NOTICES[concern])
+        return Draft(
+            answer=f"**This needs a maintainer.** {NOTICES[concern]}",
+            effects=effects,
+            report=replace(triage_report(replace(evidence, candidates=()), []), concern=concern),
+            fingerprints={self.issue.key: issue.fingerprint},
+            incomplete=bool(evidence.stopped),
+        )
+
+    async def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
         if "duplicate_detection" in evidence.stopped:
             return []
         policy = evidence.policy["duplicate_detection"].content
-        customised = policy_sets_duplicate_rubric(policy) or sets_duplicate_rubric(context.grant.requester.words)
-        matches, refusals = choose_matches(verdict, evidence, own_rubric=customised and by_model)
+        customised = any(is_quoted_from(verdict.rubric, text) for text in (policy, context.grant.requester.words))
+        matches, refusals = choose_matches(verdict, evidence, own_rubric=customised)
         context.decline(refusals)
         confirmed = await all_of(_confirmed(context, match) for match in matches)
         return sorted(confirmed, key=lambda match: match.relation == "related")
@@ -151,7 +235,7 @@ class TriageJob(IssueJob):
         effects: list[Effect] = []
         if "label" in kinds:
             labels, refusals = choose_labels(
-                self.issue, verdict.labels, evidence.state, context.grant.requester, matches
+                self.issue, verdict.labels, evidence.state, context.grant.requester, matches, evidence.customs
             )
             context.decline(refusals)
             effects += labels
@@ -167,6 +251,14 @@ class TriageJob(IssueJob):
             )
             effects = [effect for effect in effects if effect.after is None]
         return sorted(effects, key=lambda effect: effect.after is not None)
+
+
+def _concern(verdict: TriageVerdict, evidence: TriageEvidence, repository: Repository) -> Concern | None:
+    """A private repository is a proper place to discuss a vulnerability."""
+    found = concern_about(evidence.state.issue, evidence.customs) or (
+        None if verdict.concern == "none" else verdict.concern
+    )
+    return None if found == "vulnerability" and repository.visibility != "public" else found
 
 
 async def _confirmed(context: Context, match: Match) -> Match:
@@ -186,8 +278,9 @@ async def choose_assignees(
     ranked, refusals = rank_assignees(ref, choices, evidence, requester)
     context.decline(refusals)
     chosen: list[Assign] = []
-    for effect in sorted(ranked, key=lambda each: not requester.asked_to_assign(each.login)):
-        if chosen and not requester.asked_to_assign(effect.login):
+    asked = [each.name.removeprefix("@") for each in choices if each.was_asked_for(requester)]
+    for effect in sorted(ranked, key=lambda each: not has_name(asked, each.login)):
+        if chosen and not has_name(asked, effect.login):
             break
         if await context.tracker.is_assignable(ref.repository, effect.login):
             chosen.append(effect)
