@@ -107,6 +107,7 @@ def test_the_labels_that_a_workflow_listens_for(on, job, heard):
         ("Login fails", "My token is ghp_" + "aB3dE6gH9" * 4, "secret"),
         ("Airlines customer service number", "Call now: +1 800-555-0100, toll free", "spam"),
         ("Login fails", "My token is ghp_" + "x" * 36, None),
+        ("Upgrade log4j to fix a critical vulnerability", "", None),
         ("Install fails", "- [x] This is not a security vulnerability or exploit\n```\n3 vulnerabilities\n```", None),
         ("Discount is wrong", "I buy two items on https://shop.example\n```\ntotal 3\n```", None),
     ],

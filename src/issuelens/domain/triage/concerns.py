@@ -40,6 +40,7 @@ _CERTAIN = re.compile(
     r"\ban? (?:\w+ ){0,2}attacker (?:\w+ ){0,6}(?:can|could|may)\b|\ballows? (?:\w+ ){0,3}attacker", re.I
 )
 _TITLE = re.compile(r"\bvulnerab(?:ility|le)\b|^\W*security\s*[\]:]|漏洞|脆弱性|уязвимост|sicherheitslücke", re.I)
+_ALREADY_PUBLIC = re.compile(r"\b(?:cve-\d|ghsa-)|^\W*(?:upgrade|bump) |^\W*update \S+ (?:\S+ )?to v?\d", re.I)
 _PITCH = re.compile(
     r"\b(?:casinos?|betting|jackpot|viagra|escorts?|porn|payday|loans?|helpline|toll.free|customer (?:care|service)"
     r"|(?:support|contact|phone) number|airlines?|promo code|coupons?|discounts?|giveaway|cheap|best prices?|buy"
@@ -62,7 +63,8 @@ def concern_about(issue: Issue, customs: Customs) -> Concern | None:
     typed = customs.typed_in(issue)[:_READ]
     words = re.sub(r"^[-*] \[[xX]\] .*", "", _CODE.sub("", typed), flags=re.MULTILINE)
     in_title = _ATTACK.search(issue.title) or _TITLE.search(issue.title)
-    if in_title or _CERTAIN.search(words) or (_ATTACK.search(words) and _THREAT.search(_ATTACK.sub("", words))):
+    in_body = _CERTAIN.search(words) or (_ATTACK.search(words) and _THREAT.search(_ATTACK.sub("", words)))
+    if (in_title or in_body) and not _ALREADY_PUBLIC.search(issue.title):
         return "vulnerability"
     pitches = {each.lower() for each in _PITCH.findall(words)}
     is_advert = len(pitches) >= (2 if _PITCH.search(issue.title) else 3) and _CONTACT.search(words)

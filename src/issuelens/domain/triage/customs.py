@@ -144,13 +144,19 @@ def _by_company(
     rivals = (
         (one, other)
         for one, other in combinations(lasting, 2)
-        if (by_chance := uses[one] * uses[other] / len(sets)) >= _EXPECTED_MEETINGS
+        if _family(one) == _family(other)  # an area and a priority may miss each other by chance
+        and (by_chance := uses[one] * uses[other] / len(sets)) >= _EXPECTED_MEETINGS
         and meetings[one, other] <= by_chance / 10
     )
     companions = (
         pair for pair, count in meetings.items() if count >= max(_FEWEST_CASES, min(uses[each] for each in pair) / 4)
     )
     return frozenset(rivals), frozenset(companions)
+
+
+def _family(label: str) -> str:
+    prefix = re.match(r"[^/:]+[/:]|\w-", label)
+    return prefix[0] if prefix else ""
 
 
 def _form_lines(precedents: Sequence[Precedent]) -> frozenset[str]:
