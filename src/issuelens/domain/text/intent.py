@@ -13,6 +13,7 @@ _ORDER = re.compile(
     r"(?: \S*[^\s.;!?]){0,6} ['@]?\Z",
     re.MULTILINE,
 )
+_END_OF_ORDER = re.compile(r"'?(?:[.,;!]|$| (?:and|but|then|to|on|labels?|back|again|please)\b)", re.MULTILINE)
 _REACH = 200
 # Chinese and Japanese put no space around a name, so only letters of scripts that do can continue one.
 _LETTER = r"[^\W\u0e00-\u0eff\u3000-\U0003ffff]"
@@ -45,7 +46,7 @@ def asks_for(words: str, name: str, quotation: str = "") -> bool:
     quoted = [each.span() for each in places_of(quotation, words)]
     return any(
         any(start <= mention.start() and mention.end() <= end for start, end in quoted)
-        or _ORDER.search(_before(mention))
+        or (_ORDER.search(_before(mention)) and _END_OF_ORDER.match(mention.string, mention.end()))
         for mention in _mentions(words, name)
     )
 

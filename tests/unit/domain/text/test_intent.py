@@ -41,6 +41,7 @@ def test_a_quotation_must_be_the_maintainers_own_and_hold_the_name(words, name, 
         ("don't add lgtm", False),
         ("add bug but not lgtm", False),
         ("add lgtm-bot", False),
+        ("Add something, lgtm is wrong here", False),
     ],
 )
 def test_only_a_plain_order_needs_no_quotation(words, asked):

@@ -15,8 +15,8 @@ from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.policy import Policy
 from issuelens.application.roles.plan.readiness import checked_readiness
 from issuelens.application.roles.plan.source import Source, gather_source
+from issuelens.application.roles.triage.choices import choose_assignees
 from issuelens.application.roles.triage.evidence import gather_evidence
-from issuelens.application.roles.triage.job import choose_assignees
 from issuelens.application.roles.triage.prompt import evidence_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect

@@ -16,27 +16,26 @@ from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.application.roles.triage.choices import choose_assignees, suggested_for_review
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
-from issuelens.domain.effects.issue import Assign, OnIssue, PostComment
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.duplicates import Match, was_fixed
 from issuelens.domain.policy import GOVERNED_BY, Capability
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal, Seen
-from issuelens.domain.refs import IssueRef, has_name
-from issuelens.domain.stamps import Stamp
 from issuelens.domain.text.intent import is_quoted_from
-from issuelens.domain.tracker.issues import Repository, Timeline
+from issuelens.domain.tracker.issues import Timeline
 from issuelens.domain.triage.comment import triage_comment
-from issuelens.domain.triage.concerns import NOTICES, REPLIES, Concern, concern_about
-from issuelens.domain.triage.decision import choose_labels, choose_matches, rank_assignees
+from issuelens.domain.triage.concerns import NOTICES
+from issuelens.domain.triage.decision import choose_labels, choose_matches
 from issuelens.domain.triage.overruled import overruled_matches, refused_names, without_claims
 from issuelens.domain.triage.report import describe_matches, triage_report
-from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict, verdict_from_history
+from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict, verdict_from_history
+from issuelens.domain.triage.withholding import concern_of, in_confidence, reply_to
 
 TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "assign", "comment")
 _PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
@@ -88,22 +87,27 @@ class TriageJob(IssueJob):
         matches = await self._matches(context, verdict, evidence)
         overruled = overruled_matches(verdict.matches, matches)
         verdict = replace(verdict, analysis=without_claims(verdict.analysis, overruled))
-        if kinds and (concern := _concern(verdict, evidence, repository)):
-            return await self._in_confidence(context, concern, verdict, evidence, kinds)
+        if concern := concern_of(verdict, evidence, repository) if kinds else None:
+            matches = []
+            context.progress(NOTICES[concern])
         only_suggested = not by_model and "duplicate_detection" in evidence.prose
         effects = await self._effects(context, verdict, [] if only_suggested else matches, evidence, kinds)
         if not by_model:
-            effects += await self._suggestions(context, evidence, kinds, effects)
+            effects += await suggested_for_review(context, self.issue, evidence, kinds, effects)
+        if concern:
+            reply = reply_to(concern, self.issue, self.command) if "comment" in kinds else None
+            effects = in_confidence(concern, effects, reply, verdict, context.grant.requester)
         if effects and (state.issue.locked or repository.archived):
             context.note("The issue is locked or its repository archived, so this is only a preview.")
             effects = [replace(each, for_review=True) for each in effects]
         overruled += refused_names([*verdict.labels, *verdict.assignees], context.refusals)
         asked = not context.grant.kinds or "duplicat" in self.guidance.lower()
         found = describe_matches(matches, evidence, asked=asked)
+        answer = "\n\n".join(filter(None, [without_claims(verdict.answer, overruled), found]))
         return Draft(
-            answer="\n\n".join(filter(None, [without_claims(verdict.answer, overruled), found])),
+            answer=f"**This needs a maintainer.** {NOTICES[concern]}" if concern else answer,
             effects=effects,
-            report=triage_report(evidence, matches),
+            report=replace(triage_report(evidence, matches), concern=concern),
             fingerprints={self.issue.key: state.issue.fingerprint},
             seen=Seen.of(state.timeline) if kinds else None,
             incomplete=bool(evidence.stopped) or model_failed,
@@ -162,58 +166,6 @@ class TriageJob(IssueJob):
         remark = _FROM_HISTORY if model_failed else _UNREAD * self._has_words
         return replace(verdict, analysis=remark) if self.command else verdict
 
-    async def _suggestions(
-        self, context: Context, evidence: TriageEvidence, kinds: Collection[EffectKind], sure: Sequence[Effect]
-    ) -> list[Effect]:
-        """Where a maintainer reviews each write anyway, history's best guesses are put to them too."""
-        state, advice, requester = evidence.state, evidence.advice, context.grant.requester
-        reviewed = [kind for kind in kinds if context.options.review or kind in state.limits.review]
-        reviewed *= not context.options.without_inbox
-        guesses: list[Effect] = []
-        if "label" in reviewed:
-            choices = [Choice(each.name, each.reason) for each in advice.labels if each.likely or each.sure]
-            guesses += choose_labels(self.issue, choices, state, requester, customs=evidence.customs)[0]
-        if "assign" in reviewed and not any(isinstance(each, Assign) for each in sure):
-            choices = [Choice(each.name, each.reason) for each in advice.owners[:1] if each.likely]
-            guesses += await choose_assignees(context, self.issue, choices, evidence)
-        known = {each.id for each in sure}
-        return [
-            replace(it, for_review=True, reason=f"only suggested: {it.reason}") for it in guesses if it.id not in known
-        ]
-
-    async def _in_confidence(
-        self,
-        context: Context,
-        concern: Concern,
-        verdict: TriageVerdict,
-        evidence: TriageEvidence,
-        kinds: Collection[EffectKind],
-    ) -> Draft:
-        """No analysis and no links. Even a label draws eyes, so all that nobody asked for waits for a maintainer."""
-        issue, requester = evidence.state.issue, context.grant.requester
-        asked = [
-            each.name.removeprefix("@")
-            for each in (*verdict.labels, *verdict.assignees)
-            if each.was_asked_for(requester)
-        ]
-        effects: list[Effect] = []
-        for effect in await self._effects(context, verdict, [], evidence, set(kinds) - {"comment"}):
-            if isinstance(effect, OnIssue) and any(has_name(asked, name) for _, name in effect.picks):
-                effects.append(effect)
-            elif concern != "spam":
-                effects.append(replace(effect, for_review=True, reason=NOTICES[concern]))
-        if "comment" in kinds:
-            stamp = Stamp(concern, command=self.command)
-            effects.append(PostComment(self.issue, REPLIES[concern], stamp, reason=NOTICES[concern], for_review=True))
-        context.progress(NOTICES[concern])
-        return Draft(
-            answer=f"**This needs a maintainer.** {NOTICES[concern]}",
-            effects=effects,
-            report=replace(triage_report(replace(evidence, candidates=()), []), concern=concern),
-            fingerprints={self.issue.key: issue.fingerprint},
-            incomplete=bool(evidence.stopped),
-        )
-
     async def _matches(self, context: Context, verdict: TriageVerdict, evidence: TriageEvidence) -> list[Match]:
         if "duplicate_detection" in evidence.stopped:
             return []
@@ -253,14 +205,6 @@ class TriageJob(IssueJob):
         return sorted(effects, key=lambda effect: effect.after is not None)
 
 
-def _concern(verdict: TriageVerdict, evidence: TriageEvidence, repository: Repository) -> Concern | None:
-    """A private repository is a proper place to discuss a vulnerability."""
-    found = concern_about(evidence.state.issue, evidence.customs) or (
-        None if verdict.concern == "none" else verdict.concern
-    )
-    return None if found == "vulnerability" and repository.visibility != "public" else found
-
-
 async def _confirmed(context: Context, match: Match) -> Match:
     """Only an issue that was fixed can come back as a regression."""
     if match.relation != "regression":
@@ -268,22 +212,3 @@ async def _confirmed(context: Context, match: Match) -> Match:
     ref = match.issue.ref
     timeline = await context.optional(f"The timeline of {ref}", context.tracker.timeline(ref), Timeline())
     return match if was_fixed(timeline) else replace(match, relation="related")
-
-
-async def choose_assignees(
-    context: Context, ref: IssueRef, choices: Sequence[Choice], evidence: TriageEvidence
-) -> list[Assign]:
-    """Those whom the maintainer named, or else the best one who still has access."""
-    requester = context.grant.requester
-    ranked, refusals = rank_assignees(ref, choices, evidence, requester)
-    context.decline(refusals)
-    chosen: list[Assign] = []
-    asked = [each.name.removeprefix("@") for each in choices if each.was_asked_for(requester)]
-    for effect in sorted(ranked, key=lambda each: not has_name(asked, each.login)):
-        if chosen and not has_name(asked, effect.login):
-            break
-        if await context.tracker.is_assignable(ref.repository, effect.login):
-            chosen.append(effect)
-        else:
-            context.decline([Refusal(effect.summary, "they cannot be assigned in this repository")])
-    return chosen
