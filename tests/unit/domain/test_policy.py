@@ -42,7 +42,7 @@ def test_a_section_that_is_all_comments_is_absent():
         ("version: 1\n\tlimits:", "line 2"),
         ("version: 1\x00", "unacceptable character"),
         ("version: " + "[" * 50, "nested too deeply"),
-        ("version: 1\nlimits:\n  disable:\n    - label\n    - close", "line 5: .*'close'"),
+        ("version: 1\nlimits:\n  disable:\n    - label\n    - merge", "line 5: .*'merge'"),
         ("version: 1\ninstructions:\n  labelling: {path: a.md}", "line 3: .*`labeling`"),
         ("version: 1\nlimits:\n  disable: {a: b}", "line 3"),
         *((LABELING + path, "line 4") for path in ("a.txt", "../a.md", "/a.md", "a\\b.md", "a" * 240 + ".md")),
