@@ -21,7 +21,7 @@ from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, WriteComment
+from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, SetOption, WriteComment
 from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.effects.workflow import DispatchWorkflow
 from issuelens.domain.errors import Conflict, InvalidInput, Refused
@@ -200,7 +200,7 @@ async def _vetted(lens: IssueLens, proposal: Proposal, effect: Effect) -> Effect
     tracker, why = lens.ports.tracker, proposal.grant.objection(effect)
     if isinstance(effect, OnIssue):
         policy = await load_policy(tracker, proposal.repository or effect.issue.repository)
-        state = await read_issue_state(tracker, effect.issue, policy.limits)
+        state = await read_issue_state(tracker, effect.issue, policy.limits, fields=isinstance(effect, SetOption))
         if isinstance(effect, AddLabel):
             effect = replace(effect, label=state.label_named(effect.label) or effect.label)
         why = why or effect.objection(state, proposal.grant.requester)

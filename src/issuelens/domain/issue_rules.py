@@ -10,6 +10,7 @@ from issuelens.domain.policy import Limits
 from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.stamps import OurComment, our_comments
 from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.fields import TYPE, IssueField
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Timeline, User
 
 MAX_COMMENT_CHARACTERS = 65_536
@@ -33,6 +34,8 @@ class IssueState(Struct, frozen=True):
     news: Timeline = Timeline()
     """The labels, assignments and answers that came from others after the proposal was made."""
     read_at: datetime = field(default_factory=now)
+    fields: tuple[IssueField, ...] = ()
+    """The repository's issue types and single-select fields. Only `read_issue_state(fields=True)` reads them."""
 
     def ours(self, kind: str | None = None) -> list[OurComment]:
         return our_comments(self.timeline, self.identity, kind)
@@ -48,6 +51,16 @@ class IssueState(Struct, frozen=True):
 
     def label_named(self, name: str) -> str | None:
         return next((label.name for label in self.labels if same_name(label.name, name)), None)
+
+    def field_named(self, name: str) -> IssueField | None:
+        return next((field for field in self.fields if same_name(field.name, name)), None)
+
+    def option_of(self, field: str) -> str:
+        """The issue's type, or its option in another field. Empty if it has none."""
+        if same_name(field, TYPE):
+            return self.issue.type or ""
+        known = self.field_named(field)
+        return next((each.option or "" for each in self.issue.fields if known and each.field_id == known.id), "")
 
     def had_deleted(self, kind: str) -> bool:
         """Whether a person deleted our comment of that kind, and none has been asked for since."""

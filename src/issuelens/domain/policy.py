@@ -15,11 +15,18 @@ CONFIG_NAME = "issuelens.yml"
 MAX_CONFIG_BYTES = 16 * 1024
 MAX_INSTRUCTION_BYTES = 64 * 1024
 
-LimitableKind = Literal["label", "assign", "comment", "close", "react", "wiki", "notify", "toolbox", "code", "workflow"]
+LimitableKind = Literal[
+    "label", "type", "field", "assign", "comment", "close", "react", "wiki", "notify", "toolbox", "code", "workflow"
+]
 Capability = Literal[
     "criticality", "duplicate_detection", "labeling", "assignment", "notification_content", "planning", "team_memory"
 ]
-GOVERNED_BY: dict[str, Capability] = {"label": "labeling", "assign": "assignment"}
+GOVERNED_BY: dict[str, Capability] = {
+    "label": "labeling",
+    "type": "labeling",
+    "field": "labeling",
+    "assign": "assignment",
+}
 """The capability whose instructions bear on each kind of write."""
 LEGACY_PATHS: dict[Capability, tuple[str, ...]] = {
     "labeling": (".github/label-instructions.md",),

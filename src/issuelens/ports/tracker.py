@@ -7,6 +7,7 @@ from typing import Generic, Literal, Protocol, TypeVar
 
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.tracker.code_search import CodeScan
+from issuelens.domain.tracker.fields import FieldValue, IssueField
 from issuelens.domain.tracker.issues import (
     Comment,
     Issue,
@@ -73,6 +74,12 @@ class IssueReader(Protocol):
         """Where a comment is. Comments in reviews are numbered apart from the others."""
 
     async def labels(self, repository: str) -> tuple[Label, ...]: ...
+
+    async def fields(self, repository: str) -> tuple[IssueField, ...]:
+        """Its issue types, as the field Type, and its single-select fields. Without those that we may not read."""
+
+    async def field_values(self, ref: IssueRef) -> tuple[FieldValue, ...]:
+        """All that the issue has. GitHub may leave them out of the issue itself."""
 
     async def reactions(self, ref: IssueRef, comment_id: int | None = None) -> tuple[Reaction, ...]: ...
 
@@ -193,6 +200,14 @@ class IssueWriter(Protocol):
         """Returns the issue's assignees afterwards, from which an unassignable login is silently missing."""
 
     async def remove_assignee(self, ref: IssueRef, login: str) -> tuple[str, ...]: ...
+
+    async def set_type(self, ref: IssueRef, name: str | None) -> str | None:
+        """None clears it. Returns the type afterwards: without push access, the change is dropped in silence."""
+
+    async def set_field(self, ref: IssueRef, field_id: int, option: str) -> tuple[FieldValue, ...]:
+        """Leaves the other fields alone, and returns them all."""
+
+    async def clear_field(self, ref: IssueRef, field_id: int) -> tuple[FieldValue, ...]: ...
 
     async def add_comment(self, ref: IssueRef, body: str) -> Comment: ...
 

@@ -35,6 +35,10 @@ def node(number, url):
     return {"id": number, "node_id": f"N_{number}", "url": url}
 
 
+def id_of(name):
+    return zlib.crc32(name.encode())
+
+
 def blob_sha(content):
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
@@ -87,15 +91,40 @@ class Render:
     def issue_id(self, number):
         return self.repo.info.id * 10**7 + number
 
+    def issue_type(self, name, description=""):
+        return {"id": id_of(name), "node_id": "T", "name": name, "description": description or None}
+
+    def field_value(self, held):
+        field = {"issue_field_id": held.field_id, "issue_field_name": held.field, "node_id": "V"}
+        if held.option is None:
+            return field | {"data_type": "text", "value": "Some text"}
+        option = {"id": id_of(held.option), "name": held.option, "color": "gray"}
+        return field | {"data_type": "single_select", "value": option["id"], "single_select_option": option}
+
+    def milestone(self, title):
+        return {
+            **node(id_of(title), f"{self.url}/milestones/1"),
+            **links(self.url, "html labels"),
+            **dict.fromkeys(("creator", "description", "due_on", "closed_at")),
+            **dict.fromkeys(("number", "open_issues", "closed_issues"), 1),
+            **dict.fromkeys(("created_at", "updated_at"), EPOCH),
+            "state": "open",
+            "title": title,
+        }
+
     def issue(self, issue):
         url = f"{self.url}/issues/{issue.number}"
         assignees = [account(login) for login in issue.assignees]
         pull = links(url, "diff html patch") | {"url": url, "merged_at": stamp(issue.merged_at)}
-        kind = {"id": 1, "node_id": "T", "name": issue.type, "description": None}
+        api_url, parent = self.url.partition("/repos/")[0], issue.parent
         return {
             **node(self.issue_id(issue.number), url),
             **links(url, "comments events labels"),
-            **({"pull_request": pull} if issue.is_pull_request else {"type": issue.type and kind}),
+            **(
+                {"pull_request": pull}
+                if issue.is_pull_request
+                else {"type": issue.type and self.issue_type(issue.type)}
+            ),
             "repository_url": self.url,
             "html_url": issue.url,
             "number": issue.number,
@@ -109,7 +138,9 @@ class Render:
             "labels": [self.label(name) for name in issue.labels],
             "assignee": assignees[0] if assignees else None,
             "assignees": assignees,
-            "milestone": None,
+            "milestone": issue.milestone and self.milestone(issue.milestone),
+            "parent_issue_url": parent and f"{api_url}/repos/{parent.repository}/issues/{parent.number}",
+            **({"issue_field_values": [self.field_value(each) for each in issue.fields]} if issue.fields else {}),
             "comments": issue.comment_count,
             "reactions": _rollup(url, up=issue.thumbs_up),
             "created_at": stamp(issue.created_at),
@@ -136,6 +167,9 @@ class Render:
             subject = {"label": {"name": event.subject, "color": "ededed"}}
         elif event.kind.endswith("assigned"):
             subject = {"assignee": account(event.subject)}
+        elif event.kind.startswith("issue_type"):
+            named = {"issue_type": event.subject, "prev_issue_type": event.previous}
+            subject = {key: self.issue_type(name) for key, name in named.items() if name}
         return {
             **node(event.id, f"{self.url}/issues/events/{event.id}"),
             **dict.fromkeys(("commit_url", "performed_via_github_app")),

@@ -18,6 +18,8 @@ from issuelens.domain.stamps import Stamp
 ISSUE = IssueRef("acme/widgets", 1)
 EXAMPLES = [
     on_issue.AddLabel(ISSUE, "bug"),
+    on_issue.SetType(ISSUE, "Bug"),
+    on_issue.SetField(ISSUE, "High", field="Priority"),
     on_issue.Assign(ISSUE, "ana"),
     on_issue.PostComment(ISSUE, "Which version?", Stamp("triage-result")),
 ]
@@ -55,6 +57,8 @@ async def write(lens, effect, origin="cli", approve=False):
 @pytest.mark.parametrize("effect", EXAMPLES, ids=lambda effect: effect.summary)
 async def test_a_write_is_made_once_and_only_a_person_takes_it_back(wire, repo, effect):
     repo.open_issue("Crash")
+    repo.add_field("Type", "Bug")
+    repo.add_field("Priority", "High")
     lens = wire().lens()
     first, again = await write(lens, effect), await write(lens, effect)
     assert (first.changed, again.outcome, again.changed) == (True, "completed", False)

@@ -70,6 +70,8 @@ class AppCredentials:
             return Access()  # a public repository can still be read
         if permission == "metadata" and "issues" in installation.permissions:
             permission = "issues"  # every token can read metadata, so one for that alone would be a wasted request
+        if permission == "issue_fields" and permission not in installation.permissions:
+            permission = "issues"  # that one is optional, and asking for a token with it would fail
         wanted = (permission, "write" if write else "read")
         token = installation.tokens.get(wanted)
         if token is None or token.expires_at.timestamp() - _REFRESH_EARLY_SECONDS < time.time():

@@ -7,7 +7,7 @@ from typing import Self
 from urllib.parse import quote, urlencode
 
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.refs import REPOSITORY
+from issuelens.domain.refs import REPOSITORY, IssueRef
 
 JSON = "application/vnd.github+json"
 PAGE_SIZE = 100
@@ -37,6 +37,16 @@ def endpoint(repository: str, permission: str, /, *segments: str | int, **query:
     path = "/".join(["/repos", _checked(repository), *map(_segment, segments)])
     subject = " ".join(["/".join(map(str, segments))[:240], "in", repository]) if segments else repository
     return Endpoint(repository, permission, path + _query(query), subject)
+
+
+def of_issue(ref: IssueRef, *segments: str, **query: Parameter) -> Endpoint:
+    return endpoint(ref.repository, "issues", "issues", ref.number, *segments, **query).about(ref)
+
+
+def of_owner(repository: str, permission: str, segment: str) -> Endpoint:
+    """An address under the organization that owns the repository."""
+    owner = _checked(repository).partition("/")[0]
+    return Endpoint(repository, permission, f"/orgs/{owner}/{segment}", f"{segment} of {owner}")
 
 
 def search(repository: str, permission: str, kind: str, terms: str, /, **query: Parameter) -> Endpoint:

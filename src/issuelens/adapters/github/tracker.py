@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from issuelens.adapters.github.changes import GitHubChanges
 from issuelens.adapters.github.client import Reply
-from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, Parameter, endpoint, search, search_terms
+from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, Parameter, endpoint, of_issue, search, search_terms
+from issuelens.adapters.github.fields import GitHubFields
 from issuelens.adapters.github.pages import ends_at_the_cap, further_pages
 from issuelens.adapters.github.source import GitHubSource
 from issuelens.adapters.github.wire import (
@@ -52,7 +53,7 @@ class _Parent(Wire):
     pull_request_url: str = ""
 
 
-class GitHubTracker(GitHubSource, GitHubChanges):
+class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields):
     async def identity(self) -> User | None:
         return await self.client.identity()
 
@@ -61,10 +62,10 @@ class GitHubTracker(GitHubSource, GitHubChanges):
         return found.value(urlsplit(self.client.server_url).hostname or "")
 
     async def issue(self, ref: IssueRef) -> Issue:
-        return (await self.client.read(_issue(ref), WireIssue)).value()
+        return (await self.client.read(of_issue(ref), WireIssue)).value()
 
     async def timeline(self, ref: IssueRef) -> Timeline:
-        at = _issue(ref, "timeline", per_page=PAGE_SIZE)
+        at = of_issue(ref, "timeline", per_page=PAGE_SIZE)
         items = await self.client.read_all(at, tuple[WireActivity, ...], max_pages=_MAX_PAGES)
         comments = tuple(filter(None, (each.comment() for each in items)))
         events = tuple(filter(None, (each.issue_event(ref.number) for each in items)))
@@ -146,26 +147,26 @@ class GitHubTracker(GitHubSource, GitHubChanges):
         return Page(events, reply.next, reply.quota, () if cursor else further_pages(reply.last), cut_off)
 
     async def add_label(self, ref: IssueRef, *labels: str) -> tuple[str, ...]:
-        reply = await self.client.write("POST", _issue(ref, "labels"), {"labels": labels}, tuple[WireLabel, ...])
+        reply = await self.client.write("POST", of_issue(ref, "labels"), {"labels": labels}, tuple[WireLabel, ...])
         return tuple(each.name for each in reply.value)
 
     async def remove_label(self, ref: IssueRef, label: str) -> tuple[str, ...]:
         try:
-            reply = await self.client.write("DELETE", _issue(ref, "labels", label), None, tuple[WireLabel, ...])
+            reply = await self.client.write("DELETE", of_issue(ref, "labels", label), None, tuple[WireLabel, ...])
         except NotFound:
             return (await self.issue(ref)).labels  # it was not there, unless the issue itself is missing
         return tuple(each.name for each in reply.value)
 
     async def add_assignee(self, ref: IssueRef, login: str) -> tuple[str, ...]:
-        reply = await self.client.write("POST", _issue(ref, "assignees"), {"assignees": [login]}, WireIssue)
+        reply = await self.client.write("POST", of_issue(ref, "assignees"), {"assignees": [login]}, WireIssue)
         return reply.value.value().assignees
 
     async def remove_assignee(self, ref: IssueRef, login: str) -> tuple[str, ...]:
-        reply = await self.client.write("DELETE", _issue(ref, "assignees"), {"assignees": [login]}, WireIssue)
+        reply = await self.client.write("DELETE", of_issue(ref, "assignees"), {"assignees": [login]}, WireIssue)
         return reply.value.value().assignees
 
     async def add_comment(self, ref: IssueRef, body: str) -> Comment:
-        return _written(await self.client.write("POST", _issue(ref, "comments"), {"body": body}, WireActivity))
+        return _written(await self.client.write("POST", of_issue(ref, "comments"), {"body": body}, WireActivity))
 
     async def edit_comment(self, ref: IssueRef, comment_id: int, body: str) -> Comment:
         at = _comment(ref.repository, comment_id)
@@ -174,21 +175,17 @@ class GitHubTracker(GitHubSource, GitHubChanges):
     async def close_issue(self, ref: IssueRef, resolution: Resolution, original: int | None = None) -> Issue:
         change: dict[str, str | int] = {"state": "closed", "state_reason": resolution}
         if original:  # GitHub wants its id, which is not its number
-            found = await self.client.read(_issue(IssueRef(ref.repository, original)), _Identified)
+            found = await self.client.read(of_issue(IssueRef(ref.repository, original)), _Identified)
             change["duplicate_issue_id"] = found.id
-        return (await self.client.write("PATCH", _issue(ref), change, WireIssue)).value.value()
+        return (await self.client.write("PATCH", of_issue(ref), change, WireIssue)).value.value()
 
     async def reopen_issue(self, ref: IssueRef) -> Issue:
         change = {"state": "open", "state_reason": "reopened"}
-        return (await self.client.write("PATCH", _issue(ref), change, WireIssue)).value.value()
+        return (await self.client.write("PATCH", of_issue(ref), change, WireIssue)).value.value()
 
     async def react_with_eyes(self, ref: IssueRef, comment_id: int | None = None, *, in_review: bool = False) -> bool:
         at = _reactions(ref, comment_id, in_review=in_review)
         return (await self.client.write("POST", at, {"content": "eyes"}, Wire)).status == 201
-
-
-def _issue(ref: IssueRef, *segments: str, **query: Parameter) -> Endpoint:
-    return endpoint(ref.repository, "issues", "issues", ref.number, *segments, **query).about(ref)
 
 
 def _comment(repository: str, comment_id: int, *segments: str, in_review: bool = False, **query: Parameter) -> Endpoint:
@@ -201,7 +198,7 @@ def _reactions(
     ref: IssueRef, comment_id: int | None, *, in_review: bool = False, per_page: int | None = None
 ) -> Endpoint:
     if comment_id is None:
-        return _issue(ref, "reactions", per_page=per_page)
+        return of_issue(ref, "reactions", per_page=per_page)
     return _comment(ref.repository, comment_id, "reactions", in_review=in_review, per_page=per_page)
 
 

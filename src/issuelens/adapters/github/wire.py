@@ -1,10 +1,12 @@
 """GitHub's JSON, as far as we read it. `value()` gives each shape's counterpart in the domain."""
 
 from datetime import datetime
-from typing import Generic, Literal, TypeVar, cast, get_args
+from typing import Any, Generic, Literal, TypeVar, cast, get_args
 
 from msgspec import Struct, field
 
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.fields import FieldValue
 from issuelens.domain.tracker.issues import GHOST, Comment, EventKind, Issue, IssueEvent, Repository, User
 
 T = TypeVar("T")
@@ -79,6 +81,30 @@ class WireMerge(Wire):
     merged_at: datetime | None = None
 
 
+class WireTitled(Wire):
+    title: str
+
+
+class WireFieldValue(Wire):
+    issue_field_id: int
+    issue_field_name: str = ""
+    data_type: str = ""
+    value: Any = None
+    single_select_option: WireNamed | None = None
+
+    def value_held(self) -> FieldValue:
+        option = self.single_select_option.name if self.single_select_option else self.value
+        chosen = self.data_type == "single_select" and option is not None
+        return FieldValue(self.issue_field_id, self.issue_field_name, str(option) if chosen else None)
+
+
+def _issue_at(url: str | None) -> IssueRef | None:
+    match (url or "").split("/"):
+        case [*_, owner, name, "issues", number] if number.isdecimal():
+            return IssueRef(f"{owner}/{name}", int(number))
+    return None
+
+
 class WireIssue(Wire, kw_only=True):
     repository_url: str
     number: int
@@ -89,6 +115,9 @@ class WireIssue(Wire, kw_only=True):
     state: Literal["open", "closed"]
     state_reason: str | None = None
     type: WireNamed | None = None
+    issue_field_values: tuple[WireFieldValue, ...] | None = None
+    milestone: WireTitled | None = None
+    parent_issue_url: str | None = None
     labels: tuple[WireNamed | str, ...] = ()
     assignees: tuple[WireUser, ...] | None = None
     created_at: datetime
@@ -111,6 +140,9 @@ class WireIssue(Wire, kw_only=True):
             state=self.state,
             state_reason=self.state_reason,
             type=self.type.name if self.type else None,
+            fields=tuple(each.value_held() for each in self.issue_field_values or ()),
+            milestone=self.milestone.title if self.milestone else None,
+            parent=_issue_at(self.parent_issue_url),
             labels=tuple(filter(None, (each if isinstance(each, str) else each.name for each in self.labels))),
             assignees=tuple(each.login for each in self.assignees or ()),
             created_at=self.created_at,
@@ -155,6 +187,8 @@ class WireActivity(Wire):
     assigner: WireUser | None = None
     assignee: WireUser | None = None
     label: WireNamed | None = None
+    issue_type: WireNamed | None = None
+    prev_issue_type: WireNamed | None = None
     commit_id: str | None = None
     source: WireMention | None = None
 
@@ -183,6 +217,7 @@ class WireActivity(Wire):
         number = self.issue.number if self.issue else number
         if self.event not in _EVENT_KINDS or not (self.id and self.created_at and number):
             return None
+        named = self.label or self.issue_type
         return IssueEvent(
             id=self.id,
             issue_number=number,
@@ -190,7 +225,8 @@ class WireActivity(Wire):
             # In the repository's listing, the actor of an assignment is the person assigned.
             actor=user_or_ghost(self.assigner or self.actor),
             at=self.created_at,
-            subject=(self.label.name or "") if self.label else self.assignee.login if self.assignee else "",
+            subject=(named.name or "") if named else self.assignee.login if self.assignee else "",
+            previous=(self.prev_issue_type.name or "") if self.prev_issue_type else "",
             commit=self.commit_id or "",
         )
 

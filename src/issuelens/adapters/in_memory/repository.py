@@ -10,7 +10,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from issuelens.domain.clock import now
+from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
+from issuelens.domain.tracker.fields import TYPE, FieldValue, IssueField, Option
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, IssueEvent, Label, Reaction, Repository, User
 from issuelens.domain.tracker.pull_requests import PastCommit, PullRequest, PullReview, ReviewComment
 
@@ -29,6 +31,7 @@ class InMemoryRepository:
         """They can write, and can be assigned."""
         self.triagers: list[str] = []
         """They have the Triage role."""
+        self.fields: list[IssueField] = []
         self.issues: dict[int, Issue] = {}
         self.comments: dict[int, dict[int, Comment]] = defaultdict(dict)
         self.events: dict[int, list[IssueEvent]] = defaultdict(list)
@@ -227,6 +230,45 @@ class InMemoryRepository:
 
     def unassign(self, number: int, login: str, *, by: str) -> Issue:
         return self._toggle(number, "assignees", login, "unassigned", by)
+
+    def add_field(self, name: str, *options: str, members_only: bool = False) -> IssueField:
+        """A single-select field. The one named Type holds the issue types."""
+        field_id = 0 if name == TYPE else next(_ids)
+        self.fields.append(IssueField(name, tuple(map(Option, options)), field_id, members_only=members_only))
+        return self.fields[-1]
+
+    def can_push(self, login: str) -> bool:
+        return not has_name(self.triagers, login)
+
+    def set_type(self, number: int, name: str | None, *, by: str) -> Issue:
+        """Silently ignores someone without push access, as GitHub does."""
+        old, new = self.issues[number].type, name and self._option(TYPE, name)[1]
+        if old == new or not self.can_push(by):
+            return self.issues[number]
+        kind: EventKind = "issue_type_changed" if old and new else "issue_type_added" if new else "issue_type_removed"
+        self.record(number, kind, new or "", by=by)
+        self.events[number][-1] = replace(self.events[number][-1], previous=old or "")
+        return self.update(number, type=new)
+
+    def set_field(self, number: int, field: str, option: str | None, *, by: str) -> Issue:
+        old = self.issues[number].fields
+        new = tuple(each for each in old if not same_name(each.field, field))
+        if option:
+            field_id, option = self._option(field, option)
+            self.record(number, "issue_field_added" if new == old else "issue_field_changed", by=by)
+            new += (FieldValue(field_id, field, option),)
+        elif new != old:
+            self.record(number, "issue_field_removed", by=by)
+        return self.update(number, fields=new)
+
+    def field_numbered(self, field_id: int) -> str:
+        return next((each.name for each in self.fields if each.id == field_id), "")
+
+    def _option(self, name: str, option: str) -> tuple[int, str]:
+        for field in self.fields:
+            if same_name(field.name, name) and (found := field.option_named(option)):
+                return field.id, found
+        raise InvalidInput(f"{option} is not an option of {name or 'that field'}; choose one that is.", http_status=422)
 
     def close(
         self, number: int, reason: str = "completed", *, by: str, commit: str = "", original: int | None = None

@@ -11,6 +11,7 @@ from issuelens.adapters.in_memory.code import InMemoryCode
 from issuelens.adapters.in_memory.repository import InMemoryRepository, user
 from issuelens.domain.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.tracker.fields import FieldValue, IssueField
 from issuelens.domain.tracker.issues import (
     Comment,
     Issue,
@@ -99,6 +100,12 @@ class InMemoryTracker(InMemoryCode):
     async def labels(self, repository: str) -> tuple[Label, ...]:
         return tuple(self[repository].labels)
 
+    async def fields(self, repository: str) -> tuple[IssueField, ...]:
+        return tuple(self[repository].fields)
+
+    async def field_values(self, ref: IssueRef) -> tuple[FieldValue, ...]:
+        return (await self.issue(ref)).fields
+
     async def reactions(self, ref: IssueRef, comment_id: int | None = None) -> tuple[Reaction, ...]:
         ref = self.locate(ref)
         return tuple(self._holding(ref, comment_id).reactions[ref.number, comment_id])
@@ -161,6 +168,19 @@ class InMemoryTracker(InMemoryCode):
 
     async def remove_assignee(self, ref: IssueRef, login: str) -> tuple[str, ...]:
         return self._holding(ref).unassign(ref.number, login, by=self._writing("remove_assignee", ref, login)).assignees
+
+    async def set_type(self, ref: IssueRef, name: str | None) -> str | None:
+        return self._holding(ref).set_type(ref.number, name, by=self._writing("set_type", ref, name or "")).type
+
+    async def set_field(self, ref: IssueRef, field_id: int, option: str) -> tuple[FieldValue, ...]:
+        field = self._holding(ref).field_numbered(field_id)
+        return (
+            self._holding(ref).set_field(ref.number, field, option, by=self._writing("set_field", ref, option)).fields
+        )
+
+    async def clear_field(self, ref: IssueRef, field_id: int) -> tuple[FieldValue, ...]:
+        field = self._holding(ref).field_numbered(field_id)
+        return self._holding(ref).set_field(ref.number, field, None, by=self._writing("clear_field", ref, field)).fields
 
     async def add_comment(self, ref: IssueRef, body: str) -> Comment:
         if (await self.issue(ref)).locked:

@@ -24,14 +24,24 @@ async def read_issue(tracker: IssueReader, ref: IssueRef) -> Issue:
     return issue
 
 
-async def read_issue_state(tracker: IssueReader, ref: IssueRef, limits: Limits) -> IssueState:
+async def read_issue_state(tracker: IssueReader, ref: IssueRef, limits: Limits, *, fields: bool = False) -> IssueState:
+    """With `fields`, also the repository's issue types and fields, which cost two more requests."""
     began = now()
     async with together() as group:
         issue = group.create_task(read_issue(tracker, ref))
         timeline = group.create_task(tracker.timeline(ref))
         labels = group.create_task(tracker.labels(ref.repository))
+        offered = group.create_task(tracker.fields(ref.repository)) if fields else None
         identity = group.create_task(tracker.identity())
-    return IssueState(issue.result(), timeline.result(), labels.result(), limits, identity.result(), read_at=began)
+    return IssueState(
+        issue.result(),
+        timeline.result(),
+        labels.result(),
+        limits,
+        identity.result(),
+        read_at=began,
+        fields=offered.result() if offered else (),
+    )
 
 
 def require_issue(issue: Issue, repository: Repository, *, to_write: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import together
 from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.reading.people import with_corrections, with_news
@@ -13,15 +14,20 @@ from issuelens.application.writers.base import Written
 from issuelens.domain.effects.issue import (
     AddLabel,
     Assign,
+    ClearField,
+    ClearType,
     CloseIssue,
     EditComment,
     EndWaiting,
     IssueEffect,
+    OptionEffect,
     PostComment,
     React,
     RemoveLabel,
     ReopenIssue,
     RetractComment,
+    SetField,
+    SetType,
     Unassign,
 )
 from issuelens.domain.errors import Conflict, Forbidden, Refused
@@ -29,7 +35,7 @@ from issuelens.domain.inbox.docket import EDITED
 from issuelens.domain.issue_rules import DOUBLE, IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.stamps import Stamp, stamped
 from issuelens.domain.tracker.issues import Comment, Timeline
 from issuelens.ports.tracker import Tracker
@@ -48,7 +54,7 @@ class IssueEffectWriter:
             return cls(
                 tracker, proposal, IssueState(await read_issue(tracker, ref), Timeline((), ()), (), limits, None)
             )
-        state = await with_corrections(ports, ref, await read_issue_state(tracker, ref, limits))
+        state = await with_corrections(ports, ref, await _read_state(tracker, ref, proposal, limits))
         return cls(tracker, proposal, await with_news(tracker, proposal, state))
 
     async def already_done(self, effect: IssueEffect) -> dict[str, str] | None:
@@ -77,6 +83,12 @@ class IssueEffectWriter:
                 return _confirmed(effect, has_name(await tracker.add_assignee(ref, effect.login), effect.login))
             case Unassign():
                 return _confirmed(effect, not has_name(await tracker.remove_assignee(ref, effect.login), effect.login))
+            case SetType():
+                return _confirmed(effect, same_name(await tracker.set_type(ref, effect.option) or "", effect.option))
+            case ClearType():
+                return _confirmed(effect, await tracker.set_type(ref, None) is None)
+            case SetField() | ClearField():
+                return await self._write_field(effect)
             case PostComment():
                 return _commented(await tracker.add_comment(ref, effect.body))
             case EditComment():
@@ -100,9 +112,29 @@ class IssueEffectWriter:
         shown = await self.tracker.add_label(self.state.issue.ref, *(each.label for each in effects))
         return _confirmed(effects[0], all(has_name(shown, each.label) for each in effects))
 
+    async def _write_field(self, effect: SetField | ClearField) -> Written:
+        issue, field = self.state.issue, self.state.field_named(effect.field)
+        assert field, "the effect's rule refuses a field that does not exist"
+        if isinstance(effect, SetField):
+            values = await self.tracker.set_field(issue.ref, field.id, field.option_named(effect.option) or "")
+        else:
+            values = await self.tracker.clear_field(issue.ref, field.id)
+        self.state = replace(self.state, issue=replace(issue, fields=values))
+        return _confirmed(effect, effect.is_done(self.state))
+
     async def withdraw(self, double: Comment) -> None:
         body = stamped("_This was posted twice by mistake._", Stamp(DOUBLE))
         await self.tracker.edit_comment(self.state.issue.ref, double.id, body)
+
+
+async def _read_state(tracker: Tracker, ref: IssueRef, proposal: Proposal, limits: Limits) -> IssueState:
+    """Types and fields are read only for a proposal that writes one."""
+    options = [each for each in proposal.effects if isinstance(each, OptionEffect)]
+    async with together() as group:
+        has_field = any(isinstance(each, SetField | ClearField) for each in options)
+        values = group.create_task(tracker.field_values(ref)) if has_field else None
+        state = await read_issue_state(tracker, ref, limits, fields=bool(options))
+    return replace(state, issue=replace(state.issue, fields=values.result())) if values else state
 
 
 def _confirmed(effect: IssueEffect, shown_in_reply: bool) -> Written:

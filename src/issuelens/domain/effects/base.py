@@ -13,7 +13,16 @@ from issuelens.domain.policy import LimitableKind
 from issuelens.domain.text.digests import digest
 
 EffectKind = Literal[
-    LimitableKind, "unlabel", "unassign", "retract", "reopen", "end_waiting", "revert_wiki", "create_label"
+    LimitableKind,
+    "unlabel",
+    "unassign",
+    "clear_type",
+    "clear_field",
+    "retract",
+    "reopen",
+    "end_waiting",
+    "revert_wiki",
+    "create_label",
 ]
 WriteOutcome = Literal["completed", "not_applied", "unknown"]
 

@@ -13,6 +13,8 @@ Kind = TypeVar("Kind", bound=str)
 _WORDS = {
     "comment": r"comment(?:s|ing)?|repl(?:y|ies|ying)|respond(?:ing)?",
     "label": r"(?:re)?label(?:s|l?ing)?|tag(?:s|ging)?",
+    "type": r"(?:issue )?types?",
+    "field": r"(?:issue )?fields?",
     "assign": r"(?:re)?assign(?:ees?|ments?|ing)?|owners?",
     "close": r"clos(?:e|ing)(?! (?:match|dup|relat))",
     "react": r"(?:eyes )?react(?:ions?|ing)?|eyes|👀",

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.fields import TYPE, FieldValue
 
 Resolution = Literal["completed", "not_planned", "duplicate"]
 """GitHub's reasons for closing an issue."""
@@ -21,6 +22,12 @@ EventKind = Literal[
     "marked_as_duplicate",
     "unmarked_as_duplicate",
     "transferred",
+    "issue_type_added",
+    "issue_type_changed",
+    "issue_type_removed",
+    "issue_field_added",
+    "issue_field_changed",
+    "issue_field_removed",
 ]
 
 
@@ -68,6 +75,9 @@ class Issue(Struct, frozen=True, kw_only=True):
     state_reason: str | None = None
     type: str | None = None
     """Its issue type, such as Bug, where the organization uses those."""
+    fields: tuple[FieldValue, ...] = ()
+    milestone: str | None = None
+    parent: IssueRef | None = None
     labels: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
     created_at: datetime
@@ -87,6 +97,12 @@ class Issue(Struct, frozen=True, kw_only=True):
     @property
     def text(self) -> str:
         return f"{self.title}\n{self.body}"
+
+    @property
+    def options(self) -> dict[str, str]:
+        """Its type and its single-select fields, such as {"Type": "Bug", "Priority": "High"}."""
+        held = [(TYPE, self.type), *((each.field, each.option) for each in self.fields)]
+        return {field: option for field, option in held if field and option}
 
     @property
     def fingerprint(self) -> str:
@@ -118,7 +134,9 @@ class IssueEvent(Struct, frozen=True, kw_only=True):
     actor: User = GHOST
     at: datetime
     subject: str = ""
-    """The label or the assignee, where the kind has one."""
+    """The label, the assignee or the new type, where the kind has one. GitHub does not say which field changed."""
+    previous: str = ""
+    """The type that was replaced or removed."""
     commit: str = ""
     """The commit that closed the issue, if one did."""
 

@@ -66,6 +66,8 @@ async def get_issue(call):
 
 @route("PATCH", ISSUE, "issues")
 async def update_issue(call):
+    if "type" in call.json:
+        await call.tracker.set_type(call.ref, call.json["type"])
     if call.json.get("state") == "open":
         await call.tracker.reopen_issue(call.ref)
     elif call.json.get("state") == "closed":

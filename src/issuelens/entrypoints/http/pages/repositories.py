@@ -131,7 +131,8 @@ def _trends(tallies: Sequence[Tally], weeks: Sequence[date]) -> list[Trend]:
     trends = {kind: Trend(kind, {week: Counter() for week in weeks}) for kind in get_args(PickKind)}
     for tally in tallies:
         trends[tally.kind].weeks.setdefault(tally.week, Counter())[tally.fate] = tally.count
-    return list(trends.values())
+    picked = {"label", "owner", "duplicate", *(tally.kind for tally in tallies)}  # not every tracker has types
+    return [trend for kind, trend in trends.items() if kind in picked]
 
 
 router = Router("/repositories", route_handlers=[index, show, attention, policy, scan])
