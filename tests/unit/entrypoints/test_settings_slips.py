@@ -1,0 +1,32 @@
+import pytest
+
+from issuelens.domain.errors import Misconfigured
+from issuelens.entrypoints.settings import load_settings
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '$env:ISSUELENS_REVIEW="true"',
+        "set ISSUELENS_REVIEW=true",
+        "ISSUELENS_REVIEW: true",
+        "ISSUELENS_HOLD=true",
+        "ISSUELENS_REPOSITORIES=widgets",
+    ],
+)
+def test_a_line_that_would_do_nothing_is_an_error(tmp_path, line):
+    (tmp_path / ".env").write_text(line)
+    with pytest.raises(Misconfigured):
+        load_settings(tmp_path / ".env", {})
+
+
+@pytest.mark.parametrize("name", ["ISSUELENS_REVIEW_MODE", "ISSUELENS_DRY_RUN"])
+def test_another_name_for_review_does_not_leave_it_off(tmp_path, name):
+    with pytest.raises(Misconfigured, match="the nearest is ISSUELENS_REVIEW"):
+        load_settings(None, {name: "true", "ISSUELENS_HOME": str(tmp_path)})
+
+
+def test_repositories_may_be_addresses(tmp_path):
+    given = "https://github.com/acme/widgets.git, git@github.com:acme/core.git https://github.com/other/*"
+    settings = load_settings(None, {"ISSUELENS_REPOSITORIES": given, "ISSUELENS_HOME": str(tmp_path)})
+    assert settings.issuelens_repositories == "acme/widgets,acme/core,other/*"
