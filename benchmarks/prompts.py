@@ -3,10 +3,11 @@
 `python -m benchmarks.prompts COMMAND OWNER/REPO ARCHIVE FOLDER`, with one of these commands:
 
 capture   writes FOLDER/prompts.jsonl: shuffled prompts for recorded duplicates and as many other issues
-score     runs FOLDER/answers.json, a verdict for each issue's number, through the decision and counts the results
+score     runs FOLDER/answers.json, a verdict for each issue's number, through the decision and counts the results;
+          FOLDER/results.json says which duplicates were found
 
-Each issue is triaged as it was filed, with only what had happened by then. The outcomes stay in the archive, so whoever
-answers the prompts does not see them. To measure another version of IssueLens, put its `src` on PYTHONPATH.
+Each issue is triaged as it was filed, with only what had happened by then. Its outcome stays in the archive, but a
+later prompt may show it, so answer each prompt on its own. To measure another version, put its `src` on PYTHONPATH.
 """
 
 import asyncio
@@ -117,6 +118,7 @@ async def capture(tracker, folder):
 
 async def score(tracker, folder):
     answers, counts, sizes = json.loads((folder / "answers.json").read_text()), Counter(), []
+    results = {}
     async for number, asked, proposal in tracker.triaged(answers):
         report, right = proposal.report["duplicates"], tracker.same_problem(number)
         named = [*report["potentialDuplicates"], *report["possiblyRelated"]]
@@ -124,6 +126,7 @@ async def score(tracker, folder):
         candidates = asked.prompt.partition("## Similar issues")[2].partition("## Labels")[0]
         sizes.append(len(asked.prompt.encode()))
         if number in tracker.duplicates:
+            results[number] = bool(right & same)
             counts["duplicates whose original the prompt names"] += bool(right & set(numbers_in(candidates)))
             counts["duplicates whose original is named in the result"] += bool(right & {it["number"] for it in named})
             counts["duplicates called the same problem as their original"] += bool(right & same)
@@ -132,6 +135,7 @@ async def score(tracker, folder):
             counts["other issues called the same problem as some issue"] += bool(same)
     for name, count in sorted(counts.items()):
         print(f"{name}: {count} of {EACH_KIND}")
+    (folder / "results.json").write_text(json.dumps(results))
     print(f"evidence: {median(sizes) / 1000:.1f} KB median")
 
 

@@ -165,7 +165,7 @@ async def _with_those_named(
 
     async def candidate(ref: IssueRef, reason: str) -> Similar | None:
         if found := known.pop(ref.key, None):
-            return replace(found, reasons=(reason, *found.reasons))
+            return replace(found, reasons=tuple(dict.fromkeys((reason, *found.reasons))))
         return await _read_candidate(context, ref, reason)
 
     return [*filter(None, await all_of(candidate(*each) for each in named.values())), *known.values()]
