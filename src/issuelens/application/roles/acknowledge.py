@@ -24,11 +24,13 @@ class AcknowledgeJob(IssueJob):
     comment_id: int | None = None
 
     async def draft(self, context: Context) -> Draft:
-        state = (await self.open(context)).state
+        snapshot = await self.open(context)
+        state, unasked = snapshot.state, context.grant.requester.origin == "event"
         if (
             "react" in (*state.limits.disable, *state.limits.review)
             or state.issue.is_pull_request
             or state.issue.locked
+            or (unasked and snapshot.policy.config.reason_to_leave(state.issue))
         ):
             return Draft(answer="No reaction.")
         return Draft(answer="Work has begun.", effects=[React(self.issue, self.comment_id)])

@@ -6,6 +6,7 @@ import pytest
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.api import Requester, Review, triage_issue
+from issuelens.application.roles.acknowledge import acknowledged
 from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.application.setup.limits import limits_naming_nothing
 from issuelens.domain.clock import now
@@ -87,6 +88,14 @@ async def test_an_empty_issue_and_a_bots_are_left_alone(wire, repo, title, autho
     repo.commit({".github/issuelens.yml": f"version: 1\n{policy}"})
     await triage(picking(wire, labels=named("bug")), repo.open_issue(title, ".", author=author))
     assert repo.issues[1].labels == labels
+
+
+@pytest.mark.parametrize(("origin", "reactions"), [("event", 0), ("command", 1)])
+async def test_a_bots_issue_gets_no_reaction_unasked(wire, tracker, repo, origin, reactions):
+    issue = repo.open_issue("Dependency Dashboard", author="renovate[bot]")
+    async with acknowledged(wire().lens(), issue.ref, Requester(origin), None, None):
+        pass
+    assert len(tracker.writes) == reactions
 
 
 @pytest.mark.parametrize(("title", "concern"), [("SQL injection in search", "none"), ("Odd search", "vulnerability")])
