@@ -1,73 +1,77 @@
-"""Fits the two sets of weights in `adapters/history/similar.py`, and cross-validates the ranking."""
+"""Fits the weights in `adapters/history/weights.py`, cross-validates them, and says what each feature adds."""
 
-from collections import defaultdict
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import softmax
+from msgspec.structs import asdict, replace
 
-from issuelens.adapters.archive import read_archive
-from issuelens.adapters.history.logistic import fit_logistic
-from issuelens.adapters.history.replay import replay
-from issuelens.adapters.history.similar import RANKING, rank, shortlist
-from issuelens.domain.history.backtest import earlier_members
-from issuelens.domain.history.mirror import precedent_of
+from issuelens.adapters.history.corpus import Corpus
+from issuelens.adapters.history.groups import Groups
+from issuelens.adapters.history.logistic import fit_listwise, fit_logistic
+from issuelens.adapters.history.ranking import Ranking, rehearse, table
+from issuelens.adapters.history.shortlist import Shortlist
+from issuelens.adapters.history.weights import CONFIDENCE, RANKING
 
 FOLDS = 5
 PENALTY = 0.1
-STEPS = [0.1, 0.2, 0.3, 0.5, 0.5, 0.5] + [1] * 8
-SAMPLED = 12  # one in so many of the issues that are no duplicate
+SAMPLED = 8  # one in so many of the issues that are no duplicate
+HEDGE = 0.75
+"""Trackers differ most in whether duplicates point at closed issues, so only this much of that is shipped."""
 
 
-def fit(path: Path, _: str) -> None:
-    issues, marks, *_ = read_archive(path, "bench/project")
-    by_number = defaultdict(list)
-    for mark in marks:
-        by_number[mark.number].append(mark)
-    precedents = [precedent_of(each, tuple(by_number[each.number])) for each in issues]
-    right = earlier_members(precedents)
-    asked = {each.issue.number for place, each in enumerate(precedents) if each.originals or place % SAMPLED == 0}
-    duplicates, others = [], []
-    for index, precedent in replay(precedents, with_learners=False, only=asked):
-        issue, corpus = precedent.as_filed, index.corpus
-        found = shortlist(corpus, corpus.overlap(issue), issue, issue.number)
-        case = (found, np.isin(corpus.numbers[found.rows], list(right[issue.number])))
-        (duplicates if precedent.originals else others).append(case)
+class Cases:
+    """The shortlists of a tracker's duplicates and of a sample of its other issues, oldest first."""
 
-    # Each stretch of time is ranked by weights that were fitted on the other stretches.
-    folds = np.arange(len(duplicates)) * FOLDS // len(duplicates)
-    places = []
-    for fold in range(FOLDS):
-        weights = listwise([case for case, each in zip(duplicates, folds, strict=True) if each != fold])
-        tested = (case for case, each in zip(duplicates, folds, strict=True) if each == fold)
-        places += [truth[rank(found, 10, weights)[0]] for found, truth in tested]
-    for top in (1, 5, 10):
-        print(f"duplicates, cross-validated recall@{top}: {np.mean([each[:top].any() for each in places]):.3f}")
+    def __init__(self, corpus: Corpus) -> None:
+        rows = np.lexsort((corpus.numbers, corpus.times[0]))
+        closed_as_duplicate = np.isin(corpus.numbers[rows], list(corpus.links))
+        groups = Groups.of(corpus)
+        has_older = np.isin(rows, groups.rows[np.isfinite(groups.joined)])
+        duplicate = closed_as_duplicate & has_older
+        chosen = duplicate | (np.arange(len(rows)) % SAMPLED == 0)
+        lists, right = zip(*rehearse(corpus, groups, rows[chosen]), strict=True)
+        self.found, self.right, self.duplicate = _joined(lists), np.concatenate(right), duplicate[chosen]
+        self.weights = np.where(self.duplicate, 1, SAMPLED)
+        self.features, self.with_meaning = table(self.found), corpus.meanings is not None
 
-    weights = listwise(duplicates)
-    samples = [
-        (features, truth[best], np.full(len(best), weight))
-        for cases, weight in ((duplicates, 1), (others, SAMPLED))
-        for found, truth in cases
-        for best, features in [rank(found, 3, weights)]
-    ]
-    confidence = fit_logistic(*map(np.concatenate, zip(*samples, strict=True)), penalty=0.1)
-    print(f"RANKING: {weights.round(2).tolist()}\nCONFIDENCE: {confidence.round(2).tolist()}")
+    def fitted(self, among: np.ndarray, without: str = "") -> Ranking:
+        duplicates, ranking = among & self.duplicate, Ranking.shipped(with_meaning=self.with_meaning)
+        used = [name != without and (self.with_meaning or name != "meaning") for name in RANKING]
+        lists = (self.features[duplicates] * np.float32(used), self.found.usable[duplicates], self.right[duplicates])
+        ranking = replace(ranking, weights=fit_listwise(*lists, np.zeros(len(RANKING)), PENALTY))
+        ranked = ranking.rank(self.found, 3)
+        features = ranked.features * [self.with_meaning or name != "meaning" for name in CONFIDENCE]
+        kept = ranked.usable & among[:, None]
+        samples = (features, np.take_along_axis(self.right, ranked.places, 1), self.weights[:, None] * kept)
+        return replace(ranking, confidence=fit_logistic(*(each[kept] for each in samples), PENALTY, ranking.confidence))
+
+    def hits(self, ranking: Ranking) -> np.ndarray:
+        """By issue, then place in its ranking."""
+        ranked = ranking.rank(self.found, 10)
+        return np.take_along_axis(self.right, ranked.places, 1) & ranked.usable
 
 
-def listwise(cases: list) -> np.ndarray:
-    """Makes some member of the right group likeliest."""
-    cases = [(found, truth) for found, truth in cases if truth.any()]
-    features = np.zeros((len(cases), max(len(truth) for _, truth in cases), len(RANKING)))
-    present, correct = np.full((2, *features.shape[:2]), -np.inf)
-    for place, (found, truth) in enumerate(cases):
-        features[place, : len(truth)], present[place, : len(truth)] = found.features, 0
-        correct[place, np.flatnonzero(truth)] = 0
+def fit(corpora: Sequence[Corpus]) -> None:
+    """`corpora` are one tracker without meanings, and with."""
+    shipped = []
+    for cases in map(Cases, corpora):
+        how, everything = "with the extra" if cases.with_meaning else "words alone", np.ones(len(cases.right), bool)
+        # Each stretch of time is ranked by weights that were fitted on the other stretches.
+        folds = (np.cumsum(cases.duplicate) - cases.duplicate) * FOLDS // (cases.duplicate.sum() + 1)
+        hits = np.concatenate([cases.hits(cases.fitted(folds != fold))[folds == fold] for fold in range(FOLDS)])
+        for top in (1, 5, 10):
+            print(f"{how}, cross-validated recall@{top}: {hits[cases.duplicate, :top].any(axis=1).mean():.3f}")
+        ranking = cases.fitted(everything)
+        for name in ("", *RANKING) if not cases.with_meaning else ():
+            recall = cases.hits(cases.fitted(everything, without=name))[cases.duplicate, :5].any(axis=1).mean()
+            print(f"fitted on all, {f'without {name}' if name else 'with every feature'}, recall@5: {recall:.3f}")
+        shipped.append(replace(ranking, weights=ranking.weights * [HEDGE if "closed" in each else 1 for each in RANKING]))
+    for title, names, field in (("RANKING", RANKING, "weights"), ("CONFIDENCE", CONFIDENCE, "confidence")):
+        columns = zip(*(getattr(each, field).round(2).tolist() for each in shipped), strict=True)
+        print(f"{title} = {dict(zip(names, columns, strict=True))}")
 
-    weights, flat = np.zeros(len(RANKING)), features.reshape(-1, len(RANKING))
-    for step in STEPS:  # Newton's method, with the curvature of the convex half of the loss
-        everyone, wanted = (softmax(features @ weights + mask, axis=1) for mask in (present, correct))
-        means = np.einsum("ij,ijk->ik", everyone, features)
-        curvature = (flat.T * everyone.ravel()) @ flat - means.T @ means + PENALTY * np.eye(len(weights))
-        weights -= step * np.linalg.solve(curvature, (everyone - wanted).ravel() @ flat + PENALTY * weights)
-    return weights
+
+def _joined(lists: Sequence[Shortlist]) -> Shortlist:
+    fields = [name for name in asdict(lists[0]) if name != "features"]
+    features = {name: np.concatenate([each.features[name] for each in lists]) for name in lists[0].features}
+    return Shortlist(**{name: np.concatenate([getattr(each, name) for each in lists]) for name in fields}, features=features)

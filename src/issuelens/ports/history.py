@@ -69,13 +69,13 @@ class History(Mirror, Protocol):
     async def advise(self, repository: Repository, issue: Issue) -> Advice:
         """Never uses the issue's own outcome."""
 
-    async def similar_to_each(self, repository: Repository, issues: Sequence[Issue]) -> dict[int, tuple[Similar, ...]]:
-        """By number: the five closest, without reasons."""
+    async def similar_to_each(self, repository: Repository, issues: Sequence[Issue], *, only_older: bool = False) -> dict[int, tuple[Similar, ...]]:
+        """By number: the five closest, without reasons. It takes a few milliseconds an issue."""
 
     async def relevance(self, repository: Repository, words: str) -> dict[int, float]:
-        """By number, for the issues that hold any of the words. Higher is better."""
+        """By number, for the issues whose text or comments hold any of the words. Higher is better."""
 
-    async def learn(self, repository: Repository) -> None:
+    async def learn(self, repository: Repository, progress: Progress = ...) -> None:
         """Waits until all of the mirror is learned from. Queries leave that to the background."""
 
     async def replay(self, repository: Repository, progress: Progress) -> list[Case]:

@@ -1,35 +1,33 @@
-"""An index on disk. It can always be rebuilt from the mirror, so a file that cannot be read or written is no error."""
+"""An index, or its vectors, on disk. Both can always be rebuilt from the mirror, so a file that cannot be read or written is no error."""
 
 import io
 import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zlib import crc32
 
 import msgspec
 import numpy as np
 
-from issuelens.adapters.history.index import Index
-
-_FORMAT = 9
-"""Raise it with any change to terms, weights or features: it seeds the checksum, so older files are ignored."""
+T = TypeVar("T")
 _ABANDONED_SECONDS = 600
 _CHECKSUM_BYTES = 4
 
 
-def load_index(path: Path) -> Index | None:
+def load(path: Path, kind: type[T], edition: int) -> T | None:
+    """`edition` seeds the checksum, so a file of another edition is ignored."""
     with suppress(OSError, msgspec.DecodeError):
         content = memoryview(path.read_bytes())
-        if content[:_CHECKSUM_BYTES] == _checksum(payload := content[_CHECKSUM_BYTES:]):
-            return msgspec.msgpack.decode(payload, type=Index, dec_hook=_array)
+        if content[:_CHECKSUM_BYTES] == _checksum(payload := content[_CHECKSUM_BYTES:], edition):
+            return msgspec.msgpack.decode(payload, type=kind, dec_hook=_array)
     return None
 
 
-def save_index(path: Path, index: Index) -> None:
+def save(path: Path, value: object, edition: int) -> None:
     """Readers see the old file or the new one, whoever else is writing and whenever this process is killed."""
-    payload = msgspec.msgpack.encode(index, enc_hook=_bytes)
+    payload = msgspec.msgpack.encode(value, enc_hook=_bytes)
     draft = path.with_suffix(f".{secrets.token_hex(6)}.part")
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -37,12 +35,12 @@ def save_index(path: Path, index: Index) -> None:
             if other.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 other.unlink()
         with draft.open("wb") as file:
-            file.writelines([_checksum(payload), payload])
+            file.writelines([_checksum(payload, edition), payload])
         draft.replace(path)
 
 
-def _checksum(payload: bytes | memoryview) -> bytes:
-    return crc32(payload, _FORMAT).to_bytes(_CHECKSUM_BYTES)
+def _checksum(payload: bytes | memoryview, edition: int) -> bytes:
+    return crc32(payload, edition).to_bytes(_CHECKSUM_BYTES)
 
 
 def _bytes(array: Any) -> bytes:

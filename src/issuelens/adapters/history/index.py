@@ -1,22 +1,38 @@
 """All that is learned from one repository. Triage and the backtest both ask this."""
 
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
+
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from issuelens.adapters.history.corpus import Corpus, days
-from issuelens.adapters.history.learner import Learner
-from issuelens.adapters.history.similar import neighbours
+from issuelens.adapters.history.corpus import Corpus, key_of_text
+from issuelens.adapters.history.groups import Groups
+from issuelens.adapters.history.learner import Learner, likeness_of
+from issuelens.adapters.history.meanings import Meanings, Vectors, table_of
+from issuelens.adapters.history.queries import AT_ONCE, Queries
+from issuelens.adapters.history.ranking import Ranking
+from issuelens.adapters.history.shortlist import shortlist
+from issuelens.adapters.history.text import Channel
+from issuelens.adapters.history.training import train
+from issuelens.adapters.history.tuning import Task
 from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.tracker.issues import Issue
 
+FORMAT = 10
+"""Raise it with any change to terms, weights or features, so that indexes on disk are built again."""
 _SIMILAR = 20
+_BASELINE = 10
 _MOST_LESSONS, _MOST_UNSETTLED = 150, 1000
+_UNDERSTOOD = 0.9
+_NO_VECTORS: Vectors = {}
 
 
 class Index(Struct, frozen=True):
     corpus: Corpus = field(default_factory=Corpus)
+    ranking: Ranking = field(default_factory=Ranking.shipped)
     labels: Learner | None = None
     owners: Learner | None = None
     token: str = ""
@@ -28,40 +44,89 @@ class Index(Struct, frozen=True):
         return int(np.count_nonzero(self.corpus.numbers))
 
     @property
+    def model(self) -> str:
+        """The language model whose vectors it uses, if any."""
+        return self.corpus.meanings.model if self.corpus.meanings else ""
+
+    @property
     def due(self) -> bool:
         """Whether enough has changed to learn again. New text is searchable either way."""
         corpus, tenth = self.corpus, self.corpus.settled_rows // 10
         unsettled = len(corpus) - corpus.settled_rows
         return corpus.lessons > min(tenth // 2, _MOST_LESSONS) or unsettled > min(tenth, _MOST_UNSETTLED)
 
-    def refitted(self, *, with_learners: bool = True) -> "Index":
+    def would_use(self, model: str, vectors: Vectors) -> str:
+        """`model`, once nearly all issues have their vectors. Until then words alone rank better."""
+        keys = (each.key for each in compress(self.corpus.outcomes, self.corpus.numbers.tolist()))
+        return model if vectors and sum(key in vectors for key in keys) > _UNDERSTOOD * self.size else ""
+
+    def understanding(self, model: str, vectors: Vectors) -> "Index":
+        """With the meanings of `model` if it would use them, else with none. It must then be refitted."""
+        corpus, model = self.corpus, self.would_use(model, vectors)
+        meanings = Meanings.of(model, (vectors.get(each.key) for each in corpus.outcomes)) if model else None
+        index = replace(self, corpus=replace(corpus, meanings=meanings))
+        return index if model == self.model else replace(index, ranking=Ranking.shipped(), labels=None, owners=None)
+
+    def searchable(self) -> "Index":
+        """With every term weighed afresh, and nothing learned yet."""
+        return Index(self.corpus.settle(), token=self.token, revision=self.revision)
+
+    def refitted(self, *, keeping: Collection[Task] = ()) -> "Index":
+        """`keeping` leaves learners as they are, which is sound only while no issue was edited or deleted."""
         corpus = self.corpus.settle()
-        if not (with_learners and any(each.labels or each.assignees for each in corpus.outcomes)):
-            return replace(self, corpus=corpus, labels=None, owners=None)
-        from issuelens.adapters.history.training import train_learners
-
-        labels, owners = train_learners(corpus, self.labels, self.owners)
-        return replace(self, corpus=corpus, labels=labels, owners=owners)
-
-    def similar(self, issue: Issue, limit: int) -> tuple[Neighbour, ...]:
-        return neighbours(self.corpus, self.corpus.overlap(issue), issue, issue.number, limit)
-
-    def predict(self, issue: Issue, *, at_home: bool = True) -> Prediction:
-        """From the issue's title, body, author and time. One from another repository is none of the rows here."""
-        corpus, number = self.corpus, issue.number if at_home else -1
-        overlap = corpus.overlap(issue)
-
-        def suggested(learner: Learner | None) -> tuple[Suggestion, ...]:
-            return learner.suggest(corpus, overlap, number, days(issue.created_at)) if learner else ()
-
-        similar = neighbours(corpus, overlap, issue, number, _SIMILAR)
-        by_words = overlap.bm25 * (corpus.numbers > 0)
-        best = np.argpartition(-by_words, _SIMILAR)[:_SIMILAR] if len(corpus) > _SIMILAR else np.arange(len(corpus))
-        best = best[np.argsort(-by_words[best])]
-        return Prediction(
-            issue.number,
-            similar,
-            suggested(self.labels),
-            suggested(self.owners),
-            by_bm25=tuple(corpus.numbers[best[by_words[best] > 0]].tolist()),
+        return replace(
+            self,
+            corpus=corpus,
+            ranking=self.ranking.adapted(corpus),
+            labels=self.labels if "labels" in keeping else train(corpus, "labels", self.labels),
+            owners=self.owners if "assignees" in keeping else train(corpus, "assignees", self.owners),
         )
+
+    def similar(
+        self, issues: Sequence[Issue], limit: int, vectors: Vectors = _NO_VECTORS, *, only_older: bool = False
+    ) -> list[tuple[Neighbour, ...]]:
+        if not len(self.corpus):
+            return [()] * len(issues)
+        groups = Groups.of(self.corpus)
+        asked = (replace(each, only_older=only_older) for each in self._queries(issues, vectors, as_filed=False))
+        return [found for each in asked for found in self.ranking.neighbours(each, shortlist(each, groups), limit)]
+
+    def predict(
+        self, issues: Sequence[Issue], vectors: Vectors = _NO_VECTORS, *, as_filed: bool = False, at_home: bool = True
+    ) -> list[Prediction]:
+        """From each issue's title, body, author and time. One from another repository is none of the rows here."""
+        if not len(corpus := self.corpus):
+            return [Prediction(each.number) for each in issues]
+        groups, predictions = Groups.of(corpus), list[Prediction]()
+        for queries in self._queries(issues, vectors, as_filed=as_filed):
+            numbers = queries.numbers.tolist()
+            queries = queries if at_home else replace(queries, numbers=np.full(len(queries), -1))
+            found = shortlist(queries, groups, baseline=_BASELINE * as_filed)
+            by_bm25 = (tuple(corpus.numbers[rows[rows >= 0]].tolist()) for rows in found.by_bm25)
+            similar = self.ranking.neighbours(queries, found, _SIMILAR)
+            predictions += map(Prediction, numbers, similar, *self._suggestions(queries), by_bm25)
+        return predictions
+
+    def relevance(self, asked: Issue) -> dict[int, float]:
+        """For a search, whose words are the title of `asked`."""
+        corpus, queries = self.corpus, Queries.of(self.corpus, [asked])
+        bm25 = queries.bm25()[0]
+        # A word counts up to double in a title. A thread that holds every word counts for half of the best issue.
+        scores = bm25 / max(bm25.max(initial=0), 1e-6) * (1 + queries.cosine(Channel.TITLE)[0])
+        scores = np.maximum(scores, queries.title_found_in_thread()[0] / 2)
+        found = (scores > 0) & (corpus.numbers > 0)
+        return dict(zip(corpus.numbers[found].tolist(), scores[found].tolist(), strict=True))
+
+    def _queries(self, issues: Sequence[Issue], vectors: Vectors, *, as_filed: bool) -> Iterator[Queries]:
+        for start in range(0, len(issues), AT_ONCE):
+            some = issues[start : start + AT_ONCE]
+            meant = [vectors.get(key_of_text(each)) for each in some] if self.corpus.meanings else []
+            yield Queries.of(self.corpus, some, table_of(meant) if any(meant) else None, as_filed=as_filed)
+
+    def _suggestions(self, queries: Queries) -> list[list[tuple[Suggestion, ...]]]:
+        """Of labels, then of owners."""
+        nothing: list[tuple[Suggestion, ...]] = [()] * len(queries)
+        if not (self.labels or self.owners):
+            return [nothing, nothing]
+        alike = likeness_of(queries), queries.cosine(Channel.AUTHOR)
+        return [each.suggest(queries, *alike) if each else nothing for each in (self.labels, self.owners)]

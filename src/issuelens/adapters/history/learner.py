@@ -12,11 +12,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from issuelens.adapters.history.corpus import Corpus, Overlap
 from issuelens.adapters.history.logistic import sigmoid
+from issuelens.adapters.history.queries import Queries
+from issuelens.adapters.history.regression import score_of, unit
 from issuelens.adapters.history.text import Array, Channel, hashes_of, term
 from issuelens.adapters.history.tuning import TUNING, Task
-from issuelens.domain.history.advice import Suggestion
+from issuelens.domain.history.advice import Record, Suggestion
 
 _KERNEL = {
     Channel.WORDS: 0.4,
@@ -34,9 +35,9 @@ _KERNEL = {
 _SHARED, _DRIFT = 0.08, 0.5
 _TOPICAL = 0.3
 _PEER_DAYS = 120
-_STEEPNESS, _RELUCTANCE = 10, 4
+_MEANING = 0.5
 _FILING_DAYS = 30
-_CANDIDATES, _SUGGESTED = 16, 8
+_CANDIDATES, _SUGGESTED, _NEAREST = 16, 8, 10
 _LIKELY_VOTES = 0.3
 _FEWEST_USES = 5
 _FAMILY = 3
@@ -70,6 +71,13 @@ class Calibration(Struct, frozen=True):
     """The chance of getting a name, counting that of getting none, from which guessing it gives the best F1."""
     examples: int
     """How many the tracker had when this was fitted."""
+    records: dict[str, Record] = {}
+    """Of each label's sure guesses."""
+    record: Record | None = None
+    """Of all owners together."""
+
+    def probability(self, odds: Array) -> Array:
+        return sigmoid(np.where(odds > 0, self.boldness * odds, odds))
 
 
 class Learner(Struct, frozen=True):
@@ -107,49 +115,60 @@ class Learner(Struct, frozen=True):
     """For each row that was settled: 1 if it got a name, 0 if none, and NaN if it is too old or new to tell."""
     calibration: Calibration | None = None
 
-    def suggest(self, corpus: Corpus, overlap: Overlap, number: int, created: float) -> tuple[Suggestion, ...]:
+    def suggest(self, queries: Queries, likeness: Array, same_author: Array) -> list[tuple[Suggestion, ...]]:
         """An issue that is itself an example is judged without its own outcome."""
-        likeness = CHANNEL_WEIGHTS @ overlap.cosines
-        others, moment = self.numbers != number, max(created, self.moments[-1])
-        topics = unit((likeness[self.rows] * others) @ self.axes)
-        bearing = kernel(self.task, likeness[self.rows], self.topics @ topics, moment - self.moments)
-        scores = score_of(bearing @ self.coefficients)
-        present = overlap.document.holds(self.cue_terms)[None]
-        settled = slice(len(self.filers))
-        ages = np.where(corpus.numbers[settled] == number, np.inf, np.maximum(moment - corpus.times[0, settled], 0))
+        others, moments = self.numbers != queries.numbers[:, None], np.maximum(queries.created, self.moments[-1])[:, None]
+        alike = likeness[:, self.rows]
+        topics = unit((alike * others) @ self.axes)
+        scores = score_of(kernel(self.task, alike, topics @ self.topics.T, moments - self.moments) @ self.coefficients)
+        asker, example = np.nonzero(~others)
+        scores[asker] = self.foresight[example]
+        used = np.flatnonzero((self.filers >= 0) | np.isfinite(self.decided))
+        ages = np.where(queries.visible()[:, used], np.maximum(moments - queries.corpus.times[0, used], 0), np.inf)
+        ages, likeness = ages.astype(np.float32), likeness[:, used]
         evidence = Evidence(
-            scores[None] if others.all() else self.foresight[~others],
-            topics[None],
-            likeness[None, self.rows],
-            overlap.cosines[None, Channel.AUTHOR, self.rows],
-            others[None],
-            self.record[None],
-            self.cues(present),
-            self.filed(likeness[None, settled], ages[None], self.filers),
+            scores,
+            topics,
+            alike,
+            same_author[:, self.rows],
+            others,
+            np.broadcast_to(self.record, (len(queries), *self.record.shape)),
+            self.cues(queries.hold(self.cue_terms)),
+            self.filed(likeness, ages, self.filers[used]),
         )
         if calibration := self.calibration:
             candidates, features = self.features(evidence)
-            probability = np.zeros(len(self.names))
-            odds = with_products(features[0]) @ calibration.weights
-            probability[candidates[0]] = sigmoid(np.where(odds > 0, calibration.boldness * odds, odds))
-            likely = probability * self._chance_of_any(likeness[settled], ages) >= calibration.likely_from
+            odds = with_products(features) @ calibration.weights
+            probability = np.zeros(scores.shape)
+            np.put_along_axis(probability, candidates, calibration.probability(odds), 1)
+            likely = probability * self._chance_of_any(likeness, ages, self.decided[used]) >= calibration.likely_from
         else:
-            probability = self.votes(evidence)[0]
+            probability = self.votes(evidence)
             likely = probability >= _LIKELY_VOTES
-        uses = others @ self.truth
-        nearest = self.truth[np.argsort(-evidence.likeness[0] * others)[: min(10, others.sum())]]
-        best = [each for each in np.argsort(-probability, kind="stable")[:_SUGGESTED] if uses[each] >= 1]
-        return tuple(
-            Suggestion(
-                self.names[each],
-                round(float(probability[each]), 3),
-                self._reason(int(nearest[:, each].sum()), len(nearest), evidence.cues[0, each]),
-                calibrated=calibration is not None and bool(uses[each] >= _FEWEST_USES),
-                likely=bool(likely[each]),
+        return self._suggestions(evidence, probability, likely)
+
+    def _suggestions(self, evidence: Evidence, probability: Array, likely: Array) -> list[tuple[Suggestion, ...]]:
+        calibration, uses = self.calibration, evidence.known.astype(np.float32) @ self.truth
+        count = min(_NEAREST, len(self.rows))
+        nearest = np.argpartition(np.where(evidence.known, -evidence.likeness, 9), count - 1, axis=1)[:, :count]
+        counted = np.take_along_axis(evidence.known, nearest, 1)
+        votes, among = (self.truth[nearest] * counted[..., None]).sum(axis=1), counted.sum(axis=1)
+        best = np.argsort(-probability, axis=1, kind="stable")[:, :_SUGGESTED].tolist()
+        return [
+            tuple(
+                Suggestion(
+                    self.names[each],
+                    round(float(probability[asker, each]), 3),
+                    self._reason(int(votes[asker, each]), int(among[asker]), evidence.cues[asker, each].tolist()),
+                    calibrated=calibration is not None and bool(uses[asker, each] >= _FEWEST_USES),
+                    likely=bool(likely[asker, each]),
+                    record=calibration.records.get(self.names[each], calibration.record) if calibration else None,
+                )
+                for each in names
+                if probability[asker, each] >= 0.005 and uses[asker, each] >= 1
             )
-            for each in best
-            if probability[each] >= 0.005
-        )
+            for asker, names in enumerate(best)
+        ]
 
     def votes(self, evidence: Evidence) -> Array:
         """The share of each name among the examples, the most alike counting by far the most."""
@@ -198,14 +217,15 @@ class Learner(Struct, frozen=True):
         theirs = np.flatnonzero(filers >= 0)
         by_name = (filers[theirs, None] == np.arange(len(self.names))).astype(np.float32)
         lately = np.exp(-ages[:, theirs] / _FILING_DAYS, dtype=np.float32)
-        alike = (likeness[:, theirs] ** 4 * lately**0.1) @ by_name
+        alike = (np.square(np.square(likeness[:, theirs])) * np.exp(-ages[:, theirs] / _FILING_DAYS / 10, dtype=np.float32)) @ by_name
         return np.stack([np.log1p(lately @ by_name) / 4, np.sqrt(alike / (alike.sum(axis=1, keepdims=True) + 1e-4))])
 
-    def _chance_of_any(self, likeness: Array, ages: Array) -> float:
+    def _chance_of_any(self, likeness: Array, ages: Array, decided: Array) -> Array:
         """Many trackers leave whole kinds of issues without a label, or without an owner."""
-        rows = np.flatnonzero(np.isfinite(self.decided + ages))
-        weights = likeness[rows] ** 4 * np.exp(-ages[rows] / TUNING[self.task].drift_days / 2) + 1e-12
-        return float((weights @ self.decided[rows] + 1e-9) / (weights.sum() + 1e-9))
+        weights = np.square(np.square(likeness)) * np.exp(-ages / TUNING[self.task].drift_days / 2) + 1e-12
+        weights *= np.isfinite(decided + ages)
+        chance: Array = (weights @ np.nan_to_num(decided) + 1e-9) / (weights.sum(axis=1) + 1e-9)
+        return chance[:, None]
 
     def _peers(self, evidence: Evidence) -> Array:
         """Weighs the recent examples that looked as this issue does. What they got shows where such scores err."""
@@ -216,7 +236,7 @@ class Learner(Struct, frozen=True):
         weights: Array = np.square(np.square(alike)) * recency * evidence.known * self.shares
         return weights
 
-    def _reason(self, count: int, among: int, cues: Array) -> str:
+    def _reason(self, count: int, among: int, cues: list[float]) -> str:
         if self.task == "labels":
             said = [f"on {count} of the {among} most similar labelled issues"] * (count > 0)
             said += ["the report names it"] * bool(cues[1] > 0.99)
@@ -234,19 +254,17 @@ def _mean(values: Array, weights: Array, doubt: float) -> Array:
 
 def with_products(features: Array) -> Array:
     """Every product of two features. The first feature is 1, so the features themselves come first."""
-    one, other = np.triu_indices(features.shape[1])
-    products: Array = features[:, one] * features[:, other]
+    one, other = np.triu_indices(features.shape[-1])
+    products: Array = features[..., one] * features[..., other]
     return products
 
 
-def score_of(value: Array) -> Array:
-    """Most names do not apply to most issues, so a score starts near zero."""
-    return sigmoid(_STEEPNESS * value - _RELUCTANCE)
-
-
-def unit(vectors: Array) -> Array:
-    scaled: Array = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6)
-    return scaled
+def likeness_of(queries: Queries) -> Array:
+    """By query, then row of its corpus."""
+    likeness = queries.likeness(CHANNEL_WEIGHTS)
+    if (meaning := queries.meaning()) is not None:
+        likeness += _MEANING * np.nan_to_num(meaning, copy=False)
+    return likeness
 
 
 def profile_of(scores: Array, usual_scores: Array, topics: Array) -> Array:

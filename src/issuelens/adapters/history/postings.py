@@ -1,40 +1,79 @@
-"""An inverted index, as three parallel arrays in the order of their terms."""
+"""Texts as an inverted index, and the one operation that compares many of them with many others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
-from issuelens.adapters.history.text import Array, Document
+from issuelens.adapters.history.text import HASH_BITS, Array, Channel, Document
+
+Worth = Callable[["Postings", Array], Array]
+"""What the entries at some places of an index count for."""
+_DENSE_FROM = 0.004
+"""A term that more than this share of all pairs have in common is faster to multiply as a full row of numbers."""
 
 
 class Postings(Struct, frozen=True):
+    """Parallel arrays, in the order of their terms: an entry says that a term occurs in a row of text."""
+
     terms: Array
     rows: Array
     counts: Array
+    weights: Array
 
     @classmethod
     def of(cls, documents: Sequence[Document] = (), first_row: int = 0) -> "Postings":
+        """Each entry weighs 1 until it is `weighed`."""
         terms = np.concatenate([np.empty(0, np.uint32), *(each.terms for each in documents)])
         counts = np.concatenate([np.empty(0, np.uint8), *(each.counts for each in documents)])
         rows = np.arange(first_row, first_row + len(documents), dtype=np.int32)
+        rows = np.repeat(rows, [len(each.terms) for each in documents])
         order = np.argsort(terms, kind="stable")
-        return cls(terms[order], np.repeat(rows, [len(each.terms) for each in documents])[order], counts[order])
+        return cls(terms[order], rows[order], counts[order], np.ones(len(terms), np.float32))
 
     def __add__(self, later: "Postings") -> "Postings":
-        if not len(self.terms):
-            return later
-        at = self.terms.searchsorted(later.terms, "right")
-        return Postings(
-            np.insert(self.terms, at, later.terms),
-            np.insert(self.rows, at, later.rows),
-            np.insert(self.counts, at, later.counts),
-        )
+        if not (len(self.terms) and len(later.terms)):
+            return self if len(self.terms) else later
+        at = self.terms.searchsorted(later.terms, "right") + np.arange(len(later.terms))
+        ours = np.ones(len(self.terms) + len(at), bool)
+        ours[at] = False
 
-    def only(self, rows: Array) -> "Postings":
-        """`rows` says of each row whether it stays. Those that do are numbered anew."""
-        kept = rows[self.rows]
-        return Postings(self.terms[kept], (np.cumsum(rows, dtype=np.int32) - 1)[self.rows[kept]], self.counts[kept])
+        def merged(one: Array, other: Array) -> Array:
+            both = np.empty(len(ours), one.dtype)
+            both[ours], both[at] = one, other
+            return both
+
+        return Postings(*map(merged, self._columns, later._columns))
+
+    def __getitem__(self, entries: Array | slice) -> "Postings":
+        return Postings(*(column[entries] for column in self._columns))
+
+    @property
+    def _columns(self) -> tuple[Array, Array, Array, Array]:
+        return self.terms, self.rows, self.counts, self.weights
+
+    def channel(self, channel: Channel) -> "Postings":
+        return self[slice(*self.terms.searchsorted(np.array([channel, channel + 1], np.uint32) << HASH_BITS))]
+
+    def only(self, rows: Array, among: int) -> "Postings":
+        """`rows`, numbered anew in that order."""
+        if len(rows) == among and (rows == np.arange(among)).all():
+            return self
+        places = np.full(among, -1, np.int32)
+        places[rows] = np.arange(len(rows))
+        kept = self[np.flatnonzero((places >= 0).take(self.rows))]
+        return replace(kept, rows=places.take(kept.rows))
+
+    def weighed(self, rarity: Callable[[Array], Array]) -> "Postings":
+        """Repeats count for less and less, and each row has length 1 in each channel, so products are cosines."""
+        terms, frequency = self.runs()
+        weighed = replace(self, weights=np.repeat(rarity(terms), frequency))
+        for part in map(weighed.channel, Channel):  # in place, to save memory
+            part.weights[:] *= 1 + np.log(part.counts, dtype=np.float32)
+            lengths = np.sqrt(np.bincount(part.rows, np.square(part.weights)), dtype=np.float32)
+            part.weights[:] /= lengths.take(part.rows)
+        return weighed
 
     def frequency(self, terms: Array) -> Array:
         """In how many rows each term occurs."""
@@ -45,10 +84,49 @@ class Postings(Struct, frozen=True):
         starts = np.flatnonzero(np.r_[True, self.terms[1:] != self.terms[:-1]][: len(self.terms)])
         return self.terms[starts], np.diff(starts, append=len(self.terms))
 
-    def find(self, terms: Array) -> tuple[Array, Array, Array]:
-        """The frequency of each term, then the rows and the counts of all their occurrences, term by term."""
-        starts, ends = self.terms.searchsorted(terms, "left"), self.terms.searchsorted(terms, "right")
-        present = ends > starts
-        spans = [slice(0), *map(slice, starts[present].tolist(), ends[present].tolist())]
-        rows = np.concatenate([self.rows[span] for span in spans], dtype=np.intp)
-        return ends - starts, rows, np.concatenate([self.counts[span] for span in spans])
+    def add_products(self, queries: "Postings", total: Array, worth: Worth | None = None) -> None:
+        """To `total`, by row of `queries` and then row here, adds the products of the terms that the two share."""
+        if not (len(self.terms) and len(queries.terms)):
+            return
+        terms, askers = queries.runs()
+        starts = self.terms.searchsorted(terms)
+        holders = self.terms.searchsorted(terms, "right") - starts
+        common = (askers * holders > _DENSE_FROM * total.size) & (askers > 2)
+        in_common = np.repeat(common, askers)
+
+        def entries(first: Array, lengths: Array) -> tuple[Array, Array]:
+            at = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+            return self.rows.take(at), self.weights.take(at) if worth is None else worth(self, at)
+
+        rare, lengths = queries[~in_common], np.repeat(holders, askers)[~in_common]
+        rows, values = entries(np.repeat(starts, askers)[~in_common], lengths)
+        cells = np.repeat(rare.rows * np.intp(total.shape[1]), lengths) + rows
+        np.add.at(total.reshape(-1), cells, np.repeat(rare.weights, lengths) * values)
+        if count := int(common.sum()):
+            asked, held = np.zeros((len(total), count), np.float32), np.zeros((count, total.shape[1]), np.float32)
+            asked[queries.rows[in_common], np.repeat(np.arange(count), askers[common])] = queries.weights[in_common]
+            rows, values = entries(starts[common], holders[common])
+            held[np.repeat(np.arange(count), holders[common]), rows] = values
+            total += asked @ held
+
+
+class Texts(Struct, frozen=True):
+    """An index that grows cheaply: new rows wait in a small one until they are merged into the large one."""
+
+    settled: Postings = field(default_factory=Postings.of)
+    recent: Postings = field(default_factory=Postings.of)
+    rows: int = 0
+
+    def extended(self, documents: Sequence[Document], rarity: Callable[[Array], Array]) -> "Texts":
+        added = Postings.of(documents, self.rows).weighed(rarity)
+        return Texts(self.settled, self.recent + added, self.rows + len(documents))
+
+    def only(self, rows: Array) -> Postings:
+        return self.settled.only(rows, self.rows) + self.recent.only(rows, self.rows)
+
+    def products(self, queries: Postings, count: int, worth: Worth | None = None) -> Array:
+        """By each of `count` queries, then by row."""
+        total = np.zeros((count, self.rows), np.float32)
+        for postings in (self.settled, self.recent):
+            postings.add_products(queries, total, worth)
+        return total

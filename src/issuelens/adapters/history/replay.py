@@ -1,31 +1,51 @@
-"""Lives through a tracker's past, telling the index each fact only once it was known."""
+"""Lives through a tracker's past, using each fact only once it was known."""
 
-import heapq
-from collections.abc import Container, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from issuelens.adapters.history.index import Index
+from issuelens.adapters.history.meanings import Vectors
+from issuelens.adapters.history.queries import AT_ONCE
+from issuelens.adapters.history.tuning import Task
+from issuelens.domain.history.backtest import Case
 from issuelens.domain.history.mirror import LABELS_SETTLE, Precedent
 
+_STEPS = 40
+"""A step adds at most one part in so many to the tracker, since learning happens only between steps."""
+_SCORED = 0.75
+"""The backtest scores labels and owners on the newest fifth, so from here on the replay learns as often as triage."""
+_STRIDE, _SMALL = 1.3, 1000
+"""Before that, a tracker that is no longer small learns again each time it has grown so much."""
 
-def replay(
-    precedents: Sequence[Precedent], *, with_learners: bool = True, only: Container[int] | None = None
-) -> Iterator[tuple[Index, Precedent]]:
-    """Each issue, or `only` those numbers, oldest first, with the index of the moment when it was filed."""
+
+def replay(precedents: Sequence[Precedent], vectors: Vectors | None = None, model: str = "") -> Iterator[list[Case]]:
+    """Each issue, oldest first, with the prediction of the moment when it was filed.
+
+    A step learns from all that came before it. It then indexes its own issues, and each sees only the issues,
+    comments, closings and links that are older than itself.
+    """
+    vectors = vectors or {}
     in_order = sorted(precedents, key=lambda each: (each.issue.created_at, each.issue.number))
-    index, news = Index(), set[int]()
-    awaited: list[tuple[datetime, int]] = []
-    for place, precedent in enumerate(in_order):
-        issue, moment = precedent.issue, precedent.issue.created_at
-        while awaited and awaited[0][0] < moment:
-            news.add(heapq.heappop(awaited)[1])
-        if only is None or issue.number in only:
-            known = [in_order[each].as_of(moment) for each in sorted(news)]
-            index, news = replace(index, corpus=index.corpus.updated(known)), set()
-            index = index.refitted(with_learners=with_learners) if index.due else index
-            yield index, precedent
-        news.add(place)
-        for when in filter(None, (moment + LABELS_SETTLE, issue.closed_at)):
-            heapq.heappush(awaited, (when, place))
+    news = sorted(
+        (moment, place)
+        for place, each in enumerate(in_order)
+        for moment in (each.issue.created_at + LABELS_SETTLE, each.issue.closed_at, *(c.created_at for c in each.remarks))
+        if moment
+    )[::-1]
+    assigned = [place for place, each in enumerate(in_order) if each.assignees] or [0]
+    scored_from: dict[Task, float] = {"labels": _SCORED * len(in_order)}
+    scored_from["assignees"] = min(scored_from["labels"], assigned[int(_SCORED * len(assigned))])
+    index, done, learned = Index(), 0, 0
+    while done < len(in_order):
+        hurried = [task for task, start in scored_from.items() if _SMALL < done < min(start, _STRIDE * learned)]
+        if index.due and len(hurried) < len(scored_from):
+            index, learned = index.understanding(model, vectors).refitted(keeping=hurried), learned if hurried else done
+        step = in_order[done : done + min(done // _STEPS + 1, AT_ONCE)]
+        until, changed = step[-1].issue.created_at, set(range(done, done + len(step)))
+        done += len(step)
+        while news and news[-1][0] < until:
+            changed.add(news.pop()[1])
+        known = [in_order[place].as_of(until) for place in sorted(changed) if place < done]
+        index = replace(index, corpus=index.corpus.updated(known).understood(vectors))
+        yield list(zip(step, index.predict([each.as_filed for each in step], vectors, as_filed=True), strict=True))

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sized
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain
@@ -11,6 +13,7 @@ from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 from Stemmer import Stemmer
 
 from issuelens.domain.text.signatures import is_error_line, is_frame, stable
@@ -20,6 +23,7 @@ Array = np.ndarray[Any, Any]
 HASH_BITS = 28
 _HASH = (1 << HASH_BITS) - 1
 _HEAD, _TAIL = 12_000, 3_000  # of a long body: a log says most at its two ends
+_COMMENT, _GIST = 4_000, 1_000  # characters
 _TITLE_REPEATS = 3
 _PAIRED_CHARACTERS = 2000
 
@@ -32,8 +36,18 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _FENCE = re.compile(r"\s*(?:```|~~~|\{(?:code|noformat))")
 _FORM = re.compile(r"\s*(?:#{1,6} .{0,100}|\*\*[^*]{1,100}\*\*:?|[-*] \[[ xX]\] .*|_No response_)\s*")
 _LINK = re.compile(r"(?:(?<![\w&/])#|/(?:issues|pull)/)(\d{1,9})\b|(?<!\w)(@[A-Za-z0-9][\w-]{0,38})")
+_TAG = re.compile(r"\s*[\[【][^\]】]{1,30}[\]】]([:：]?)\s*")
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 _stemmer = Stemmer("english", 0)
+_FUNCTION_WORDS = frozenset(
+    """a about after again all also am an and any are aren as at be because been before being but by can cannot could
+    couldn d did didn do does doesn doing don each for from get gets got had has have having he hello her here hi him his
+    how however i if in into is isn it its itself just like ll m may maybe me might more much must my no nor not now of on
+    one only or other our please re s same seem seems she should shouldn since so some still such t than thank thanks
+    that the their them then there these they think this those though to too us ve very was wasn we were what when where
+    whether which while who why will with won would wouldn you your""".split()  # noqa: SIM905
+)
+"""They name no subject. A large tracker would show that by itself, but a small one cannot."""
 
 
 class Channel(IntEnum):
@@ -57,12 +71,22 @@ class Channel(IntEnum):
 
 class Document(Struct, frozen=True):
     terms: Array
-    """Sorted, each once."""
+    """Each once."""
     counts: Array
 
-    def holds(self, terms: Array) -> Array:
-        held: Array = self.terms.take(self.terms.searchsorted(terms), mode="clip") == terms
-        return held
+
+class _Parts(Struct):
+    """A text's lines, by what they are."""
+
+    prose: list[str] = []
+    code: list[str] = []
+    errors: list[str] = []
+    frames: list[str] = []
+    form: list[str] = []
+
+
+def days(moment: datetime) -> float:
+    return moment.timestamp() / 86_400
 
 
 def term(channel: Channel, text: str | int) -> int:
@@ -79,53 +103,99 @@ def document_of(issue: Issue, template: frozenset[int]) -> Document:
     return _document(issue.title, issue.body, issue.author.login, template)
 
 
-@lru_cache(32)  # an issue is read to be indexed, to be asked about, and to explain its matches
+def comment_document(body: str) -> Document:
+    """Without what it quotes, which was read where it was first said."""
+    lines = (each for each in _lines(body[:_COMMENT]) if not each[0].startswith(">"))
+    parts = _sorted(lines, frozenset())
+    words = hashes_of("\n".join([*parts.prose, *parts.code, *parts.errors, *parts.frames]))
+    return _counted({Channel.WORDS: words, Channel.FRAMES: list(map(_hash, parts.frames))})
+
+
+def gist_of(issue: Issue) -> str:
+    """What a language model should read first: the title, the reporter's own words and errors, and then code."""
+    first, then = [issue.title], list[str]()
+    for line, fenced in _lines(issue.body):
+        if not ((not fenced and _FORM.fullmatch(line)) or is_frame(line)):
+            (then if _is_code(line, fenced) and not is_error_line(line) else first).append(line.strip())
+    return "\n".join(first + then)[:_GIST]
+
+
+@lru_cache(128)  # an issue is read to be indexed, to be asked about, and to explain its matches
 def _document(headline: str, body: str, author: str, template: frozenset[int]) -> Document:
-    prose, code, errors, frames = (list[str]() for _ in range(4))
-    form = _HIDDEN.findall(body[:_HEAD])
     lines = list(_lines(body))
-    for line, fenced in lines:
-        shared = not fenced and term(Channel.LINES, line.strip()) in template
-        # "Paste the error here:" is a prompt, but an error that many people paste is still an error.
-        if (not fenced and _FORM.fullmatch(line)) or (shared and line.rstrip().endswith(":")):
-            form.append(line)
-        elif is_frame(line):
-            frames.append(stable(line))
-        elif is_error_line(line):
-            errors.append(line)
-        elif shared:
-            form.append(line)
-        else:
-            (code if fenced or line.startswith(("    ", "\t")) else prose).append(line)
-    written = "\n".join(prose)
-    title, words = hashes_of(headline), hashes_of(written)
-    keys = [stable(line) for line in errors]
+    parts = _sorted(lines, template)
+    parts.form += _HIDDEN.findall(body[:_HEAD])
+    subject = headline
+    # A form starts its titles with "[Bug]:". Other tags are a template's once many titles have them.
+    if (tag := _TAG.match(headline)) and (tag[1] or tag[0] == headline or _line_term(tag[0]) in template):
+        parts.form.append(tag[0])
+        subject = headline[tag.end() :]
+    written = "\n".join(parts.prose)
+    title, words = hashes_of(subject), hashes_of(written)
     tokens = _TOKEN.findall(f"^ {headline} $ {written[:_PAIRED_CHARACTERS]}".casefold())
     run = np.fromiter(map(_hash, tokens), np.uint32)
-    links = ("".join(found).lower() for found in _LINK.findall(f"{headline}\n{written}"))
-    parts: dict[str, Sized] = {"prose": words, "code": code, "errors": errors, "frames": frames, "form": form}
-    shape = [f"{name} {len(part).bit_length() // 2}" for name, part in parts.items()]
+    sizes = asdict(parts) | {"prose": words}
+    shape = [f"{name} {len(part).bit_length() // 2}" for name, part in sizes.items()]
     shape += [*_TOKEN.findall(headline.casefold())[:2], f"asks {'?' in headline} {'?' in written}"]
-    hashes: dict[Channel, Any] = {
-        Channel.WORDS: title * _TITLE_REPEATS + words + hashes_of("\n".join([*code, *errors, *frames])),
-        Channel.TITLE: title,
-        Channel.PROSE: title + words + [_hash("?")] * (headline + written).count("?"),
-        Channel.PAIRS: (run[:-1] * np.uint32(2654435761) + run[1:]) & _HASH,
-        Channel.ERRORS: hashes_of("\n".join(keys)) + list(map(_hash, keys)),
-        Channel.FRAMES: list(map(_hash, frames)),
-        Channel.LINES: [_hash(line.strip()) for line, fenced in lines if not fenced],
-        Channel.LINKS: list(map(_hash, links)),
-        Channel.AUTHOR: [] if author == GHOST.login else [_hash(author.lower())],
-        Channel.FORM: hashes_of("\n".join(form)),
-        Channel.SHAPE: list(map(_hash, shape)),
-    }
-    terms = np.concatenate([np.asarray(each, np.uint32) | (name.value << HASH_BITS) for name, each in hashes.items()])
-    distinct, counts = np.unique(terms, return_counts=True)
-    return Document(distinct, np.minimum(counts, 255).astype(np.uint8))
+    errors = [stable(line) for line in parts.errors]
+    pasted = hashes_of("\n".join([*parts.code, *parts.errors, *parts.frames]))
+    return _counted(
+        {
+            Channel.WORDS: title * _TITLE_REPEATS + words + pasted,
+            Channel.TITLE: title,
+            Channel.PROSE: hashes_of(headline) + words + [_hash("?")] * (headline + written).count("?"),
+            Channel.PAIRS: ((run[:-1] * np.uint32(2654435761) + run[1:]) & _HASH).tolist(),
+            Channel.ERRORS: hashes_of("\n".join(errors)) + list(map(_hash, errors)),
+            Channel.FRAMES: list(map(_hash, parts.frames)),
+            Channel.LINES: list(map(_hash, _whole_lines(headline, lines))),
+            Channel.LINKS: [_hash("".join(found).lower()) for found in _LINK.findall(f"{headline}\n{written}")],
+            Channel.AUTHOR: [] if author == GHOST.login else [_hash(author.lower())],
+            Channel.FORM: hashes_of("\n".join(parts.form)),
+            Channel.SHAPE: list(map(_hash, shape)),
+        }
+    )
+
+
+def _sorted(lines: Iterable[tuple[str, bool]], template: frozenset[int]) -> _Parts:
+    parts = _Parts()
+    for line, fenced in lines:
+        shared = bool(template) and not fenced and _line_term(line) in template
+        # "Paste the error here:" is a prompt, but an error that many people paste is still an error.
+        if (not fenced and _FORM.fullmatch(line)) or (shared and line.rstrip().endswith(":")):
+            parts.form.append(line)
+        elif is_frame(line):
+            parts.frames.append(stable(line))
+        elif is_error_line(line):
+            parts.errors.append(line)
+        elif shared:
+            parts.form.append(line)
+        else:
+            (parts.code if _is_code(line, fenced) else parts.prose).append(line)
+    return parts
+
+
+def _is_code(line: str, fenced: bool) -> bool:
+    return fenced or line.startswith(("    ", "\t"))
+
+
+def _counted(hashes: dict[Channel, list[int]]) -> Document:
+    tagged = ((channel.value << HASH_BITS, some) for channel, some in hashes.items() if some)
+    counts = Counter([tag | each for tag, some in tagged for each in some])
+    return Document(np.fromiter(counts, np.uint32), np.minimum(list(counts.values()), 255).astype(np.uint8))
 
 
 def line_terms(issue: Issue) -> set[int]:
-    return {term(Channel.LINES, line.strip()) for line, fenced in _lines(issue.body) if not fenced}
+    return set(map(_line_term, _whole_lines(issue.title, _lines(issue.body))))
+
+
+def _whole_lines(title: str, lines: Iterable[tuple[str, bool]]) -> list[str]:
+    """Those that a template may have put there."""
+    tag = _TAG.match(title)
+    return [*([tag[0].strip()] if tag else []), *(line.strip() for line, fenced in lines if not fenced)]
+
+
+def _line_term(line: str) -> int:
+    return term(Channel.LINES, line.strip())
 
 
 def hashes_of(text: str) -> list[int]:
@@ -158,7 +228,7 @@ def _word_hashes(word: str) -> tuple[int, ...]:
         return tuple(map(_hash, _pairs(word)))
     parts = _PART.findall(word) if word.isascii() or "_" in word else []
     forms = [] if _NOISE.fullmatch(word) else [word, *(part for part in parts if len(parts) > 1 and len(part) > 1)]
-    return tuple(_hash(_stemmer.stemWord(form.casefold())) for form in forms if not _NOISE.fullmatch(form))
+    return tuple(_hash(_stemmer.stemWord(form.casefold())) for form in forms if not _NOISE.fullmatch(form) and form.casefold() not in _FUNCTION_WORDS)
 
 
 def _pairs(run: str) -> Iterable[str]:

@@ -1,11 +1,10 @@
-"""Fits a `Learner`. SciPy is slow to import, so only fitting loads this module."""
+"""Fits a `Learner`."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
-from scipy import linalg
 
 from issuelens.adapters.history.corpus import Corpus
 from issuelens.adapters.history.learner import (
@@ -15,14 +14,15 @@ from issuelens.adapters.history.learner import (
     cues_for,
     kernel,
     profile_of,
-    score_of,
-    unit,
+    likeness_of,
     with_products,
 )
 from issuelens.adapters.history.logistic import fit_logistic, sigmoid
-from issuelens.adapters.history.text import Array
+from issuelens.adapters.history.queries import Queries
+from issuelens.adapters.history.regression import blocks, regress, topics_of, unit
+from issuelens.adapters.history.text import Array, Channel
 from issuelens.adapters.history.tuning import TUNING, Task
-from issuelens.adapters.history.vectors import Vectors
+from issuelens.domain.history.advice import FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record
 from issuelens.domain.history.mirror import LABELS_SETTLE
 from issuelens.domain.tracker.issues import GHOST
 
@@ -31,8 +31,10 @@ _EXAMPLES = 3600
 """The newest are enough, and they bound the time and memory of a fit."""
 _NAMES = 400
 _FILINGS = 4000
-_TOPICS, _FAINTEST_TOPIC = 100, 0.1
 _BATCH = 250
+_HELD_OUT, _TRIED = 150, 600
+_TAKEN_WITHIN_DAYS = 30
+_POOR_FROM = 5
 _INERTIA = 3
 
 
@@ -48,24 +50,64 @@ class _Examples:
     unjudged: Array
 
 
-def train_learners(
-    corpus: Corpus, labels: Learner | None, owners: Learner | None
-) -> tuple[Learner | None, Learner | None]:
-    """The successors of `labels` and `owners`. `corpus` is settled."""
-    vectors = Vectors(corpus)
-    return _train(corpus, vectors, "labels", labels), _train(corpus, vectors, "assignees", owners)
-
-
-def _train(corpus: Corpus, vectors: Vectors, task: Task, previous: Learner | None) -> Learner | None:
-    decided = np.array([bool(getattr(each, task)) for each in corpus.outcomes], np.float32)
+def train(corpus: Corpus, task: Task, previous: Learner | None = None) -> Learner | None:
+    """`corpus` is settled. While few examples are new, the calibration of `previous` is kept."""
+    decided = np.array([bool(getattr(each, task)) for each in corpus.outcomes], bool)
     if not (count := int(decided.sum())):
         return None
-    tuning = TUNING[task]
-    names, examples = _examples(corpus, task, decided > 0)
-    matrix = vectors.likeness_to_earlier(examples.rows)
-    likeness = matrix[max(len(matrix) - tuning.rehearsed, len(matrix) // 10) :].copy()
-    axes, topics = _topics(matrix)
-    coefficients, foresight = _regression(task, examples, matrix, topics)
+    kept = previous and previous.calibration
+    if kept and abs(count - kept.examples) > min(count // 10, TUNING[task].recalibrate_after):
+        kept = None
+    learner = _fit(corpus, task, decided, kept)
+    if task == "assignees" and learner.calibration and not kept:
+        return replace(learner, calibration=replace(learner.calibration, record=_record_of_owners(corpus, decided)))
+    return learner
+
+
+def _record_of_owners(corpus: Corpus, assigned: Array) -> Record:
+    """Learns again without the newest assignments, and tries that on every issue since, whether anyone took it or not."""
+    created, closed = corpus.times
+    newest = np.sort(created[assigned])[-min(_HELD_OUT, int(assigned.sum()) // 3)]
+    rows = np.flatnonzero(created >= newest)
+    rows = rows[np.argsort(created[rows], kind="stable")][-_TRIED:]
+    start = created[rows[0]]
+    earlier = assigned & (np.where(np.isfinite(closed), np.maximum(closed, created), created) < start)
+    # Someone may yet take a young issue that is still open, and our own assignments prove nothing.
+    over = assigned | np.isfinite(closed) | (created < created.max() - _TAKEN_WITHIN_DAYS)
+    rows = np.array([row for row in rows[over[rows]] if not corpus.outcomes[row].assigned_by_automation], int)
+    if earlier.sum() < CALIBRATED_FROM or not len(rows):
+        return Record(0, 0, FEWEST_ASSIGNMENTS)
+    learner = _fit(corpus, "assignees", earlier)
+    guesses = (
+        guess[:1]
+        for queries in Queries.rehearsing(corpus, rows)
+        for guess in learner.suggest(queries, likeness_of(queries), queries.cosine(Channel.AUTHOR))
+    )
+    tries = [
+        each.name in corpus.outcomes[row].assignees
+        for row, guess in zip(rows, guesses, strict=True)
+        for each in guess
+        if each.confident
+    ]
+    return Record(sum(tries), len(tries), FEWEST_ASSIGNMENTS)
+
+
+def _fit(corpus: Corpus, task: Task, chosen: Array, calibration: Calibration | None = None) -> Learner:
+    tuning, count, decided = TUNING[task], int(chosen.sum()), chosen.astype(np.float32)
+    names, examples = _examples(corpus, task, chosen)
+    among = corpus.only(examples.rows)
+    matrix = np.empty((len(among), len(among)), np.float32)
+    for place, queries in enumerate(Queries.rehearsing(among, np.arange(len(among)), _BATCH)):
+        matrix[place * _BATCH :][:_BATCH] = likeness_of(queries)
+    calibrating = calibration is None and count >= CALIBRATED_FROM
+    likeness = matrix[max(len(matrix) - tuning.rehearsed, len(matrix) // 10) if calibrating else len(matrix) :].copy()
+    axes, topics = topics_of(matrix)
+    for block in blocks(len(matrix)):
+        earlier = slice(block.stop)
+        apart = examples.moments[block, None] - examples.moments[earlier]
+        matrix[block, earlier] = kernel(task, matrix[block, earlier], topics[block] @ topics[earlier].T, apart)
+    matrix[np.diag_indices(len(matrix))] += tuning.ridge
+    coefficients, foresight = regress(matrix, examples.truth, ~examples.unjudged, examples.known)
     del matrix
     usual_scores = unit(np.sqrt(foresight)).mean(axis=0)
     records = _records(examples, foresight, tuning.rehearsed)
@@ -91,11 +133,8 @@ def _train(corpus: Corpus, vectors: Vectors, task: Task, previous: Learner | Non
         _filers(corpus, names if task == "assignees" else ()),
         decided,
     )
-    if count < CALIBRATED_FROM:
-        return learner
-    calibration = previous and previous.calibration
-    if not calibration or abs(count - calibration.examples) > min(count // 10, tuning.recalibrate_after):
-        calibration = Calibration(*_calibrate(learner, corpus, vectors, examples, likeness, records), count)
+    if calibrating:
+        calibration = replace(_calibrate(learner, corpus, among, examples, likeness, records), examples=count)
     return replace(learner, calibration=calibration)
 
 
@@ -146,51 +185,6 @@ def _filers(corpus: Corpus, names: tuple[str, ...]) -> Array:
     return filers
 
 
-def _topics(likeness: Array) -> tuple[Array, Array]:
-    """The main directions of `likeness`, a lower triangle, and where each example lies along them.
-
-    They join issues that say the same in other words. Like a new issue, an example is placed by the others alone.
-    """
-
-    def project(basis: Array) -> Array:
-        projected: Array = linalg.blas.ssymm(1, likeness.T, basis) - likeness.diagonal()[:, None] * basis
-        return projected
-
-    count = len(likeness)
-    basis = np.random.default_rng(0).standard_normal((count, min(_TOPICS, count // 10 + 1)), np.float32)
-    for _ in range(2):  # subspace iteration
-        basis = linalg.qr(project(basis), mode="economic")[0]
-    places = project(basis)
-    strengths, turns = linalg.eigh(basis.T @ places)
-    kept = strengths > _FAINTEST_TOPIC
-    turns = turns[:, kept] / np.sqrt(strengths[kept])
-    return basis @ turns, unit(places @ turns)
-
-
-def _regression(task: Task, examples: _Examples, matrix: Array, topics: Array) -> tuple[Array, Array]:
-    """The coefficients, and each example's scores from the known ones before it.
-
-    `matrix` holds their likeness. It is large, so it becomes the kernel and then its factor in place.
-    """
-    count, moments = len(examples.rows), examples.moments
-    batches = [slice(start, start + _BATCH) for start in range(0, count, _BATCH)]
-    for batch in batches:
-        earlier = slice(batch.stop)
-        topical, apart = topics[batch] @ topics[earlier].T, moments[batch, None] - moments[earlier]
-        matrix[batch, earlier] = kernel(task, matrix[batch, earlier], topical, apart)
-    matrix[np.diag_indices(count)] += TUNING[task].ridge
-    factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False).T
-    # What each example adds to the earlier ones. A label that no person judged adds nothing.
-    news = np.zeros_like(examples.truth)
-    for batch in batches:
-        start = batch.start
-        for row, value in enumerate(factor[batch, :start] @ news[:start], start):
-            surprise = examples.truth[row] - score_of(value + factor[row, start:row] @ news[start:row])
-            news[row] = surprise * ~examples.unjudged[row] / factor[row, row]
-    values = [(factor[batch] * (np.arange(count) < examples.known[batch, None])) @ news for batch in batches]
-    return linalg.solve_triangular(factor.T, news, check_finite=False), score_of(np.concatenate(values))
-
-
 def _records(examples: _Examples, foresight: Array, span: int) -> Array:
     """`Evidence.record` after each number of examples."""
     truth, weights = examples.truth, np.exp(np.arange(-len(foresight), 0, dtype=np.float32) / span)[:, None]
@@ -203,55 +197,56 @@ def _records(examples: _Examples, foresight: Array, span: int) -> Array:
 
 
 def _calibrate(
-    learner: Learner, corpus: Corpus, vectors: Vectors, examples: _Examples, likeness: Array, records: Array
-) -> tuple[Array, float, float]:
-    """Rehearses the newest examples, each on what was known when it was filed."""
+    learner: Learner, corpus: Corpus, among: Corpus, examples: _Examples, likeness: Array, records: Array
+) -> Calibration:
+    """Rehearses the newest examples, each on what was known when it was filed. `among` holds the examples alone."""
     count, rows, known, tuning = len(examples.rows), examples.rows, examples.known, TUNING[learner.task]
-    logins, authors = np.unique([corpus.outcomes[row].author.lower() for row in rows], return_inverse=True)
-    named = logins[authors] != GHOST.login
     filings = np.flatnonzero(learner.filers >= 0)
-    first_use = examples.truth.argmax(axis=0)
+    first, first_use = count - len(likeness), examples.truth.argmax(axis=0)
     samples = []
-    for start in range(first := count - len(likeness), count, _BATCH):
-        batch = slice(start, start + _BATCH)
+    for place, queries in enumerate(Queries.rehearsing(among, np.arange(first, count), _BATCH)):
+        batch = slice(first + place * _BATCH, first + (place + 1) * _BATCH)
         ages = corpus.times[0, rows[batch], None] - corpus.times[0, filings]
-        alike = vectors.likeness(rows[batch], filings) if len(filings) else ages
+        alike = likeness_of(replace(queries, corpus=corpus))[:, filings] if len(filings) else ages
         evidence = Evidence(
             learner.foresight[batch],
             learner.topics[batch],
-            likeness[start - first :][:_BATCH],
-            ((authors[batch, None] == authors) & named).astype(np.float32),
+            likeness[place * _BATCH :][:_BATCH],
+            queries.cosine(Channel.AUTHOR),
             np.arange(count) < known[batch, None],
             records[known[batch]],
-            learner.cues(vectors.hold(rows[batch], learner.cue_terms)),
+            learner.cues(queries.hold(learner.cue_terms)),
             learner.filed(alike, np.where(ages > 0, ages, np.inf), learner.filers[filings]),
         )
         candidates, features = learner.features(evidence)
         usable = np.take_along_axis((first_use < known[batch, None]) & ~examples.unjudged[batch], candidates, 1)
         weights = (np.exp(np.arange(-count, 0) / tuning.rehearsed) * learner.shares)[batch, None] * usable
         truth = np.take_along_axis(examples.truth[batch], candidates, 1)
-        samples.append((features[usable], truth[usable], weights[usable]))
-    features, truth, weights = map(np.concatenate, zip(*samples, strict=True))
+        samples.append((features[usable], truth[usable], weights[usable], candidates[usable]))
+    features, truth, weights, names = map(np.concatenate, zip(*samples, strict=True))
     products = with_products(features)
     penalty = np.where(np.arange(products.shape[1]) < features.shape[1], *tuning.penalties)
-    fitted = fit_logistic(products, truth, weights, penalty)
-    wanted = (examples.truth * ~examples.unjudged)[first:].sum()
-    cut = _best_cut(sigmoid(products @ fitted), truth, wanted, float(np.nanmean(learner.decided)))
-    return fitted, _boldness(products, truth, weights, penalty), cut
-
-
-def _boldness(features: Array, truth: Array, weights: Array, penalty: Array) -> float:
-    """Checks the calibration as it will be used: fitted on the past, and applied to what came next."""
+    # It is checked as it will be used: fitted on the past, and applied to what came next.
     half, most = len(truth) // 2, len(truth) * 3 // 4
-    odds = np.concatenate(
-        [
-            features[start:end] @ fit_logistic(features[:start], truth[:start], weights[:start], penalty)
-            for start, end in ((half, most), (most, None))
-        ]
-    )
-    margins = (odds * (2 * truth[half:] - 1))[odds > 0]
+    fitted, ahead = np.zeros(products.shape[1]), []
+    for start, end in ((half, most), (most, len(truth)), (len(truth), len(truth))):
+        fitted = fit_logistic(products[:start], truth[:start], weights[:start], penalty, fitted)
+        ahead.append(products[start:end] @ fitted.astype(np.float32))
+    odds, wanted = np.concatenate(ahead), (examples.truth * ~examples.unjudged)[first:].sum()
+    cut = _best_cut(sigmoid(products @ fitted.astype(np.float32)), truth, wanted, float(np.nanmean(learner.decided)))
+    calibration = Calibration(fitted, _boldness(odds, truth[half:], weights[half:]), cut, count)
+    if learner.task == "assignees":
+        return calibration
+    sure = calibration.probability(odds) >= SURE_ENOUGH_TO_WRITE
+    tries, hits = (np.bincount(names[half:], each, len(learner.names)) for each in (sure, sure * truth[half:]))
+    enough = np.flatnonzero(tries >= _POOR_FROM)
+    return replace(calibration, records={learner.names[n]: Record(int(hits[n]), int(tries[n])) for n in enough})
+
+
+def _boldness(odds: Array, truth: Array, weights: Array) -> float:
+    margins = (odds * (2 * truth - 1))[odds > 0]
     scales = np.linspace(0.2, 1.3, 23)
-    losses = np.logaddexp(0, -np.outer(scales, margins)) @ weights[half:][odds > 0] + _INERTIA * (scales - 1) ** 2
+    losses = np.logaddexp(0, -np.outer(scales, margins)) @ weights[odds > 0] + _INERTIA * (scales - 1) ** 2
     return float(scales[np.argmin(losses)])
 
 

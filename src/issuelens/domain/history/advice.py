@@ -4,9 +4,14 @@ from msgspec import Struct
 
 from issuelens.domain.tracker.issues import Issue
 
+CANDIDATES = 10
+"""How many similar issues advice holds."""
 SURE_ENOUGH_TO_WRITE = 0.80
-STRONG_FROM = 0.2
-"""A low bar only in appearance: people record few of the duplicates that they meet."""
+EARNED_FROM = 0.75
+"""The share of its sure guesses that history must have got right on a repository's recent past."""
+FEWEST_ASSIGNMENTS = 10
+STRONG_FROM = 0.1
+"""Until a repository has its own bar. It is low only in appearance: people record few of the duplicates they meet."""
 
 
 class Similar(Struct, frozen=True):
@@ -20,6 +25,24 @@ class Similar(Struct, frozen=True):
     """The issue that people already recorded as its original."""
 
 
+class Record(Struct, frozen=True):
+    """How sure guesses would have fared on the repository's recent issues."""
+
+    right: int
+    out_of: int
+    needed: int = 0
+    """With fewer cases than this, nothing is earned."""
+
+    @property
+    def shortfall(self) -> str:
+        """Why it has not earned a write, or nothing."""
+        if self.out_of < self.needed:
+            return "history has too short a record here"
+        if self.right < EARNED_FROM * self.out_of:
+            return f"only {self.right} of {self.out_of} such guesses were right here lately"
+        return ""
+
+
 class Suggestion(Struct, frozen=True):
     name: str
     probability: float
@@ -28,10 +51,22 @@ class Suggestion(Struct, frozen=True):
     """Whether there was enough history for `probability` to mean what it says."""
     likely: bool = True
     """Part of the best guess, rather than only a candidate."""
+    record: Record | None = None
+    """A label's own, once it has one. Owners share theirs, in which an issue that nobody took counts as wrong."""
+
+    @property
+    def confident(self) -> bool:
+        return self.calibrated and self.probability >= SURE_ENOUGH_TO_WRITE
+
+    @property
+    def held_back(self) -> str:
+        """Why a confident guess is only suggested, or nothing."""
+        return self.record.shortfall if self.confident and self.record else ""
 
     @property
     def sure(self) -> bool:
-        return self.calibrated and self.probability >= SURE_ENOUGH_TO_WRITE
+        """Fit to be written with no model's opinion."""
+        return self.confident and not self.held_back
 
 
 class Advice(Struct, frozen=True):
