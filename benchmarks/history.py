@@ -26,9 +26,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the wiring does, before
 
 from msgspec.structs import replace
 
-from benchmarks.history_weights import fit
+from benchmarks.history_weights import fit_weights
 from issuelens.adapters.archive import read_archive
 from issuelens.adapters.history import LocalHistory
+from issuelens.adapters.history.cache import load
+from issuelens.adapters.history.embedder import OnnxEmbedder
+from issuelens.adapters.history.index import FORMAT, Index
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
 from issuelens.domain.history.mirror import imported_repository
@@ -69,6 +72,16 @@ def accuracy(path: Path, home: str, predictions: str = os.devnull) -> None:
         print(f"{measure['name'].replace(':', ',')}: {measure['value']} of {measure['out_of']}{baseline}")
 
 
+async def fit(path: Path, home: str) -> None:
+    """With the extra too, which takes some minutes on a large tracker."""
+    with closing(Database()) as database:
+        history = LocalHistory(database, Path(home), OnnxEmbedder())
+        await history.load(REPOSITORY, *read_archive(path, NAME))
+        await history.learn(REPOSITORY)
+    [index] = (load(file, Index, FORMAT) for file in Path(home).glob("*.index"))
+    fit_weights([replace(index.corpus, meanings=None), index.corpus])
+
+
 async def kinds(path: Path, _: str) -> None:
     """Trained on the five projects' train splits together; each test issue gets its likeliest label."""
     with gzip.open(path) as lines:
@@ -98,13 +111,14 @@ async def kinds(path: Path, _: str) -> None:
 
 
 async def speed(path: Path, home: str) -> None:
-    issues, marks, *_ = read_archive(path, NAME)
+    issues, marks, comments, _ = read_archive(path, NAME)
     held, asked, step = issues[:-100], issues[-100:], max(issue.number for issue in issues)
     for times, size in ((1, ""), (10, "ten times the size, ")):
         copies = [replace(issue, number=issue.number + copy * step) for copy in range(times) for issue in held]
+        said = [replace(each, issue_number=each.issue_number + n * step) for n in range(times) for each in comments]
         with closing(Database(f"sqlite:///{home}/{times}.db")) as database:
             history, started = LocalHistory(database), time.process_time()
-            await history.load(REPOSITORY, copies, marks)
+            await history.load(REPOSITORY, copies, marks, said)
             await history.learn(REPOSITORY)
             print(f"{size}store and index: {time.process_time() - started:.1f} s")
             for title, is_new in (("query", False), ("new issue, then query", True)):

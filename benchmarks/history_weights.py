@@ -51,7 +51,7 @@ class Cases:
         return np.take_along_axis(self.right, ranked.places, 1) & ranked.usable
 
 
-def fit(corpora: Sequence[Corpus]) -> None:
+def fit_weights(corpora: Sequence[Corpus]) -> None:
     """`corpora` are one tracker without meanings, and with."""
     shipped = []
     for cases in map(Cases, corpora):
@@ -62,10 +62,12 @@ def fit(corpora: Sequence[Corpus]) -> None:
         for top in (1, 5, 10):
             print(f"{how}, cross-validated recall@{top}: {hits[cases.duplicate, :top].any(axis=1).mean():.3f}")
         ranking = cases.fitted(everything)
-        for name in ("", *RANKING) if not cases.with_meaning else ():
+        for name in ("", *list(RANKING)[:-1]) if not cases.with_meaning else ():
             recall = cases.hits(cases.fitted(everything, without=name))[cases.duplicate, :5].any(axis=1).mean()
             print(f"fitted on all, {f'without {name}' if name else 'with every feature'}, recall@5: {recall:.3f}")
-        shipped.append(replace(ranking, weights=ranking.weights * [HEDGE if "closed" in each else 1 for each in RANKING]))
+        shipped.append(
+            replace(ranking, weights=ranking.weights * [HEDGE if "closed" in each else 1 for each in RANKING])
+        )
     for title, names, field in (("RANKING", RANKING, "weights"), ("CONFIDENCE", CONFIDENCE, "confidence")):
         columns = zip(*(getattr(each, field).round(2).tolist() for each in shipped), strict=True)
         print(f"{title} = {dict(zip(names, columns, strict=True))}")
@@ -74,4 +76,6 @@ def fit(corpora: Sequence[Corpus]) -> None:
 def _joined(lists: Sequence[Shortlist]) -> Shortlist:
     fields = [name for name in asdict(lists[0]) if name != "features"]
     features = {name: np.concatenate([each.features[name] for each in lists]) for name in lists[0].features}
-    return Shortlist(**{name: np.concatenate([getattr(each, name) for each in lists]) for name in fields}, features=features)
+    return Shortlist(
+        **{name: np.concatenate([getattr(each, name) for each in lists]) for name in fields}, features=features
+    )

@@ -69,7 +69,9 @@ class History(Mirror, Protocol):
     async def advise(self, repository: Repository, issue: Issue) -> Advice:
         """Never uses the issue's own outcome."""
 
-    async def similar_to_each(self, repository: Repository, issues: Sequence[Issue], *, only_older: bool = False) -> dict[int, tuple[Similar, ...]]:
+    async def similar_to_each(
+        self, repository: Repository, issues: Sequence[Issue], *, only_older: bool = False
+    ) -> dict[int, tuple[Similar, ...]]:
         """By number: the five closest, without reasons. It takes a few milliseconds an issue."""
 
     async def relevance(self, repository: Repository, words: str) -> dict[int, float]:

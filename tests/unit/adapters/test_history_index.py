@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from issuelens.adapters.history.corpus import Corpus
 from issuelens.adapters.history.index import Index
-from issuelens.adapters.history.learner import CHANNEL_WEIGHTS, unit
+from issuelens.adapters.history.learner import likeness_of
+from issuelens.adapters.history.queries import Queries
+from issuelens.adapters.history.reasons import reasons
+from issuelens.adapters.history.regression import unit
 from issuelens.adapters.history.replay import replay
-from issuelens.adapters.history.similar import reasons
 from issuelens.domain.history.mirror import Precedent, precedent_of
 from issuelens.domain.tracker.issues import GHOST
 from tests.rigs.history import START, invented, issue
@@ -27,6 +29,10 @@ def background(body=""):
     return [issue(number, title, body) for number, title in enumerate(UNRELATED, 1)]
 
 
+def ask(index, asked):
+    return index.predict([asked])[0]
+
+
 def numbers(prediction):
     return [each.number for each in prediction.similar]
 
@@ -37,7 +43,7 @@ def taught():
 
 
 def test_an_empty_history_says_nothing():
-    prediction = Index().predict(issue(1, "Anything"))
+    prediction = ask(Index(), issue(1, "Anything"))
     assert (prediction.similar, prediction.labels, prediction.owners) == ((), (), ())
 
 
@@ -52,21 +58,21 @@ def test_an_empty_history_says_nothing():
 )
 @pytest.mark.parametrize("others", [0, 4])
 def test_a_near_copy_is_strong_in_any_language(first, again, others):
-    best = index_of(*background()[:others], issue(5, *first)).predict(issue(6, *again)).similar[0]
+    best = ask(index_of(*background()[:others], issue(5, *first)), issue(6, *again)).similar[0]
     assert (best.number, best.strong) == (5, True)
 
 
 @pytest.mark.parametrize("others", [0, 4])
 def test_sharing_a_few_words_is_not_strong(others):
     index = index_of(*background()[:others], issue(5, "Login page is slow to load", "It takes ten seconds in the app."))
-    prediction = index.predict(issue(6, "Login with a passkey", "It would be good to have this in the app."))
+    prediction = ask(index, issue(6, "Login with a passkey", "It would be good to have this in the app."))
     assert 5 in numbers(prediction)
     assert not any(each.strong for each in prediction.similar)
 
 
 def test_identifiers_match_their_parts():
     index = index_of(*background(), issue(5, "refreshAccessToken hangs"))
-    assert numbers(index.predict(issue(6, "Cannot refresh my access tokens")))[0] == 5
+    assert numbers(ask(index, issue(6, "Cannot refresh my access tokens")))[0] == 5
 
 
 def test_a_trace_matches_whatever_its_lines_and_addresses_and_says_so():
@@ -77,8 +83,8 @@ def test_a_trace_matches_whatever_its_lines_and_addresses_and_says_so():
     first, again = issue(5, "It stops", trace(10, "0x7f00aa")), issue(6, "Broken since Monday", trace(99, "0x1b22cc"))
     index = index_of(*background(), first)
 
-    assert numbers(index.predict(again))[0] == 5
-    [why] = reasons(index.corpus, again, [first])
+    assert numbers(ask(index, again))[0] == 5
+    [why] = reasons(index.corpus, again, [(first, ())])
     assert why[:2] == (f"the same error: {first.body.splitlines()[0]}", "the same top stack frames")
 
 
@@ -86,13 +92,12 @@ def test_the_same_crash_stays_in_sight_among_many_reports_that_are_worded_more_a
     trace = "\n".join(["IOError: bad sector", *(f"    at acme.{name}.run({name}.java:1)" for name in "ABC")])
     alike = [issue(number, "Export of large notes to PDF fails") for number in range(2, 15)]
     index = index_of(issue(1, "It stops", trace), *alike)
-    assert 1 in numbers(index.predict(issue(20, "Export of large notes to PDF fails", trace)))[:8]
+    assert 1 in numbers(ask(index, issue(20, "Export of large notes to PDF fails", trace)))[:8]
 
 
 def test_words_that_reporters_put_in_titles_weigh_more_than_words_as_rare_that_they_never_do():
-    index = index_of(issue(1, "Printer", "actually"), issue(2, "One", "printer"), issue(3, "Two", "actually"))
-    asked = issue(9, "Three", "actually printer")
-    assert reasons(index.corpus, asked, [asked]) == [("shares Three, printer, actually",)]
+    index = index_of(issue(1, "Printer", "actually"), issue(2, "Six", "printer"), issue(3, "Two", "actually"))
+    assert numbers(ask(index, issue(9, "Three", "actually printer"))) == [1, 2, 3]
 
 
 def test_what_a_form_or_a_template_put_there_carries_no_weight():
@@ -101,17 +106,17 @@ def test_what_a_form_or_a_template_put_there_carries_no_weight():
         "Kindly attach logs.\n**Error message:**\nPaste the exception here:"
     )
     index = index_of(*background(form), issue(5, "Slow start", form))
-    assert numbers(index.predict(issue(6, "Wrong timezone", form))) == []
+    assert numbers(ask(index, issue(6, "Wrong timezone", form))) == []
 
 
 def test_an_open_issue_comes_before_its_twin_that_was_closed_long_ago():
     closed = issue(6, "Upload stalls", state="closed", closed_at=START + timedelta(days=7))
-    assert numbers(index_of(issue(5, "Upload stalls"), closed).predict(issue(90, "Upload stalls"))) == [5, 6]
+    assert numbers(ask(index_of(issue(5, "Upload stalls"), closed), issue(90, "Upload stalls"))) == [5, 6]
 
 
 def test_a_group_of_duplicates_takes_one_place_even_if_its_links_form_a_cycle():
     group = [Precedent(issue(number, "Upload stalls"), originals=(number % 3 + 1,)) for number in (1, 2, 3)]
-    found = numbers(index_of(*group, issue(4, "Upload is slow")).predict(issue(9, "Upload stalls")))
+    found = numbers(ask(index_of(*group, issue(4, "Upload is slow")), issue(9, "Upload stalls")))
     assert found[0] in (1, 2, 3) and found[1:] == [4]
 
 
@@ -121,29 +126,29 @@ def test_new_edited_and_deleted_issues_count_at_once_without_a_refit(taught):
     old_three, old_four = (replace(each.issue, number=300) for each in invented(4)[2:])
 
     assert not index.due
-    assert set(numbers(index.predict(issue(300, "Zeppelin")))) == {200, 3}
-    assert numbers(taught.predict(old_four))[0] == 4
-    assert 4 not in numbers(index.predict(old_four)) and 3 not in numbers(index.predict(old_three))
+    assert set(numbers(ask(index, issue(300, "Zeppelin")))) == {200, 3}
+    assert numbers(ask(taught, old_four))[0] == 4
+    assert 4 not in numbers(ask(index, old_four)) and 3 not in numbers(ask(index, old_three))
 
 
 def test_enough_history_makes_the_label_and_the_owner_sure(taught):
-    prediction = taught.predict(issue(200, "Printer ignores the margin", "The page comes out landscape."))
+    prediction = ask(taught, issue(200, "Printer ignores the margin", "The page comes out landscape."))
     assert [each.name for each in (*prediction.labels, *prediction.owners) if each.sure] == ["area-print", "cy"]
     assert prediction.labels[0].reason.startswith("on 10 of the 10 most similar")
 
 
 def test_a_report_names_a_label_without_the_prefix_of_its_family(taught):
-    reason = taught.predict(issue(200, "Cannot print the page")).labels[0].reason
+    reason = ask(taught, issue(200, "Cannot print the page")).labels[0].reason
     assert reason.endswith("the report names it")
 
 
 def test_a_report_unlike_any_other_is_sure_of_nothing(taught):
-    prediction = taught.predict(issue(200, "Hello", "Is anybody there?"))
+    prediction = ask(taught, issue(200, "Hello", "Is anybody there?"))
     assert not any(each.sure for each in (*prediction.labels, *prediction.owners))
 
 
 def test_little_history_only_suggests():
-    [first, *_] = index_of(*invented(20)).predict(issue(200, "Printer margin on the page")).labels
+    [first, *_] = ask(index_of(*invented(20)), issue(200, "Printer margin on the page")).labels
     assert (first.name, first.likely, first.sure) == ("area-print", True, False)
 
 
@@ -152,7 +157,7 @@ def test_recent_practice_and_people_who_are_still_active_win():
         moved = each.labels == ("area-print",) and each.issue.number > 200
         return replace(each, labels=("printing",), assignees=("dee",)) if moved else each
 
-    prediction = index_of(*map(handed_over, invented(280))).predict(issue(281, "Printer margin on the page"))
+    prediction = ask(index_of(*map(handed_over, invented(280))), issue(281, "Printer margin on the page"))
     assert (prediction.labels[0].name, prediction.owners[0].name) == ("printing", "dee")
 
 
@@ -165,7 +170,7 @@ def test_what_one_person_files_in_one_day_counts_as_one_issue():
 
 def test_a_query_finds_the_topics_that_training_gave_the_same_text(taught):
     learner, own = taught.labels, invented(7)[-1].issue
-    likeness = (CHANNEL_WEIGHTS @ taught.corpus.overlap(own).cosines)[learner.rows]
+    likeness = likeness_of(Queries.of(taught.corpus, [own]))[0, learner.rows]
     topics = unit((likeness * (learner.numbers != 7)) @ learner.axes)
     assert topics == pytest.approx(learner.topics[6], abs=0.02)
     assert (learner.truth[np.argsort(-learner.topics @ topics)[:10]] == learner.truth[6]).all()
@@ -173,7 +178,7 @@ def test_a_query_finds_the_topics_that_training_gave_the_same_text(taught):
 
 def test_an_issue_is_not_told_its_own_outcome():
     own = issue(5, "Zeppelin docking", labels=("airship",), assignees=("zed",))
-    prediction = index_of(*invented(4), own).predict(own)
+    prediction = ask(index_of(*invented(4), own), own)
     assert not {"airship", "zed"} & {each.name for each in (*prediction.labels, *prediction.owners)}
     assert 5 not in numbers(prediction)
 
@@ -183,12 +188,12 @@ def test_labels_that_automation_set_count_neither_for_nor_against():
         ours = each.labels * (each.issue.number > 80)
         return replace(each, labels=("bug", *(() if ours else each.labels)), unjudged=(*ours, "robot"))
 
-    prediction = index_of(*map(automated, invented(200))).predict(issue(201, "Printer margin on the page toner"))
+    prediction = ask(index_of(*map(automated, invented(200))), issue(201, "Printer margin on the page toner"))
     assert {each.name for each in prediction.labels if each.likely} == {"bug", "area-print"}
 
 
 def replayed(precedents, number):
-    return next(index.predict(each.as_filed) for index, each in replay(precedents) if each.issue.number == number)
+    return next(prediction for step in replay(precedents) for each, prediction in step if each.issue.number == number)
 
 
 def test_a_prediction_depends_neither_on_its_own_outcome_nor_on_later_or_unsettled_ones():
@@ -214,6 +219,6 @@ def test_a_prediction_depends_neither_on_its_own_outcome_nor_on_later_or_unsettl
 @given(st.lists(st.tuples(st.text(max_size=20), st.text(max_size=80)), min_size=1, max_size=5))
 def test_any_text_gives_scores_from_zero_to_one_best_first(texts):
     known = [issue(number, *text, labels=(text[0],)) for number, text in enumerate(texts, 1)]
-    prediction = index_of(*known).predict(issue(9, *texts[0]))
+    prediction = ask(index_of(*known), issue(9, *texts[0]))
     for scores in ([each.score for each in prediction.similar], [each.probability for each in prediction.labels]):
         assert scores == sorted(scores, reverse=True) and all(0 <= each <= 1 for each in scores)

@@ -1,4 +1,4 @@
-"""An index, or its vectors, on disk. Both can always be rebuilt from the mirror, so a file that cannot be read or written is no error."""
+"""An index or its vectors on disk. Both can be rebuilt, so a file that cannot be read or written is no error."""
 
 import io
 import secrets

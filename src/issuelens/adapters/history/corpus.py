@@ -142,7 +142,9 @@ class Corpus(Struct, frozen=True):
             template |= {line for line, count in uses.items() if count >= needed}
         documents = [document_of(issue, template) for issue in issues]
         lengths = [
-            np.bincount(each.terms >> HASH_BITS, each.counts, len(Channel))[[Channel.WORDS, Channel.ERRORS, Channel.TITLE]]
+            np.bincount(each.terms >> HASH_BITS, each.counts, len(Channel))[
+                [Channel.WORDS, Channel.ERRORS, Channel.TITLE]
+            ]
             for each in documents
         ]
         return replace(

@@ -19,7 +19,9 @@ class Groups(Struct, frozen=True):
     @classmethod
     def of(cls, corpus: Corpus) -> "Groups":
         row_of = corpus.rows_of({*corpus.links, *(each for originals in corpus.links.values() for each in originals)})
-        pairs = [(row_of[one], row_of[other]) for one, some in corpus.links.items() for other in some if other in row_of]
+        pairs = [
+            (row_of[one], row_of[other]) for one, some in corpus.links.items() for other in some if other in row_of
+        ]
         ends = np.array(pairs, int).reshape(-1, 2)
         rows = np.unique(ends)
         rows = rows[np.lexsort((corpus.numbers[rows], corpus.times[0, rows]))]
@@ -41,7 +43,7 @@ class Groups(Struct, frozen=True):
 
     def oldest(self, until: Array) -> Array:
         """By moment, then for each of `rows`: the oldest row of its group."""
-        places = np.where(self.joined < until[:, None], self.parents, np.arange(len(self.rows)))
+        places = np.where(self.joined <= until[:, None], self.parents, np.arange(len(self.rows)))
         while ((further := np.take_along_axis(places, places, 1)) != places).any():
             places = further
         oldest: Array = self.rows[places]

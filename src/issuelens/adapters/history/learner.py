@@ -117,7 +117,10 @@ class Learner(Struct, frozen=True):
 
     def suggest(self, queries: Queries, likeness: Array, same_author: Array) -> list[tuple[Suggestion, ...]]:
         """An issue that is itself an example is judged without its own outcome."""
-        others, moments = self.numbers != queries.numbers[:, None], np.maximum(queries.created, self.moments[-1])[:, None]
+        others, moments = (
+            self.numbers != queries.numbers[:, None],
+            np.maximum(queries.created, self.moments[-1])[:, None],
+        )
         alike = likeness[:, self.rows]
         topics = unit((alike * others) @ self.axes)
         scores = score_of(kernel(self.task, alike, topics @ self.topics.T, moments - self.moments) @ self.coefficients)
@@ -217,7 +220,9 @@ class Learner(Struct, frozen=True):
         theirs = np.flatnonzero(filers >= 0)
         by_name = (filers[theirs, None] == np.arange(len(self.names))).astype(np.float32)
         lately = np.exp(-ages[:, theirs] / _FILING_DAYS, dtype=np.float32)
-        alike = (np.square(np.square(likeness[:, theirs])) * np.exp(-ages[:, theirs] / _FILING_DAYS / 10, dtype=np.float32)) @ by_name
+        alike = (
+            np.square(np.square(likeness[:, theirs])) * np.exp(-ages[:, theirs] / _FILING_DAYS / 10, dtype=np.float32)
+        ) @ by_name
         return np.stack([np.log1p(lately @ by_name) / 4, np.sqrt(alike / (alike.sum(axis=1, keepdims=True) + 1e-4))])
 
     def _chance_of_any(self, likeness: Array, ages: Array, decided: Array) -> Array:

@@ -20,7 +20,7 @@ from issuelens.adapters.history.vector_store import VectorStore
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.mirror import Changes, Entry, SqlMirror, key_of
 from issuelens.domain.clock import now
-from issuelens.domain.history.advice import CANDIDATES, Advice, Similar
+from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Case, Neighbour
 from issuelens.domain.refs import same_name
 from issuelens.domain.text.digests import digest
@@ -48,6 +48,10 @@ class _Shelf:
     work: Future[Index] | None = None
     embedding: Future[None] | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def opened(self) -> Index:
+        self.store.open()
+        return (load(self.path, Index, FORMAT) if self.path else None) or Index()
 
     def is_due(self, index: Index) -> bool:
         """Whether there is enough to learn, or meanings have become usable or ceased to be."""
@@ -86,9 +90,8 @@ class LocalHistory(SqlMirror):
         if stand_in := shelf.stand_in:
             [quick] = await asyncio.to_thread(stand_in.predict, [issue], at_home=at_home)
             prediction = replace(prediction, labels=quick.labels, owners=quick.owners)
-        matches = prediction.similar[:CANDIDATES]
-        held = await self._read(repository, {each.number for each in matches})
-        found = _similar(matches, held)
+        held = await self._read(repository, {each.number for each in prediction.similar})
+        found = _similar(prediction.similar, held)
         threads = [(each.issue, held[each.issue.number].remarks) for each in found]
         why = await asyncio.to_thread(reasons, index.corpus, issue, threads)
         similar = tuple(replace(each, reasons=said) for each, said in zip(found, why, strict=True))
@@ -140,8 +143,7 @@ class LocalHistory(SqlMirror):
                 embedding, shelf.embedding = shelf.embedding, None
                 embedding.result()
             if shelf.index is None:
-                await asyncio.to_thread(shelf.store.open)
-                shelf.index = (shelf.path and await asyncio.to_thread(load, shelf.path, Index, FORMAT)) or Index()
+                shelf.index = await asyncio.to_thread(shelf.opened)
             changes = await self._changes(repository, shelf.index.token, shelf.index.revision)
             index = Index() if changes.everything else shelf.index
             if changes.revision != index.revision:

@@ -14,7 +14,9 @@ def sigmoid(odds: Array) -> Array:
     return probability
 
 
-def fit_logistic(features: Array, truth: Array, weights: Array, penalty: Array | float, start: Array | None = None) -> Array:
+def fit_logistic(
+    features: Array, truth: Array, weights: Array, penalty: Array | float, start: Array | None = None
+) -> Array:
     """By Newton's method, which takes fewer steps from a `start` that is near."""
     coefficients = np.zeros(features.shape[1]) if start is None else start.copy()
     for _ in range(_STEPS):

@@ -79,6 +79,11 @@ class Postings(Struct, frozen=True):
         """In how many rows each term occurs."""
         return self.terms.searchsorted(terms, "right") - self.terms.searchsorted(terms, "left")
 
+    def holding(self, terms: Array, wanted: Array) -> "Postings":
+        """The entries of `terms`, which are sorted, in the rows that `wanted` marks."""
+        at = _spans(self.terms.searchsorted(terms), self.frequency(terms))
+        return self[at[wanted.take(self.rows.take(at))]]
+
     def runs(self) -> tuple[Array, Array]:
         """Each distinct term, and its frequency."""
         starts = np.flatnonzero(np.r_[True, self.terms[1:] != self.terms[:-1]][: len(self.terms)])
@@ -95,7 +100,7 @@ class Postings(Struct, frozen=True):
         in_common = np.repeat(common, askers)
 
         def entries(first: Array, lengths: Array) -> tuple[Array, Array]:
-            at = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+            at = _spans(first, lengths)
             return self.rows.take(at), self.weights.take(at) if worth is None else worth(self, at)
 
         rare, lengths = queries[~in_common], np.repeat(holders, askers)[~in_common]
@@ -124,9 +129,18 @@ class Texts(Struct, frozen=True):
     def only(self, rows: Array) -> Postings:
         return self.settled.only(rows, self.rows) + self.recent.only(rows, self.rows)
 
+    def holding(self, terms: Array, wanted: Array) -> Postings:
+        return self.settled.holding(terms, wanted) + self.recent.holding(terms, wanted)
+
     def products(self, queries: Postings, count: int, worth: Worth | None = None) -> Array:
         """By each of `count` queries, then by row."""
         total = np.zeros((count, self.rows), np.float32)
         for postings in (self.settled, self.recent):
             postings.add_products(queries, total, worth)
         return total
+
+
+def _spans(starts: Array, lengths: Array) -> Array:
+    """Every place from each start on, for its length."""
+    places: Array = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    return places

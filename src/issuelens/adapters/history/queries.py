@@ -31,7 +31,9 @@ class Queries(Struct, frozen=True):
     """Whether each sees only older issues, though with all that has been said on them since."""
 
     @classmethod
-    def of(cls, corpus: Corpus, issues: Sequence[Issue], vectors: Array | None = None, *, as_filed: bool = False) -> "Queries":
+    def of(
+        cls, corpus: Corpus, issues: Sequence[Issue], vectors: Array | None = None, *, as_filed: bool = False
+    ) -> "Queries":
         postings = Postings.of([document_of(issue, corpus.template) for issue in issues]).weighed(corpus.rarity)
         numbers, created = zip(*((issue.number, days(issue.created_at)) for issue in issues), strict=True)
         return cls(corpus, postings, np.array(numbers), np.array(created), as_filed, vectors)
@@ -44,7 +46,9 @@ class Queries(Struct, frozen=True):
             places = np.arange(start, min(start + at_once, len(rows)))
             some = rows[places]
             vectors = corpus.meanings.vectors[some] if corpus.meanings else None
-            yield cls(corpus, postings.only(places, len(rows)), corpus.numbers[some], corpus.times[0, some], True, vectors)
+            yield cls(
+                corpus, postings.only(places, len(rows)), corpus.numbers[some], corpus.times[0, some], True, vectors
+            )
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,7 +61,9 @@ class Queries(Struct, frozen=True):
         numbers, filed = self.corpus.numbers, self.corpus.times[0]
         visible: Array = (numbers != 0) & (numbers != self.numbers[:, None])
         if self.as_filed or self.only_older:
-            visible &= (filed < self.created[:, None]) | ((filed == self.created[:, None]) & (numbers < self.numbers[:, None]))
+            visible &= (filed < self.created[:, None]) | (
+                (filed == self.created[:, None]) & (numbers < self.numbers[:, None])
+            )
         return visible
 
     def cosine(self, channel: Channel) -> Array:

@@ -52,7 +52,8 @@ class Ranking(Struct, frozen=True):
 
     @classmethod
     def shipped(cls, *, with_meaning: bool = False) -> "Ranking":
-        return cls(*(np.array([each[with_meaning] for each in table.values()]) for table in (RANKING, CONFIDENCE)))
+        weights, confidence = ([each[with_meaning] for each in some.values()] for some in (RANKING, CONFIDENCE))
+        return cls(np.array(weights), np.array(confidence))
 
     def adapted(self, corpus: Corpus) -> "Ranking":
         """To the tracker's own duplicate links, and to how alike its issues usually are."""
@@ -105,11 +106,13 @@ class Ranking(Struct, frozen=True):
         corpus, ranked = queries.corpus, self.rank(found, limit)
         scores, strong = self.judge(found, ranked)
         rows = np.take_along_axis(found.rows, ranked.places, 1)
-        ruled = corpus.times[1, rows] < queries.until[:, None]
+        ruled = corpus.times[1, rows] <= queries.until[:, None]
         columns = (ranked.usable, corpus.numbers[rows], scores.round(4), strong, ruled)
         return [
             tuple(
-                Neighbour(number, score, is_strong, corpus.links[number][0] if closed and number in corpus.links else None)
+                Neighbour(
+                    number, score, is_strong, corpus.links[number][0] if closed and number in corpus.links else None
+                )
                 for usable, number, score, is_strong, closed in zip(*entries, strict=True)
                 if usable
             )
@@ -117,7 +120,7 @@ class Ranking(Struct, frozen=True):
         ]
 
     def _claims(self, found: Shortlist, ranked: Ranked) -> tuple[Array, Array]:
-        """The scores, and the same with 1 for a near copy: several copies split the chance, and each is worth showing."""
+        """The scores, and the same with 1 for a near copy: copies split the chance, but each is worth showing."""
         scores = np.minimum.accumulate(sigmoid(ranked.features @ self.confidence), axis=1) * ranked.usable
         copies = found.near_copy & ~(found.features["closed"] & self.repeats_routinely)
         return scores, np.where(np.take_along_axis(copies, ranked.places, 1) & ranked.usable, 1, scores)

@@ -30,7 +30,11 @@ def replay(precedents: Sequence[Precedent], vectors: Vectors | None = None, mode
     news = sorted(
         (moment, place)
         for place, each in enumerate(in_order)
-        for moment in (each.issue.created_at + LABELS_SETTLE, each.issue.closed_at, *(c.created_at for c in each.remarks))
+        for moment in (
+            each.issue.created_at + LABELS_SETTLE,
+            each.issue.closed_at,
+            *(c.created_at for c in each.remarks),
+        )
         if moment
     )[::-1]
     assigned = [place for place, each in enumerate(in_order) if each.assignees] or [0]

@@ -40,12 +40,13 @@ _TAG = re.compile(r"\s*[\[【][^\]】]{1,30}[\]】]([:：]?)\s*")
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 _stemmer = Stemmer("english", 0)
 _FUNCTION_WORDS = frozenset(
-    """a about after again all also am an and any are aren as at be because been before being but by can cannot could
-    couldn d did didn do does doesn doing don each for from get gets got had has have having he hello her here hi him his
-    how however i if in into is isn it its itself just like ll m may maybe me might more much must my no nor not now of on
-    one only or other our please re s same seem seems she should shouldn since so some still such t than thank thanks
-    that the their them then there these they think this those though to too us ve very was wasn we were what when where
-    whether which while who why will with won would wouldn you your""".split()  # noqa: SIM905
+    """a about after again all also am an and any are aren as at be because been before being but by can cannot
+    could couldn d did didn do does doesn doing don each for from get gets got had has have having he hello her
+    here hi him his how however i if in into is isn it its itself just like ll m may maybe me might more much
+    must my no nor not now of on one only or other our please re s same seem seems she should shouldn since so
+    some still such t than thank thanks that the their them then there these they think this those though to too
+    us ve very was wasn we were what when where whether which while who why will with won would wouldn you
+    your""".split()  # noqa: SIM905
 )
 """They name no subject. A large tracker would show that by itself, but a small one cannot."""
 
@@ -228,7 +229,11 @@ def _word_hashes(word: str) -> tuple[int, ...]:
         return tuple(map(_hash, _pairs(word)))
     parts = _PART.findall(word) if word.isascii() or "_" in word else []
     forms = [] if _NOISE.fullmatch(word) else [word, *(part for part in parts if len(parts) > 1 and len(part) > 1)]
-    return tuple(_hash(_stemmer.stemWord(form.casefold())) for form in forms if not _NOISE.fullmatch(form) and form.casefold() not in _FUNCTION_WORDS)
+    return tuple(
+        _hash(_stemmer.stemWord(form.casefold()))
+        for form in forms
+        if not _NOISE.fullmatch(form) and form.casefold() not in _FUNCTION_WORDS
+    )
 
 
 def _pairs(run: str) -> Iterable[str]:

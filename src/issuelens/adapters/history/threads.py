@@ -1,4 +1,4 @@
-"""The comments of every issue, one to a row, each with its time, so that a thread can be read as it stood at any moment."""
+"""The comments of every issue, one to a row, with their times, so that a thread can be read as it once stood."""
 
 from collections.abc import Callable, Mapping, Sequence
 from zlib import crc32
@@ -38,7 +38,9 @@ class Threads(Struct, frozen=True):
         issues = np.r_[self.issues, rows.astype(np.int32)]
         issues[gone] = -1
         texts = self.texts.extended(list(map(comment_document, unread.values())), rarity)
-        return Threads(texts, issues, np.r_[self.times, times], np.r_[self.fingerprints, fingerprints.astype(np.uint32)])
+        return Threads(
+            texts, issues, np.r_[self.times, times], np.r_[self.fingerprints, fingerprints.astype(np.uint32)]
+        )
 
     def settle(self, alive: Array, rarity: Callable[[Array], Array]) -> "Threads":
         """`alive` says which rows of the corpus stay."""

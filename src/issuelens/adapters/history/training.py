@@ -13,8 +13,8 @@ from issuelens.adapters.history.learner import (
     Learner,
     cues_for,
     kernel,
-    profile_of,
     likeness_of,
+    profile_of,
     with_products,
 )
 from issuelens.adapters.history.logistic import fit_logistic, sigmoid
@@ -55,7 +55,7 @@ def train(corpus: Corpus, task: Task, previous: Learner | None = None) -> Learne
     decided = np.array([bool(getattr(each, task)) for each in corpus.outcomes], bool)
     if not (count := int(decided.sum())):
         return None
-    kept = previous and previous.calibration
+    kept = previous.calibration if previous else None
     if kept and abs(count - kept.examples) > min(count // 10, TUNING[task].recalibrate_after):
         kept = None
     learner = _fit(corpus, task, decided, kept)
@@ -65,7 +65,7 @@ def train(corpus: Corpus, task: Task, previous: Learner | None = None) -> Learne
 
 
 def _record_of_owners(corpus: Corpus, assigned: Array) -> Record:
-    """Learns again without the newest assignments, and tries that on every issue since, whether anyone took it or not."""
+    """Learns again without the newest assignments, and tries that on every issue since, taken or not."""
     created, closed = corpus.times
     newest = np.sort(created[assigned])[-min(_HELD_OUT, int(assigned.sum()) // 3)]
     rows = np.flatnonzero(created >= newest)
@@ -164,8 +164,8 @@ def _table(given: list[tuple[str, ...]], names: tuple[str, ...]) -> Array:
 
 def _shares(corpus: Corpus, rows: Array) -> Array:
     """`Learner.shares`, which average 1."""
-    outcomes = [corpus.outcomes[row] for row in rows]
-    sittings = [each.number if each.author == GHOST.login else (each.author, int(each.created)) for each in outcomes]
+    filed = ((corpus.outcomes[row], int(corpus.times[0, row])) for row in rows)
+    sittings = [each.number if each.author == GHOST.login else (each.author, day) for each, day in filed]
     sizes = Counter(sittings)
     return np.array([len(rows) / len(sizes) / sizes[each] for each in sittings], np.float32)
 

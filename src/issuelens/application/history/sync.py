@@ -60,7 +60,7 @@ async def sync_repository(
     await read_unlisted_events(ports, repository, reader, progress)
     await mend_threads(ports, repository, reader, before=state)
     progress(f"Indexing {repository.name}.")
-    await ports.history.learn(repository)
+    await ports.history.learn(repository, progress)
     return await ports.history.status(repository)
 
 

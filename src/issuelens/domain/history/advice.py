@@ -4,8 +4,6 @@ from msgspec import Struct
 
 from issuelens.domain.tracker.issues import Issue
 
-CANDIDATES = 10
-"""How many similar issues advice holds."""
 SURE_ENOUGH_TO_WRITE = 0.80
 EARNED_FROM = 0.75
 """The share of its sure guesses that history must have got right on a repository's recent past."""

@@ -15,10 +15,11 @@ from issuelens.application.history import sync_repository
 from issuelens.application.history.backtest import TOKENS_PER_ISSUE, run_backtest, sample_for_model, score_model
 from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.history.backtest import Backtest, Case, Measure, Prediction
+from issuelens.domain.history.backtest import Backtest, Case, Measure
 from issuelens.domain.history.mirror import MirrorStatus, imported_repository
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
+from issuelens.domain.triage.rehearsal import Writes, replayed_writes
 from issuelens.entrypoints.backtest_html import HEADINGS, backtest_page, cells_of
 from issuelens.entrypoints.cli.offline import Offline, find_import
 from issuelens.entrypoints.cli.output import say, show_json
@@ -63,7 +64,7 @@ async def import_(
         removed = await history.load(found, *archive, keep_others=add)
         del archive  # indexing needs the memory
         _progress(f"Indexing {found.name}.")
-        await history.learn(found)
+        await history.learn(found, _progress)
         status = await history.status(found)
     if removed:
         _progress(f"Dropped {removed:,} issues of the earlier import that this file lacks; --add would keep them.")
@@ -103,7 +104,7 @@ async def evaluate(
         backtest, cases = await run_backtest(history, found, _progress)
         if predictions:
             with _writing(predictions):
-                predictions.write_bytes(msgspec.json.Encoder().encode_lines(_row(each) for _, each in cases))
+                predictions.write_bytes(msgspec.json.Encoder().encode_lines(map(_row, cases, replayed_writes(cases))))
         if with_model:
             backtest = replace(backtest, measures=(*backtest.measures, *await _ask_model(lens, cases, with_model)))
         await history.keep_backtest(found, backtest)
@@ -124,13 +125,16 @@ async def _ask_model(lens: IssueLens, cases: Sequence[Case], count: int) -> list
     return await score_model(cases, sample_for_model(cases, count), triage)
 
 
-def _row(prediction: Prediction) -> dict[str, Any]:
+def _row(case: Case, writes: Writes) -> dict[str, Any]:
+    _, prediction = case
     return {
         "number": prediction.number,
         "duplicates": [each.number for each in prediction.similar],
         "labels": [each.name for each in prediction.labels if each.likely],
-        "applied_labels": [each.name for each in prediction.labels if each.sure],
+        "applied_labels": writes.labels,
         "assignees": [each.name for each in prediction.owners],
+        "applied_assignees": writes.assignees,
+        "shown": [each.issue.number for each in writes.shown],
     }
 
 
