@@ -24,7 +24,7 @@ _NOTHING_TO_ADD = "I looked at this issue and have nothing to add."
 def triage_comment(
     ref: IssueRef, verdict: TriageVerdict, matches: Sequence[Match], state: IssueState, command: str = ""
 ) -> PostComment | EditComment | None:
-    matches = _news(matches, state)[:_MAX_MATCHES]
+    matches = matches_to_name(matches, state)
     parts = [verdict.analysis, *_name_matches(matches, state.issue.repository), verdict.workaround, verdict.question]
     text = "\n\n".join(part.strip() for part in parts if part.strip())
     stamp = Stamp(
@@ -46,7 +46,7 @@ def triage_comment(
     return _follow_up(ref, text, stamp, earlier)
 
 
-def _news(matches: Sequence[Match], state: IssueState) -> list[Match]:
+def matches_to_name(matches: Sequence[Match], state: IssueState) -> list[Match]:
     """Without the issues that people named before we first spoke. That one is surely the original is still news."""
     ours = {each.comment.id for each in state.ours()}
     before_us = takewhile(lambda comment: comment.id not in ours, state.timeline.comments[:_COMMENTS_READ])
@@ -56,7 +56,7 @@ def _news(matches: Sequence[Match], state: IssueState) -> list[Match]:
         each
         for each in matches
         if each.issue.ref.key not in told or (each.relation == "duplicate" and each.score >= HIGH)
-    ]
+    ][:_MAX_MATCHES]
 
 
 def _follow_up(
