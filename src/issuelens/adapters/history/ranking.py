@@ -23,11 +23,12 @@ _LEARNED_FROM, _LOYALTY = 200, 1.0
 """So many of the tracker's newest duplicates move the shipped weights, against this penalty on each squared change."""
 _SHOWN_SHARE, _MEASURED_ON = 0.1, (50, 400)
 """Reporters see a list on this share of issues, as measured on the newest: no fewer and no more than so many."""
-_SHOWN_FROM = (0.04, 0.2)
+_SHOWN_FROM = (0.04, 0.3)
 """The bar for that stays within these scores, however few or many duplicates the tracker has."""
 _RUNNER_UP = 0.3
 """Once there is a list, an issue needs only this part of the bar to join it."""
-_ROUTINE_SHARE = 0.02
+_ALONE = 0.85
+"""With this share of the chances, a candidate has no rival."""
 _REFIT_GROWTH = 0.2
 
 
@@ -37,6 +38,8 @@ class Ranked(Struct, frozen=True):
     places: Array
     """In the shortlist."""
     usable: Array
+    shares: Array
+    """The chance that each is the original, if any is."""
     features: Array
     """Those of `CONFIDENCE`."""
 
@@ -46,7 +49,7 @@ class Ranking(Struct, frozen=True):
     confidence: Array
     shown_from: float = STRONG_FROM
     repeats_routinely: bool = False
-    """Whether issues often copy closed ones, as with one for each release. Such a copy is then no news."""
+    """Whether so many issues are near copies, as a bot's are, that being one of a series is no news."""
     learned_at: tuple[int, int, bool] = (0, 0, False)
     """How many issues and duplicates the tracker had, and whether their meanings were known."""
 
@@ -73,10 +76,10 @@ class Ranking(Struct, frozen=True):
 
     def with_bar(self, recent: list[Shortlist]) -> "Ranking":
         """With the bar at which the usual share of `recent` would have been shown a list."""
-        copies = np.concatenate([(each.near_copy & each.usable & each.features["closed"]).any(1) for each in recent])
-        ranking = replace(self, repeats_routinely=bool(copies.mean() > _ROUTINE_SHARE))
-        best = np.concatenate([ranking._claims(each, ranking.rank(each, 3))[1].max(axis=1) for each in recent])
-        return replace(ranking, shown_from=float(np.clip(np.quantile(best, 1 - _SHOWN_SHARE), *_SHOWN_FROM)))
+        best = np.concatenate([self._claims(each, self.rank(each, 3))[1].max(axis=1) for each in recent])
+        if (bar := np.quantile(best, 1 - _SHOWN_SHARE)) == 1 and not self.repeats_routinely:
+            return replace(self, repeats_routinely=True).with_bar(recent)
+        return replace(self, shown_from=float(np.clip(bar, *_SHOWN_FROM)))
 
     def rank(self, found: Shortlist, limit: int) -> Ranked:
         """A group of duplicates takes one place, with the chances of all its members and the name of the likeliest."""
@@ -94,7 +97,7 @@ class Ranking(Struct, frozen=True):
         state = sum(weight[name] * found.features[name] for name in ("closed", "just closed"))
         columns = found.features | {"base": np.ones_like(shares), "share": shares, "state": state}
         features = np.stack([np.take_along_axis(columns[name], places, 1) for name in CONFIDENCE], axis=2)
-        return Ranked(places, np.take_along_axis(leads, places, 1), features)
+        return Ranked(places, np.take_along_axis(leads, places, 1), np.take_along_axis(shares, places, 1), features)
 
     def judge(self, found: Shortlist, ranked: Ranked) -> tuple[Array, Array]:
         """The chance that people will record each as the original, and whether to show it to the reporter."""
@@ -120,10 +123,14 @@ class Ranking(Struct, frozen=True):
         ]
 
     def _claims(self, found: Shortlist, ranked: Ranked) -> tuple[Array, Array]:
-        """The scores, and the same with 1 for a near copy: copies split the chance, but each is worth showing."""
+        """The scores, and the same with 1 for what plainly says the same, however seldom people record that."""
         scores = np.minimum.accumulate(sigmoid(ranked.features @ self.confidence), axis=1) * ranked.usable
-        copies = found.near_copy & ~(found.features["closed"] & self.repeats_routinely)
-        return scores, np.where(np.take_along_axis(copies, ranked.places, 1) & ranked.usable, 1, scores)
+        copy, restated, closed = (
+            np.take_along_axis(each, ranked.places, 1) for each in (found.near_copy, found.restated, found.features["closed"])
+        )
+        # Several open copies split the chances, and each is still worth showing.
+        plain = ((copy | restated) & (ranked.shares >= _ALONE)) | (copy & ~closed & (not self.repeats_routinely))
+        return scores, np.where(plain & ranked.usable, 1, scores)
 
 
 def table(found: Shortlist) -> Array:

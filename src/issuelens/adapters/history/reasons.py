@@ -7,7 +7,7 @@ import numpy as np
 
 from issuelens.adapters.history.corpus import Corpus
 from issuelens.adapters.history.postings import Texts
-from issuelens.adapters.history.text import Array, Channel, days, document_of, spellings, term
+from issuelens.adapters.history.text import Array, Channel, days, document_of, joined, spellings, term
 from issuelens.domain.history.threads import Remark
 from issuelens.domain.text.signatures import error_lines, top_frames
 from issuelens.domain.tracker.issues import Issue
@@ -50,6 +50,9 @@ def reasons(corpus: Corpus, issue: Issue, others: Sequence[tuple[Issue, Sequence
         said = [f"the same error{where}: {line[:120]}" for line in same[:1]]
         return said + [f"the same top stack frames{where}"] * bool(frames and frames == top_frames(text))
 
+    def named(words: Words) -> str:
+        return ", ".join((list(words) if issue.text.isascii() else joined(words, issue.text))[:_WORDS_NAMED])
+
     def explain(other: Issue, remarks: Sequence[Remark]) -> tuple[str, ...]:
         words = in_issues.get(other.number, {})
         news = ((at, {w: each[w] for w in each if w not in words}) for at, each in in_comments[other.number])
@@ -59,9 +62,9 @@ def reasons(corpus: Corpus, issue: Issue, others: Sequence[tuple[Issue, Sequence
         if term(Channel.LINKS, str(other.number)) in ours.terms and other.repository == issue.repository:
             said.append("the report refers to it")
         if words:
-            said.append(f"shares {', '.join(list(words)[:_WORDS_NAMED])}")
+            said.append(f"shares {named(words)}")
         if sum(added.values()) > sum(words.values()) / 2:
-            said.append(f"a comment there mentions {', '.join(list(added)[:_WORDS_NAMED])}")
+            said.append(f"a comment there mentions {named(added)}")
         return tuple(said) or ("says something similar in other words" if corpus.meanings else "is worded alike",)
 
     return [explain(*each) for each in others]

@@ -13,8 +13,8 @@ _JUST_CLOSED_DAYS = 10
 """Reports keep coming until a fix is released."""
 _LEAST_SHARED, _LEAST_MEANT = 0.03, 0.35
 """Below both cosines, of words and of meaning, two issues have nothing real in common."""
-_NEAR_COPY, _RESTATED = 0.7, 0.55
-_WHOLE_TITLE, _FEWEST_WORDS = 0.95, 3
+_NEAR_COPY = 0.7
+_RESTATED_WORDS, _RESTATED_TITLE, _FEWEST_TITLE_WORDS = 0.4, 0.65, 3
 
 
 class Shortlist(Struct, frozen=True):
@@ -28,7 +28,8 @@ class Shortlist(Struct, frozen=True):
     features: dict[str, Array]
     same_crash: Array
     near_copy: Array
-    """Whether the query is nearly the row's text, or says all of the row's title and little else."""
+    restated: Array
+    """Whether the query says most of the row's title, wherever it does, and is worded much like it."""
     by_bm25: Array
     """The rows that plain text search puts first, or -1."""
 
@@ -89,7 +90,7 @@ def shortlist(queries: Queries, groups: Groups, *, baseline: int = 0) -> Shortli
         "length of the query": np.log1p(queries.size(Channel.WORDS))[:, None] + np.zeros_like(words),
     }
     copied = np.minimum(words, np.maximum(title, errors)) >= _NEAR_COPY
-    restated = (echoed >= _WHOLE_TITLE) & (words >= _RESTATED) & (corpus.lengths[2, rows] >= _FEWEST_WORDS)
+    restated = (echoed >= _RESTATED_TITLE) & (words >= _RESTATED_WORDS) & (corpus.lengths[2, rows] >= _FEWEST_TITLE_WORDS)
     group_of = np.tile(np.arange(len(corpus), dtype=np.int32), (len(queries), 1))
     group_of[:, groups.rows] = oldest
     by_bm25 = _greatest(bm25, baseline) if baseline else rows[:, :0]
@@ -100,7 +101,8 @@ def shortlist(queries: Queries, groups: Groups, *, baseline: int = 0) -> Shortli
         filed[rows] > created,
         features,
         listed(same_crash),
-        copied | restated,
+        copied,
+        restated,
         np.where(np.take_along_axis(bm25, by_bm25, 1) > 0, by_bm25, -1),
     )
 

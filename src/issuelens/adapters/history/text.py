@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from enum import IntEnum
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 from zlib import crc32
 
@@ -208,6 +208,16 @@ def spellings(text: str) -> dict[int, str]:
     words = _WORD.findall(unicodedata.normalize("NFKC", text[:_HEAD]))
     pieces = (piece for word in reversed(words) for piece in (_pairs(word) if _IS_UNSPACED.match(word) else [word]))
     return {hashes[0]: piece for piece in pieces if (hashes := _word_hashes(piece))}
+
+
+def joined(words: Collection[str], text: str) -> list[str]:
+    """`words` are from the `spellings` of `text`. Pairs of characters that overlap there become one phrase."""
+    phrases: dict[str, str] = {}
+    for run in filter(_IS_UNSPACED.match, _WORD.findall(unicodedata.normalize("NFKC", text[:_HEAD]))):
+        for shared, group in groupby(_pairs(run), words.__contains__):
+            pairs = list(group) if shared else []
+            phrases |= dict.fromkeys(pairs, "".join(pairs[:1] + [pair[1:] for pair in pairs[1:]]))
+    return list(dict.fromkeys(phrases.get(word, word) for word in words))
 
 
 def _lines(body: str) -> Iterator[tuple[str, bool]]:

@@ -67,15 +67,15 @@ def train(corpus: Corpus, task: Task, previous: Learner | None = None) -> Learne
 def _record_of_owners(corpus: Corpus, assigned: Array) -> Record:
     """Learns again without the newest assignments, and tries that on every issue since, taken or not."""
     created, closed = corpus.times
-    newest = np.sort(created[assigned])[-min(_HELD_OUT, int(assigned.sum()) // 3)]
-    rows = np.flatnonzero(created >= newest)
-    rows = rows[np.argsort(created[rows], kind="stable")][-_TRIED:]
-    start = created[rows[0]]
-    earlier = assigned & (np.where(np.isfinite(closed), np.maximum(closed, created), created) < start)
+    in_order, count = np.lexsort((corpus.numbers, created)), int(assigned.sum())
+    learned_from = max(count - _HELD_OUT, count * 2 // 3, CALIBRATED_FROM)
+    start = max(np.flatnonzero(assigned[in_order])[learned_from - 1] + 1, len(corpus) - _TRIED)
+    rows, earlier = in_order[start:], assigned.copy()
+    earlier[rows] = False
     # Someone may yet take a young issue that is still open, and our own assignments prove nothing.
     over = assigned | np.isfinite(closed) | (created < created.max() - _TAKEN_WITHIN_DAYS)
     rows = np.array([row for row in rows[over[rows]] if not corpus.outcomes[row].assigned_by_automation], int)
-    if earlier.sum() < CALIBRATED_FROM or not len(rows):
+    if not len(rows):
         return Record(0, 0, FEWEST_ASSIGNMENTS)
     learner = _fit(corpus, "assignees", earlier)
     guesses = (
