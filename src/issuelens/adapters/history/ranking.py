@@ -126,7 +126,8 @@ class Ranking(Struct, frozen=True):
         """The scores, and the same with 1 for what plainly says the same, however seldom people record that."""
         scores = np.minimum.accumulate(sigmoid(ranked.features @ self.confidence), axis=1) * ranked.usable
         copy, restated, closed = (
-            np.take_along_axis(each, ranked.places, 1) for each in (found.near_copy, found.restated, found.features["closed"])
+            np.take_along_axis(each, ranked.places, 1)
+            for each in (found.near_copy, found.restated, found.features["closed"])
         )
         # Several open copies split the chances, and each is still worth showing.
         plain = ((copy | restated) & (ranked.shares >= _ALONE)) | (copy & ~closed & (not self.repeats_routinely))

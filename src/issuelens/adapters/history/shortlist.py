@@ -90,7 +90,9 @@ def shortlist(queries: Queries, groups: Groups, *, baseline: int = 0) -> Shortli
         "length of the query": np.log1p(queries.size(Channel.WORDS))[:, None] + np.zeros_like(words),
     }
     copied = np.minimum(words, np.maximum(title, errors)) >= _NEAR_COPY
-    restated = (echoed >= _RESTATED_TITLE) & (words >= _RESTATED_WORDS) & (corpus.lengths[2, rows] >= _FEWEST_TITLE_WORDS)
+    restated = (
+        (echoed >= _RESTATED_TITLE) & (words >= _RESTATED_WORDS) & (corpus.lengths[2, rows] >= _FEWEST_TITLE_WORDS)
+    )
     group_of = np.tile(np.arange(len(corpus), dtype=np.int32), (len(queries), 1))
     group_of[:, groups.rows] = oldest
     by_bm25 = _greatest(bm25, baseline) if baseline else rows[:, :0]
