@@ -7,6 +7,7 @@ from issuelens.application.roles.answer import answer_question
 from issuelens.application.roles.attention import find_attention, send_digest
 from issuelens.application.roles.criticals import find_criticals
 from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix
+from issuelens.application.roles.follow_up import follow_up
 from issuelens.application.roles.notify import send_notification
 from issuelens.application.roles.plan import plan_issue
 from issuelens.application.roles.search import search_issues
@@ -40,6 +41,7 @@ __all__ = [
     "find_attention",
     "find_criticals",
     "fix_issue",
+    "follow_up",
     "parse_issue",
     "pick_issue_to_fix",
     "plan_issue",

@@ -15,6 +15,7 @@ from tests.rigs.model_server import ModelServer
 
 POLICY, WORKFLOW = ".github/issuelens.yml", ".github/workflows/issue-loop.yml"
 HISTORY = ".github/workflows/issue-history.yml"
+FOLLOW_UP = ".github/workflows/issue-follow-up.yml"
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def init(clone, capsys):
 
 def test_from_nothing_to_a_workflow_and_a_valid_policy(clone, github, capsys):
     assert main(["init", "--action", "acme/lens@abc123"]) == 0
-    for workflow in (WORKFLOW, HISTORY):
+    for workflow in (WORKFLOW, HISTORY, FOLLOW_UP):
         assert "uses: acme/lens/.github/actions/issuelens@abc123" in (clone / workflow).read_text()
     assert main(["config", "check"]) == 0
     assert "issuelens doctor acme/widgets" in capsys.readouterr().out
@@ -69,7 +70,15 @@ def test_nothing_is_overwritten_or_doubled(init, clone, mine):
 
 def test_a_policy_that_is_only_on_github_is_kept(init, repo):
     repo.commit({POLICY: "not: valid"})
-    assert init()["written"] == [WORKFLOW, HISTORY]
+    assert init()["written"] == [WORKFLOW, HISTORY, FOLLOW_UP]
+
+
+def test_an_older_set_up_gains_the_schedule_once_policy_asks_for_follow_up(init, clone):
+    init()
+    (clone / FOLLOW_UP).unlink()
+    assert init()["written"] == []
+    (clone / POLICY).write_text("version: 1\nfollow_up:\n  label: needs-info\n")
+    assert init()["written"] == [FOLLOW_UP]
 
 
 def test_the_server_route_has_an_app_and_no_workflow(init):

@@ -62,6 +62,6 @@ def test_no_workflow_keeps_more_than_the_cache_memory_in_the_cache_that_forks_ca
     assert {step["with"]["path"] for step in caches} == {"${{ runner.temp }}/issuelens/cache-memory"}
 
 
-@pytest.mark.parametrize("name", ["issue-loop.yml", "issue-history.yml"])
+@pytest.mark.parametrize("name", ["issue-loop.yml", "issue-history.yml", "issue-follow-up.yml"])
 def test_an_example_is_the_template_that_init_writes(name):
     assert (ROOT / "examples/workflows" / name).read_text() == (ROOT / "src/issuelens/templates" / name).read_text()

@@ -3,7 +3,7 @@ description: Triage, plan or keep the team's wiki current, in the runner or thro
 
 inputs:
   request-type:
-    description: issue-loop, team-memory, task, attention, or sync (which keeps the runner's history in the cache).
+    description: issue-loop, team-memory, task, attention, follow-up, or sync (which keeps the runner's history in the cache).
     required: true
   input:
     description: The task, at most 64 KiB. It is trusted, so never put an issue's or a comment's text into it.

@@ -11,13 +11,13 @@ from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import Conflict, NotFound
 from issuelens.domain.events.queue import QueueItem
 from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.proposals import Proposal, Review
+from issuelens.domain.proposals import CLOSING, Proposal, Review
 from issuelens.domain.runs import Receipted, Reviewed, RunSummary, Settled, status_after
 from issuelens.ports.queue import Queue
 from issuelens.ports.store import RunLog
 
 JOBS_SEARCHED = 10_000
-_ONE_FOR_AN_ISSUE = ("triage", "plan")
+_ONE_FOR_AN_ISSUE = ("triage", "plan", CLOSING)
 """Each proposal of these roles is a whole verdict on its issue, so a newer one outdates it."""
 
 

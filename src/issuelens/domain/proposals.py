@@ -14,6 +14,8 @@ UNDO = "undo"
 """The role that reverses a run."""
 ACKNOWLEDGE = "acknowledge"
 """The role that says that work has begun, which is no use if it comes late."""
+CLOSING = "closing"
+"""The role that proposes to close an issue."""
 R = TypeVar("R")
 
 

@@ -3,7 +3,7 @@ name: IssueLens
 
 on:
   issues:
-    types: [opened, reopened]
+    types: [opened, reopened, edited] # a reporter's edit may answer our question
   issue_comment: # zizmor: ignore[dangerous-triggers] nothing is checked out, and no comment meets a shell
     types: [created, edited]
   workflow_dispatch:

@@ -149,6 +149,9 @@ def expected_kind(name, payload):
         return "push" if payload["ref"] == f"refs/heads/{payload['repository']['default_branch']}" else None
     if name not in ("issues", "issue_comment") or "pull_request" in payload["issue"]:
         return None
+    issue = payload["issue"]
+    if payload["action"] == "edited" and issue["labels"] and payload["sender"]["login"] == issue["user"]["login"]:
+        return "event"
     return (KINDS if name == "issues" else {"created": "event", "edited": "event"}).get(payload["action"])
 
 

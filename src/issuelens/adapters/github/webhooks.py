@@ -76,13 +76,18 @@ def _issues(body: bytes | bytearray) -> Delivery:
         return Delivery()
     event = _decoded(body, _IssueEvent)
     issue = event.value()
+    watches = (Watch.of(issue.repository, "issues"),)
+    if issue.is_pull_request:
+        return Delivery(watches)
+    if action == "edited" and (answer := deliveries.edit_job(issue, event.actor)):
+        return Delivery(watches, answer, for_history=deliveries.change_job(issue))
     if action == "opened":
         job = deliveries.opening_job(issue)
     elif action == "reopened":
         job = deliveries.reopening_job(issue, event.actor, issue.updated_at)
     else:
         job = deliveries.change_job(issue) if action in _CHANGES else deliveries.removal_job(issue)
-    return Delivery((Watch.of(issue.repository, "issues"),), None if issue.is_pull_request else job)
+    return Delivery(watches, job)
 
 
 def _issue_comment(body: bytes | bytearray) -> Delivery:

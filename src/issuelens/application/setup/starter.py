@@ -47,9 +47,15 @@ limits:
   skip_labels: {_names(filter(_HANDS_OFF.search, survey.labels))}
   skip_authors: []
 
-  # Kinds of write that wait for a maintainer, or are off: label, assign, comment, react, wiki.
+  # Kinds of write that wait for a maintainer, or are off: label, assign, comment, close, react, wiki.
   review: []
   disable: []
+
+# Ask reporters for what is missing, remind them once, and then propose closing. The label must exist.
+# follow_up:
+#   label: needs-info
+#   remind_after_days: 14
+#   propose_closing_after_days: 30
 
 # Your own criteria, in Markdown. With no model to read such a file, that capability only suggests.
 # The others are assignment, duplicate_detection, criticality, planning, notification_content and team_memory.

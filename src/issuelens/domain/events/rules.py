@@ -7,6 +7,7 @@ from msgspec import Struct
 from issuelens.domain.chat.commands import Command, CommandName, parse_command
 from issuelens.domain.errors import Refused
 from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.follow_up.waiting import Wait
 from issuelens.domain.grants import Requester
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.plan.verdict import TITLES
@@ -27,6 +28,8 @@ class EventWork(Struct, frozen=True):
     """None when it takes judgement."""
     requester: Requester
     comment_id: int | None = None
+    ends: Wait | None = None
+    """The wait for the reporter, if this is their answer."""
 
 
 class LoopVerdict(Struct, frozen=True):
@@ -34,7 +37,9 @@ class LoopVerdict(Struct, frozen=True):
     reason: str
 
 
-def route(trigger: Trigger, repository: Repository, state: IssueState, *, by_maintainer: bool) -> EventWork:
+def route(
+    trigger: Trigger, repository: Repository, state: IssueState, *, by_maintainer: bool, wait: Wait | None = None
+) -> EventWork:
     """Raises `Refused` with the reason for no action. `by_maintainer` is about the event's comment."""
     issue = state.issue
     if issue.is_pull_request:
@@ -46,13 +51,19 @@ def route(trigger: Trigger, repository: Repository, state: IssueState, *, by_mai
     if trigger.is_manual:
         return EventWork(None, Requester("event", trigger.actor_login))
     if trigger.is_comment:
-        return _route_comment(trigger, state, by_maintainer)
+        return _route_comment(trigger, state, by_maintainer, wait)
     if issue.state == "closed":
         raise Refused("the issue is closed")
     if trigger.event_action == "opened":
         if is_triaged(issue, state.timeline, state.identity):
             raise Refused("the issue has been triaged")
         return EventWork("triage", Requester("event", trigger.actor_login, occasion="opened"))
+    if trigger.is_edit:
+        if not (wait and wait.is_reporter(trigger.actor_login)):
+            raise Refused("an edit counts only from a reporter whom the issue waits for")
+        _require_news(state)
+        occasion = f"edited:{issue.fingerprint}:{wait.labelled_at.timestamp():.0f}"
+        return EventWork("triage", Requester("event", trigger.actor_login, occasion=occasion), ends=wait)
     if not (reopenings := state.timeline.events_of("reopened")):
         raise Refused("the issue was never reopened")
     return EventWork(None, Requester("event", trigger.actor_login, occasion=f"reopened:{reopenings[-1].id}"))
@@ -62,7 +73,7 @@ def has_plan(state: IssueState) -> bool:
     return any(each.stamp.kind in _PLAN for each in state.ours())
 
 
-def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool) -> EventWork:
+def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool, wait: Wait | None) -> EventWork:
     comment = comment_of(trigger, state)
     if comment is None:
         raise Refused("the comment is not on this issue any more")
@@ -81,11 +92,15 @@ def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool) -> 
         return _commanded(command, comment, state)
     if state.issue.state == "closed":
         raise Refused("the issue is closed")
+    _require_news(state)
+    requester = Requester("event", login, occasion=f"comment:{comment.id}:{digest(comment.body)}")
+    ends = wait if wait and wait.is_a_reply(comment) else None
+    return EventWork("triage" if ends else None, requester, comment.id, ends)
+
+
+def _require_news(state: IssueState) -> None:
     if state.what_people_said() in {each.stamp.basis for each in state.ours()}:
         raise Refused("nobody has said anything since our last answer")
-    return EventWork(
-        None, Requester("event", login, occasion=f"comment:{comment.id}:{digest(comment.body)}"), comment.id
-    )
 
 
 def _commanded(command: Command, comment: Comment, state: IssueState) -> EventWork:

@@ -74,6 +74,10 @@ class CatchUp(_Task, frozen=True, tag="catch-up"):
     watch: Watch
 
 
+class FollowUpRound(_Task, frozen=True, tag="follow-up"):
+    repository: str
+
+
 class WriteApproved(_Task, frozen=True, tag="approval"):
     run_id: str
     is_last: bool
@@ -94,6 +98,7 @@ Task = (
     | ReadPush
     | RecordMerge
     | CatchUp
+    | FollowUpRound
 )
 
 
@@ -104,7 +109,7 @@ class Delivery(Struct, frozen=True):
     departed: tuple[str, ...] = ()
     """Repositories that will send no more events."""
     for_history: QueueItem | None = None
-    """Keeps a comment in the mirror, whether or not it calls for a job."""
+    """Keeps a comment or an edit in the mirror, whether or not it calls for a job."""
 
 
 def opening_job(issue: Issue) -> QueueItem:
@@ -114,6 +119,13 @@ def opening_job(issue: Issue) -> QueueItem:
 
 def reopening_job(issue: Issue, actor: str, occasion: object) -> QueueItem:
     return _event_job(_on_issue(issue, "reopened", actor), "reopened", occasion, series="reopened")
+
+
+def edit_job(issue: Issue, actor: str) -> QueueItem | None:
+    """Only a reporter's edit can be an answer, and only an issue with a label can be waiting for one."""
+    if not (issue.labels and issue.state == "open" and actor == issue.author.login):
+        return None
+    return _event_job(_on_issue(issue, "edited", actor), "edited", issue.activity, series="edited")
 
 
 def comment_job(issue: IssueRef, comment: Comment, editor: str | None = None) -> QueueItem | None:
@@ -158,6 +170,11 @@ def merge_job(merge: RecordMerge, wiki: str) -> QueueItem:
 def catch_up_job(watch: Watch, occasion: object) -> QueueItem:
     key = f"{watch.repository}:missed"
     return CatchUp(watch).job(watch.feed, occasion, key=key, subject=watch.repository, series=watch.feed)
+
+
+def follow_up_job(repository: str, occasion: object) -> QueueItem:
+    key = f"{repository.lower()}:follow-up"
+    return FollowUpRound(repository).job(occasion, key=key, subject=repository, series="follow-up")
 
 
 def approval_job(task: WriteApproved, subject: str) -> QueueItem:

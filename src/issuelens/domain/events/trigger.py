@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from issuelens.domain.refs import IssueRef, parse_repository
 from issuelens.domain.tracker.issues import Comment
 
-EVENT_ACTIONS = {"issues": ("opened", "reopened"), "issue_comment": ("created", "edited")}
+EVENT_ACTIONS = {"issues": ("opened", "reopened", "edited"), "issue_comment": ("created", "edited")}
 
 
 class Trigger(Struct, frozen=True, kw_only=True):

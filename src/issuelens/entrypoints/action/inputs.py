@@ -25,7 +25,7 @@ _Directory = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*\Z")]
 _FOUNDRY = re.compile(r"(https://[a-z0-9.-]+\.services\.ai\.azure\.com(:443)?|http://127\.0\.0\.1:\d+)", re.IGNORECASE)
 _HOLD_JSON = ("source-repositories", "workflow-inputs")
 _EXPECTED = {
-    "request-type": "issue-loop, team-memory, task, sync or attention",
+    "request-type": "issue-loop, team-memory, task, sync, attention or follow-up",
     "digest": "email or teams",
     "output-mode": "hybrid, activity or quiet",
     "summary-mode": "full, status or none",
@@ -41,7 +41,7 @@ _EXPECTED = {
 
 
 class Inputs(Struct, frozen=True, kw_only=True, rename="kebab"):
-    request_type: Literal["issue-loop", "team-memory", "task", "sync", "attention"]
+    request_type: Literal["issue-loop", "team-memory", "task", "sync", "attention", "follow-up"]
     input: str = ""
     digest: Literal["email", "teams"] | None = None
     issue_number: _Number | None = None
@@ -103,6 +103,8 @@ class Inputs(Struct, frozen=True, kw_only=True, rename="kebab"):
             raise InvalidInput("`request-type: sync` keeps the runner's history, and an agent has its own; remove it.")
         if self.request_type == "attention":
             raise InvalidInput("`request-type: attention` works in the runner; ask an agent with `request-type: task`.")
+        if self.request_type == "follow-up":
+            raise InvalidInput("`request-type: follow-up` works in the runner; remove `agent-url` from that step.")
         if url.username is not None:
             raise InvalidInput("`agent-url` holds a user name; take it out, and use `agent-token`.")
         if any(azure) if self.agent_token else not all(azure):

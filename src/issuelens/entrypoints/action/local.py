@@ -10,6 +10,7 @@ from issuelens.application.events.issue_loop import unanswered_commands
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.attention import find_attention, send_digest
+from issuelens.application.roles.follow_up import follow_up
 from issuelens.domain.attention.report import attention_markdown
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.messages import Channel
@@ -53,6 +54,8 @@ async def work_here(
             if inputs.request_type == "sync":
                 return ActionOutcome(status.summary)
             return await _attention(lens, repository.name, Requester("user", workflow.actor), inputs.digest)
+        if inputs.request_type == "follow-up":
+            return await _follow_up(lens, workflow.repository, console)
         if work.trigger:
             requests = [Request(event=each) for each in await _with_unanswered(lens, work.trigger)]
         else:
@@ -67,6 +70,20 @@ async def _attention(lens: IssueLens, repository: str, requester: Requester, dig
     return ActionOutcome(
         attention_markdown(report), errors=[f"The digest may not have been sent: {why}" for why in unsent]
     )
+
+
+async def _follow_up(lens: IssueLens, repository: str, console: Console) -> ActionOutcome:
+    """A runner has no inbox, so the summary is where a closing is proposed."""
+    result = await follow_up(lens, repository, Requester("event"), apply=True, watch=partial(_show, console))
+    lines, errors = [], list(result.errors)
+    for step in result.steps:
+        errors += [each.message for each in step.receipts if each.failed]
+        pairs = list(zip(step.proposal.effects, step.receipts, strict=True))
+        written = ", ".join(effect.summary for effect, receipt in pairs if receipt.changed) or "nothing written"
+        if any(effect.kind == "close" for effect, _ in pairs):
+            written = f"**closing is proposed.** {step.proposal.answer} Close it by hand, or take the label off"
+        lines.append(f"- {step.proposal.subject}: {written}.")
+    return ActionOutcome("\n\n".join([result.summary, "\n".join(lines)]).strip(), errors=errors)
 
 
 def _is_by_hand(inputs: Inputs, workflow: runner.Workflow) -> bool:

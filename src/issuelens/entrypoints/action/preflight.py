@@ -13,7 +13,7 @@ from issuelens.entrypoints.action.workflow import Event, Workflow
 
 def preflight(inputs: Inputs, workflow: Workflow) -> ActionRequest | SkipReason:
     match inputs.request_type:
-        case "sync" | "attention":
+        case "sync" | "attention" | "follow-up":
             return ActionRequest(workflow.repository)
         case "task":
             return ActionRequest(
@@ -33,7 +33,10 @@ def preflight(inputs: Inputs, workflow: Workflow) -> ActionRequest | SkipReason:
 def _reason_to_skip(name: str, event: Event) -> SkipReason | None:
     on_pull_request = event.issue.pull_request is not None
     if name == "issues":
-        if event.action not in EVENT_ACTIONS[name]:
+        by_reporter = event.issue.user and event.issue.user.login == event.sender.login
+        if event.action not in EVENT_ACTIONS[name] or (
+            event.action == "edited" and not (by_reporter and event.issue.labels)
+        ):
             return "unsupported_issue_action"
         return "pull_request_issue" if on_pull_request else None
     if name == "issue_comment":

@@ -79,6 +79,7 @@ class Item(Struct, frozen=True):
     user: Account | None = None
     author_association: str | None = None
     pull_request: dict[str, object] | None = None
+    labels: tuple[object, ...] = ()
     merged: bool | None = None
 
 

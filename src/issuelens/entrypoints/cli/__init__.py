@@ -19,6 +19,7 @@ _COMMANDS = {
     "plan": ("plan:plan", "Write an action plan and a design for an issue, or revise them."),
     "criticals": ("criticals:criticals", "Report a repository's blocking, regressed and hot issues."),
     "attention": ("week:attention", "Say whose turn it is on each open issue, or send that as a digest."),
+    "follow-up": ("backlog:follow_up", "Remind reporters whom an issue waits for, and then propose closing it."),
     "search": ("week:search", "Find and count issues, with GitHub's qualifiers."),
     "serve": ("serve:serve", "Answer GitHub's webhooks, /invocations and /responses."),
     "chat": ("chat:chat", "Talk to a running service."),

@@ -13,7 +13,7 @@ from issuelens.application.reading.policy import Policy
 from issuelens.application.setup.starter import starter_policy
 from issuelens.application.setup.survey import survey
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME
+from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME, MAX_CONFIG_BYTES
 from issuelens.domain.refs import REPOSITORY, parse_repository, same_name
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.checkout import checkout_at, own_source
@@ -25,8 +25,10 @@ from issuelens.entrypoints.wiring.addresses import checked_url
 _POLICY = f"{CONFIG_FOLDER}/{CONFIG_NAME}"
 _WORKFLOW = f"{CONFIG_FOLDER}/workflows/issue-loop.yml"
 _HISTORY = f"{CONFIG_FOLDER}/workflows/issue-history.yml"
+_FOLLOW_UP = f"{CONFIG_FOLDER}/workflows/issue-follow-up.yml"
 _PLACEHOLDER = "OWNER/issuelens/.github/actions/issuelens@REF"
 _RUNS_THE_LOOP = re.compile(rb"""^\s*request-type:\s*["']?issue-loop""", re.MULTILINE)
+_TURNS_FOLLOW_UP_ON = re.compile(rb"^follow_up:", re.MULTILINE)
 _MAX_WORKFLOW_BYTES = 512 * 1024
 
 
@@ -69,6 +71,7 @@ async def init(
         _offer_app(app, permissions_for(wiki=wiki, fixes=fixes), container.github_client().server_url, outcome)
     elif existing := _workflow_in(here.root):
         outcome.kept.append(existing)  # a second one would answer each issue again
+        _add_follow_up(here.root, existing, action or own_source(), outcome)
     else:
         _add_workflows(here.root, action or own_source(), outcome)
     if outcome.written:
@@ -110,12 +113,22 @@ def _add_workflows(root: Path, source: str | None, outcome: InitOutcome) -> None
     if not _create(root, _WORKFLOW, _from_template(_WORKFLOW, source), outcome):
         outcome.next_steps.append(f"{_WORKFLOW} does not run IssueLens; rename it, and run this again.")
         return
-    _create(root, _HISTORY, _from_template(_HISTORY, source), outcome)
+    for scheduled in (_HISTORY, _FOLLOW_UP):
+        _create(root, scheduled, _from_template(scheduled, source), outcome)
     outcome.next_steps.append(
         f"The workflows run {source}, which this repository must be able to read."
         if source
         else "In the workflows, replace OWNER and REF with where IssueLens is kept, and a commit."
     )
+
+
+def _add_follow_up(root: Path, loop: str, source: str | None, outcome: InitOutcome) -> None:
+    """For a repository that was set up before its policy turned the loop for missing information on."""
+    if not ((policy := _policy_in(root)) and _TURNS_FOLLOW_UP_ON.search(read_up_to(root / policy, MAX_CONFIG_BYTES))):
+        return
+    if _create(root, _FOLLOW_UP, _from_template(_FOLLOW_UP, source), outcome):
+        outcome.next_steps.append(f"Check that {_FOLLOW_UP} `uses` the same commit of IssueLens as {loop}.")
+        outcome.next_steps.append(f"In {loop}, make sure that `edited` is among the `types` of `issues`.")
 
 
 def _from_template(workflow: str, source: str | None) -> str:

@@ -18,12 +18,14 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
+from issuelens.application.roles.follow_up.answered import propose_after_answer
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, Misconfigured, Refused, Unauthenticated
 from issuelens.domain.events.rules import EventWork, LoopVerdict, comment_of, route
 from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.follow_up.waiting import wait_in
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Proposal
@@ -59,8 +61,9 @@ async def decide(
         snapshot = await _read(lens, trigger.issue)
         repository, state = snapshot.repository, snapshot.state
         by_maintainer = await _is_by_maintainer(lens, trigger, state)
+        wait = wait_in(state, snapshot.policy.config.follow_up)
         # In a thread: a comment that is crafted to be slow to parse must not stall other requests.
-        work = await asyncio.to_thread(route, trigger, repository, state, by_maintainer=by_maintainer)
+        work = await asyncio.to_thread(route, trigger, repository, state, by_maintainer=by_maintainer, wait=wait)
         # A second delivery waits here, and then finds the first one's run.
         occasion = work.requester.occasion
         async with lens.ports.turns.lease(f"{state.issue.ref.key} {occasion}") if occasion else nullcontext():
@@ -137,6 +140,8 @@ async def _propose(
         cause = state.issue if trigger.event_action == "opened" else comment_of(trigger, state)
         occasion = f"{issue.key} {requester.occasion or now()}"
         await allowances.admit(occasion, issue.repository, author, commanded=commanded, cause=cause)
+    if work.ends:
+        return await propose_after_answer(lens, snapshot, work.ends, requester, watch)
     name = work.name
     if name is None:
         job, grant = JudgeEventJob(issue, trigger, state), Grant.on_issue(requester, issue, ())

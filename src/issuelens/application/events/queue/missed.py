@@ -1,5 +1,6 @@
 """Finds the events that never arrived, since GitHub sends none twice by itself."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -7,10 +8,12 @@ from issuelens.application.events.issue_loop.deciding import COMMANDS_EXPIRE_AFT
 from issuelens.application.events.queue.intake import Intake
 from issuelens.application.events.queue.merges import merge_jobs
 from issuelens.application.reading.paging import items
+from issuelens.application.reading.policy import load_policy
 from issuelens.domain.clock import now
 from issuelens.domain.errors import NotFound
 from issuelens.domain.events.queue import QueueItem
-from issuelens.domain.events.tasks import Watch, comment_job, opening_job, reopening_job
+from issuelens.domain.events.tasks import Watch, comment_job, follow_up_job, opening_job, reopening_job
+from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.ports.tracker import IssueFeed, TrackerReader
 
@@ -34,6 +37,9 @@ async def catch_up(intake: Intake, watch: Watch) -> str:
     for job in jobs:  # one by one, so that no delivery waits behind them
         await intake.jobs.submit([job])
     await intake.watchlist.advance(watch, started - _OVERLAP)
+    with suppress(InvalidFile):  # each event on an issue reports an invalid policy already
+        if watch.feed == "issues" and (await load_policy(tracker, repository.name)).config.follow_up.label:
+            await intake.jobs.submit([follow_up_job(repository.name, started)])
     return f"Checked {len(jobs)} events."
 
 

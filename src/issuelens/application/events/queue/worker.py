@@ -13,6 +13,7 @@ from issuelens.application.events.issue_loop import decide, finish
 from issuelens.application.events.queue.intake import Intake
 from issuelens.application.events.queue.merges import merge_jobs
 from issuelens.application.events.queue.missed import catch_up
+from issuelens.application.roles.follow_up import follow_up
 from issuelens.application.roles.team_memory.discovery import discover_push
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.roles.team_memory.maintain import maintain
@@ -24,6 +25,7 @@ from issuelens.domain.events.tasks import (
     AnswerEvent,
     CatchUp,
     CollectWorker,
+    FollowUpRound,
     ForgetIssue,
     ReadPush,
     RecordMerge,
@@ -97,6 +99,9 @@ class _Attempt:
                 return await self._record(task)
             case CatchUp(watch):
                 return self._job.done(await catch_up(self._intake, watch))
+            case FollowUpRound(repository):  # whatever fails in it is due again in the next round
+                result = await follow_up(self._lens, repository, Requester("event"), apply=True)
+                return self._job.done(" ".join([result.summary, *result.errors]))
             case ReadPush(push, actor):
                 merges = await discover_push(tracker, push)
                 await self._intake.jobs.submit(await merge_jobs(tracker, merges.source.name, merges.pulls, actor))

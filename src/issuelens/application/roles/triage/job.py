@@ -17,6 +17,7 @@ from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.triage.choices import choose_assignees, suggested_for_review
+from issuelens.application.roles.triage.enquiry import read_enquiry
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
@@ -74,19 +75,24 @@ class TriageJob(IssueJob):
         files = await files_named_in(context, state.issue) if needs_files else {}
         async with together() as group:
             briefing = group.create_task(self._briefing(context, snapshot, files))
+            asking = group.create_task(read_enquiry(context, snapshot, kinds))
             evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
-        if kinds and not (self._is_instructed or evidence.customs.words_typed_in(state.issue)):
+        enquiry, is_blank = asking.result(), not (self._is_instructed or evidence.customs.words_typed_in(state.issue))
+        if kinds and is_blank and not enquiry.question:
             return Draft(
                 answer=f"{self.issue} was not triaged: it says nothing yet.", report=triage_report(evidence, [])
             )
-        answered = await self._ask(context, evidence, kinds, briefing.result())
+        if kinds and is_blank:  # there is nothing to judge, and only the question to ask
+            answered: TriageVerdict | None = TriageVerdict()
+        else:
+            answered = await self._ask(context, evidence, kinds, briefing.result(), enquiry.sections)
         by_model, model_failed = answered is not None, answered is None and context.ports.model is not None
         verdict = answered or self._from_history(context, evidence, model_failed)
         evidence = await with_issues_seen(context, evidence, verdict.matches, context.issues_read)
         matches = await self._matches(context, verdict, evidence)
         overruled = overruled_matches(verdict.matches, matches)
-        verdict = replace(verdict, analysis=without_claims(verdict.analysis, overruled))
+        verdict = enquiry.added_to(replace(verdict, analysis=without_claims(verdict.analysis, overruled)), matches)
         if concern := concern_of(verdict, evidence, repository) if kinds else None:
             matches = []
             context.progress(NOTICES[concern])
@@ -94,6 +100,7 @@ class TriageJob(IssueJob):
         effects = await self._effects(context, verdict, [] if only_suggested else matches, evidence, kinds)
         if not by_model:
             effects += await suggested_for_review(context, self.issue, evidence, kinds, effects)
+        effects = enquiry.labelled(self.issue, effects, verdict.question, state, context.grant.requester)
         if concern:
             reply = reply_to(concern, self.issue, self.command) if "comment" in kinds else None
             effects = in_confidence(concern, effects, reply, verdict, context.grant.requester)
@@ -139,13 +146,18 @@ class TriageJob(IssueJob):
         return illustrated, [*source.result(), *memory.result()]
 
     async def _ask(
-        self, context: Context, evidence: TriageEvidence, kinds: Collection[EffectKind], briefing: _Briefing | None
+        self,
+        context: Context,
+        evidence: TriageEvidence,
+        kinds: Collection[EffectKind],
+        briefing: _Briefing | None,
+        forms: Sequence[Section],
     ) -> TriageVerdict | None:
         """None if history must decide: there is no model, or it has a fault that trying again would not mend."""
         if briefing is None:
             return None
         job, background = briefing
-        sections, tools = [*triage_sections(evidence, kinds), *background], read_tools(context, INVESTIGATION)
+        sections, tools = [*triage_sections(evidence, kinds), *forms, *background], read_tools(context, INVESTIGATION)
         names = triage_names(evidence, kinds, job.guidance)
         try:
             return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)

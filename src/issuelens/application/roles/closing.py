@@ -1,0 +1,66 @@
+"""Puts the closing of one issue before a maintainer. The sweep and the follow-up both end here."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from issuelens.application.context import Context
+from issuelens.application.dockets import dockets_of
+from issuelens.application.exchange import Applied
+from issuelens.application.job import Draft, IssueJob
+from issuelens.application.lens import IssueLens
+from issuelens.application.reading.people import with_corrections
+from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.application.run import Watcher
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.notify.layout import as_text
+from issuelens.domain.proposals import CLOSING
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.sweep.findings import Finding
+
+
+@dataclass(frozen=True)
+class ClosingJob(IssueJob):
+    role = CLOSING
+    finding: Finding
+
+    async def draft(self, context: Context) -> Draft:
+        state = await with_corrections(context.ports, self.issue, (await self.open(context)).state)
+        issue, finding = state.issue, self.finding
+        context.set_title(issue.title)
+        close, comment = finding.effects(self.issue, issue.activity)
+        objection = "it is locked" if issue.locked else close.objection(state, context.grant.requester)
+        if issue.updated_at > finding.updated_at:
+            objection = objection or "it has had new activity"
+        if objection:
+            return Draft(answer=f"Closing {self.issue} is not proposed: {objection}.")
+        # Not even a command releases it, since whoever gave that has not seen this issue.
+        return Draft(answer=as_text(finding.why), effects=[replace(close, for_review=True), comment], report=finding)
+
+
+async def propose_closing(
+    lens: IssueLens,
+    repository: str,
+    finding: Finding,
+    requester: Requester,
+    *,
+    apply: bool,
+    snapshot: IssueSnapshot | None = None,
+    watch: Watcher | None = None,
+) -> Applied:
+    """Applying it only puts it into the inbox."""
+    issue = IssueRef(repository, finding.number)
+    grant = Grant.on_issue(requester, issue, ("close", "comment"))
+    proposal = await lens.propose(ClosingJob(issue, finding, snapshot=snapshot), grant, watch=watch)
+    return Applied(proposal, await lens.apply(proposal, watch=watch) if apply else [])
+
+
+async def was_put_to_a_maintainer(lens: IssueLens, repository: str, finding: Finding) -> bool:
+    """Whether it waits in the inbox, or was dismissed from there, and nothing has happened on the issue since."""
+    runs = await lens.ports.runs.recent(subject=str(IssueRef(repository, finding.number)))
+    for docket in await dockets_of(lens.ports.runs, [each for each in runs if each.role == CLOSING]):
+        earlier = docket.proposal.report_as(Finding)
+        is_current = earlier and earlier.updated_at >= finding.updated_at and earlier.original == finding.original
+        if docket.was_held and is_current:
+            return True
+    return False

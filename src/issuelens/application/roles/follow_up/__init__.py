@@ -1,0 +1,139 @@
+"""The follow-up role: one round over the issues that wait for their reporter."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+from issuelens.application.context import Context
+from issuelens.application.dockets import dockets_of
+from issuelens.application.exchange import Applied
+from issuelens.application.job import Draft, IssueJob
+from issuelens.application.lens import IssueLens
+from issuelens.application.reading.paging import items
+from issuelens.application.reading.people import with_corrections
+from issuelens.application.reading.policy import load_policy
+from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
+from issuelens.application.roles.closing import propose_closing, was_put_to_a_maintainer
+from issuelens.application.roles.follow_up.answered import AnsweredJob, propose_after_answer
+from issuelens.application.run import Watcher
+from issuelens.domain.attention.report import duration
+from issuelens.domain.clock import now
+from issuelens.domain.effects.issue import PostComment
+from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound
+from issuelens.domain.follow_up.waiting import REMINDER_TEXT, Wait, wait_in
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.proposals import Proposal
+from issuelens.domain.refs import has_name
+from issuelens.domain.sweep.findings import Finding
+
+MOST_IN_A_ROUND = 30
+"""So that turning the loop on over an old backlog does not flood anyone. The next round goes on."""
+
+
+@dataclass
+class FollowUpResult:
+    label: str | None
+    """None if the loop is off."""
+    waiting: int = 0
+    steps: list[Applied] = field(default_factory=list)
+    """In a preview they have no receipts."""
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        if not self.label:
+            return "The loop for missing information is off; name a label as `follow_up.label` in policy."
+        more = " The rest is left to the next round." * (len(self.steps) >= MOST_IN_A_ROUND)
+        return f"Open issues labelled {self.label}: {self.waiting:,}. Something was due on {len(self.steps):,}.{more}"
+
+
+@dataclass(frozen=True)
+class ReminderJob(IssueJob):
+    role = "reminder"
+    wait: Wait = field(repr=False)
+
+    async def draft(self, context: Context) -> Draft:
+        issue = (await self.open(context)).state.issue
+        context.set_title(issue.title)
+        why = f"it has waited for {duration(now() - self.wait.since)}"
+        reminder = PostComment(self.issue, REMINDER_TEXT, self.wait.reminder_stamp, reason=why)
+        return Draft(
+            answer=f"A reminder is due: {why}.", effects=[reminder], fingerprints={self.issue.key: issue.fingerprint}
+        )
+
+
+async def follow_up(
+    lens: IssueLens, repository: str, requester: Requester, *, apply: bool = False, watch: Watcher | None = None
+) -> FollowUpResult:
+    """Reminds, proposes closing, and acts on replies whose event was missed. Safe to repeat."""
+    tracker = lens.ports.tracker
+    policy = await load_policy(tracker, repository)
+    result = FollowUpResult(policy.config.follow_up.label)
+    if not result.label or (home := await tracker.repository(repository)).archived:
+        return result
+    waiting = [
+        each
+        async for each in items(partial(tracker.list_issues, home.name, state="open"))
+        if has_name(each.labels, result.label) and not (each.is_pull_request or each.locked)
+        if not policy.limits.reason_to_skip(each)
+    ]
+    result.waiting = len(waiting)
+    for issue in waiting:
+        try:
+            if step := await _step(lens, await read_snapshot(tracker, issue.ref, home), requester, apply, watch):
+                result.steps.append(step)
+        except (Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound) as error:
+            result.errors.append(f"{issue.ref}: {error}")
+        if len(result.steps) >= MOST_IN_A_ROUND:
+            break
+    return result
+
+
+async def _step(
+    lens: IssueLens, snapshot: IssueSnapshot, requester: Requester, apply: bool, watch: Watcher | None
+) -> Applied | None:
+    policy, issue = snapshot.policy.config.follow_up, snapshot.state.issue
+    if (wait := wait_in(snapshot.state, policy)) is None:
+        return None
+    proposal: Proposal
+    match wait.due(policy, now()):
+        case "closing":
+            return await _closing(lens, snapshot, wait, requester, apply, watch)
+        case "triage" if not await _was_tried(lens, wait, AnsweredJob.role):
+            proposal = await propose_after_answer(lens, snapshot, wait, requester, watch)
+        case "reminder" if not await _was_tried(lens, wait, ReminderJob.role):
+            grant = Grant.on_issue(requester, issue.ref, ["comment"])
+            proposal = await lens.propose(ReminderJob(issue.ref, wait, snapshot=snapshot), grant, watch=watch)
+        case _:
+            return None
+    return Applied(proposal, await lens.apply(proposal, watch=watch) if apply else [])
+
+
+async def _closing(
+    lens: IssueLens, snapshot: IssueSnapshot, wait: Wait, requester: Requester, apply: bool, watch: Watcher | None
+) -> Applied | None:
+    issue = snapshot.state.issue
+    waited = duration(now() - wait.since)
+    why = f"It has been labelled {wait.label} for {waited}, and {issue.author.login} has not replied."
+    finding = Finding.about(issue, "abandoned", why)
+    close, _ = finding.effects(issue.ref, issue.activity)
+    state = await with_corrections(lens.ports, issue.ref, snapshot.state)
+    if close.objection(state, requester) or "close" in state.limits.disable:
+        return None
+    if await was_put_to_a_maintainer(lens, issue.repository, finding):
+        return None
+    return await propose_closing(
+        lens, issue.repository, finding, requester, apply=apply, snapshot=snapshot, watch=watch
+    )
+
+
+async def _was_tried(lens: IssueLens, wait: Wait, role: str) -> bool:
+    """What was held, rejected, refused or deleted leaves no trace on GitHub, and must not come back every round."""
+    since = reply.updated_at if (reply := wait.reply) else wait.labelled_at
+    runs = await lens.ports.runs.recent(subject=str(wait.state.issue.ref))
+    recent = [each for each in runs if each.role == role and each.started_at >= since]
+    return any(
+        (receipt := docket.receipts.get(effect.id)) and not receipt.failed
+        for docket in await dockets_of(lens.ports.runs, recent)
+        for effect in docket.proposal.effects[:1]
+        if role == ReminderJob.role or effect.kind == "end_waiting"
+    )
