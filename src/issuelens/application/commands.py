@@ -10,6 +10,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.acknowledge import acknowledged
 from issuelens.application.roles.fix import FixJob, carry_out, fix_enabled, fix_grant
+from issuelens.application.roles.plain import PLAIN_ROLES, apply_plain
 from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Watcher
@@ -24,7 +25,7 @@ from issuelens.domain.refs import IssueRef, parse_issue
 def require_available(lens: IssueLens, name: CommandName, issue: IssueRef) -> None:
     if name == "go" and not fix_enabled(lens.ports, issue.repository):
         raise Refused("`go` is reserved, and does nothing until the operator enables it for this repository")
-    if name not in ("triage", "retriage"):
+    if name in ("plan", "replan", "go"):
         lens.ports.model_for(f"`{name}`")
 
 
@@ -46,12 +47,15 @@ async def propose_command(
     require_available(lens, name, issue)
     job, grant = _job_for(name, issue, requester)
     job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
-    async with nullcontext() if preview else acknowledged(lens, issue, requester, comment_id, watch, snapshot):
+    is_silent = preview or not grant.kinds
+    async with nullcontext() if is_silent else acknowledged(lens, issue, requester, comment_id, watch, snapshot):
         return await lens.propose(job, grant, watch=watch)
 
 
 async def finish(lens: IssueLens, proposal: Proposal, *, watch: Watcher | None = None) -> list[Applied]:
     """`apply`, and for a fix that was handed to a workflow, the second round that collects it."""
+    if proposal.role in PLAIN_ROLES:
+        return [Applied(proposal, await apply_plain(lens, proposal, watch))]
     if proposal.role != FixJob.role:
         return [Applied(proposal, await lens.apply(proposal, watch=watch))]
     job = _fix_job(parse_issue(proposal.subject), proposal.grant.requester)
@@ -61,6 +65,9 @@ async def finish(lens: IssueLens, proposal: Proposal, *, watch: Watcher | None =
 def _job_for(name: CommandName, issue: IssueRef, requester: Requester) -> tuple[IssueJob, Grant]:
     if name == "go":
         return _fix_job(issue, requester), fix_grant(requester, issue)
+    if name == "duplicates":  # in a comment, a reply is the only way to answer
+        job = TriageJob(issue, guidance=requester.words, command=marker(requester))
+        return job, Grant.on_issue(requester, issue, ["comment"] if job.command else [])
     role, kinds = (PlanJob, PLAN_KINDS) if name in ("plan", "replan") else (TriageJob, TRIAGE_KINDS)
     return role(issue, guidance=requester.words, command=marker(requester)), Grant.on_issue(requester, issue, kinds)
 

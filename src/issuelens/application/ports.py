@@ -10,6 +10,7 @@ from issuelens.ports.images import Images
 from issuelens.ports.model import Model
 from issuelens.ports.notifier import Notifier
 from issuelens.ports.queue import Queue
+from issuelens.ports.records import Records
 from issuelens.ports.review import Scorecard
 from issuelens.ports.store import Allowances, Leases, RunLog
 from issuelens.ports.toolbox import Toolbox
@@ -32,6 +33,7 @@ class Ports:
     workshop: CodingPorts | None = None
     allowances: Allowances | None = None
     jobs: Queue | None = None
+    records: Records | None = None
 
     def require_coding(self) -> CodingPorts:
         if self.workshop is None:

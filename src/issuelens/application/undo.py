@@ -11,8 +11,10 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
+from issuelens.domain.effects.issue import OnIssue
 from issuelens.domain.fix.publication import as_published
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.proposals import UNDO, Proposal, Review
 
 
@@ -38,23 +40,38 @@ class UndoJob(Job):
 async def undo(
     lens: IssueLens, run_id: str, requester: Requester, *, watch: Watcher | None = None
 ) -> tuple[Proposal, list[Receipt]]:
-    docket = await docket_of(lens.ports.runs, run_id)
-    # What still waits for a decision can go on waiting, since nothing writes it unasked.
-    held = {each for each in docket.undecided if each in docket.receipts and docket.receipts[each].cause == "held"}
-    pending = [each for each in docket.unwritten if each not in held]
-    docket = await withdraw(lens.ports, docket, pending, requester.login, "the run was undone")
-    await end_jobs(lens.ports, docket.run.id)
-    original, receipts = docket.proposal, docket.receipts
-    changes = [
-        (effect, cast("Effect | None", as_published(effect, receipts.values()).inverse(receipt)))
-        for effect in reversed(original.effects)
-        if (receipt := receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")
-    ]
+    docket = await stop(lens, run_id, requester.login)
+    original, changes = docket.proposal, changes_in(docket)
     inverses = [inverse for _, inverse in changes if inverse]
     kinds, targets = {each.kind for each in inverses}, {each.target for each in inverses}
-    grant = Grant(requester, original.grant.readable, tuple(kinds), tuple(targets))
+    grant = Grant(asking_for(inverses, requester), original.grant.readable, tuple(kinds), tuple(targets))
     job = UndoJob(original, inverses, [effect for effect, inverse in changes if inverse is None])
     proposal = await lens.propose(job, grant, watch=watch)
     # Asking for an undo is a maintainer's approval of it.
     approval = Review(requester.login, approved=tuple(effect.id for effect in proposal.effects))
     return proposal, await lens.apply(proposal, review=approval, watch=watch)
+
+
+async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
+    """What still waits for a decision can go on waiting, since nothing writes it unasked."""
+    docket = await docket_of(lens.ports.runs, run_id)
+    held = {each for each in docket.undecided if each in docket.receipts and docket.receipts[each].cause == "held"}
+    pending = [each for each in docket.unwritten if each not in held]
+    docket = await withdraw(lens.ports, docket, pending, by, "the run was undone")
+    await end_jobs(lens.ports, docket.run.id)
+    return docket
+
+
+def changes_in(docket: Docket) -> list[tuple[Effect, Effect | None]]:
+    """What the run may have changed, last first, each with what reverses it."""
+    receipts = docket.receipts
+    return [
+        (effect, cast("Effect | None", as_published(effect, receipts.values()).inverse(receipt)))
+        for effect in reversed(docket.proposal.effects)
+        if (receipt := receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")
+    ]
+
+
+def asking_for(inverses: Sequence[Effect], requester: Requester) -> Requester:
+    """A label or an assignee that was removed comes back only at a maintainer's word, which an undo is."""
+    return requester.naming(name for each in inverses if isinstance(each, OnIssue) for _, name in each.picks)

@@ -1,8 +1,10 @@
 """Who asked for a job, and in what words."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from issuelens.domain.text.intent import asks_for, names
 
@@ -14,6 +16,10 @@ class Requester(Struct, frozen=True):
     """A maintainer's own words in this turn, without anything quoted or fenced. Empty for an event."""
     occasion: str = ""
     """Identifies the event or command behind it, so that a second delivery finds the first one's run."""
+
+    def naming(self, chosen: Iterable[str]) -> Self:
+        """As if they had asked for each. In backticks, a label such as `dry-run` is not read as a limit."""
+        return replace(self, words="\n".join([self.words, *(f"add `{name}`" for name in chosen)]).strip())
 
     def named(self, name: str) -> bool:
         return names(self.words, name)

@@ -12,16 +12,17 @@ from issuelens.application.commands import finish, propose_command
 from issuelens.application.events.issue_loop import decide
 from issuelens.application.exchange import Applied, Reply, Request
 from issuelens.application.lens import IssueLens
+from issuelens.application.roles.plain import propose_plain
 from issuelens.application.roles.team_memory.maintain import answer_workflow
 from issuelens.application.run import Watcher
 from issuelens.domain.attachments import UNKNOWN_ORIGIN
-from issuelens.domain.chat.commands import Command, command_in
+from issuelens.domain.chat.commands import COMMANDS_HELP, TAKE_NAMES, Command, command_in
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Refused
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.events.workflow_input import WorkflowMetadata, read_labelled
 from issuelens.domain.grants import Requester
 from issuelens.domain.prompts import size
-from issuelens.domain.refs import has_name, same_name
+from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.team_memory.requests import request_from_metadata
 from issuelens.domain.text.addresses import addresses_in
 
@@ -46,11 +47,16 @@ async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = 
                 raise InvalidInput("The request is empty; say what you want done.")
             turn = await asyncio.to_thread(Turn.of, lens, replace(request, text=text), watch)
     try:
-        if is_chat and (command := command_in(turn.words)):
+        if is_chat and (command := command_in(turn.words)) and not _leaves_the_choice(command, lens):
             return await run_command(turn, command)
     except Refused as refusal:
         return Reply(_no_action(str(refusal)), state=turn.request.state.after(turn.words))
     return await orchestrate(turn)
+
+
+def _leaves_the_choice(command: Command, lens: IssueLens) -> bool:
+    """`@issuelens label owner/repo#1` names no label, and so asks the model to choose."""
+    return command.name in TAKE_NAMES and not command.names and lens.ports.model is not None
 
 
 def checked_text(text: str) -> str:
@@ -81,12 +87,17 @@ def _no_action(reason: str) -> str:
 async def run_command(turn: Turn, command: Command) -> Reply:
     """Its issue is the one that the user names, or was just discussing."""
     lens, state = turn.lens, turn.request.state
+    if command.name == "help":
+        return Reply(COMMANDS_HELP, state=state.after(turn.words))
     issue = command.target_in_chat(state.targets, turn.scope.readable)
     if issue is None:
-        text = f"Which issue? Put it after the command: `@issuelens {command.name} owner/repo#123`."
+        given = " ".join([command.name, *(f'"{each}"' if " " in each else each for each in command.names)])
+        text = f"Which issue? Put it after the command: `@issuelens {given} owner/repo#123`."
         return Reply(text, state=state.after(turn.words))
     beside = replace(turn, words=command.guidance)
-    preview = command.name != "go" and beside.asks_for_preview
+    if command.is_plain:
+        return await _run_plain(turn, command, issue, beside.requester)
+    preview = command.name not in ("go", "duplicates") and beside.asks_for_preview
     beside = beside.as_if_applied() if preview else beside
     # A command publishes, so it is given nothing of unknown origin.
     earlier = [each.answer for each in state.results if same_name(each.subject, str(issue))]
@@ -111,3 +122,11 @@ async def run_command(turn: Turn, command: Command) -> Reply:
     done = StepResult(proposal.role, runs, remark, preview=preview)
     text = reply_text([done], lens.options)
     return Reply(text, done.runs, state.after(turn.words, [done.as_result()], [str(issue)]))
+
+
+async def _run_plain(turn: Turn, command: Command, issue: IssueRef, requester: Requester) -> Reply:
+    lens, state = turn.lens, turn.request.state
+    previews = [run for result in state.results for run in result.previews]
+    proposal = await propose_plain(lens, command, issue, requester, previews=previews, watch=turn.watch)
+    done = StepResult(proposal.role, await finish(lens, proposal, watch=turn.watch))
+    return Reply(reply_text([done], lens.options), done.runs, state.after(turn.words, targets=[str(issue)]))

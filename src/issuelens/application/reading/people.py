@@ -24,7 +24,7 @@ async def with_corrections(ports: Ports, ref: IssueRef, state: IssueState) -> Is
     """Adds those that only our own records show: rejections in review, and our comments that were deleted."""
     rejected = set(await ports.scorecard.rejected(ref) if ports.scorecard else ())
     runs = await ports.runs.recent(subject=str(ref), limit=_RUNS_SEARCHED)
-    triages = (run for run in runs if run.role == "triage" and run.status not in ("running", "proposed"))
+    triages = (run for run in runs if run.role in ("triage", "apply") and run.status not in ("running", "proposed"))
     for events in await all_of(ports.runs.events(run.id) for run in triages):
         for comment in _deleted(events, state):
             rejected |= {(DELETED, comment.stamp.kind), *comment.picks}

@@ -7,20 +7,31 @@ from typing import Literal, cast, get_args
 
 from msgspec import Struct
 
+from issuelens.domain.chat.arguments import Arguments, read_arguments
 from issuelens.domain.chat.scope import numbers_named_in
 from issuelens.domain.errors import Refused
 from issuelens.domain.refs import IssueRef, issues_named_in, repositories_named_in
 from issuelens.domain.text.quoting import read_message
 
-CommandName = Literal["triage", "retriage", "plan", "replan", "go"]
+WorkName = Literal["triage", "retriage", "plan", "replan", "go", "duplicates"]
+PlainName = Literal[
+    "label", "unlabel", "assign", "unassign", "type", "duplicate", "needs-info", "apply", "undo", "help"
+]
+CommandName = Literal[WorkName, PlainName]
 COMMANDS_HELP = """\
 | Command | Does |
 |---|---|
-| `@issuelens triage` | Labels, assigns and answers an issue |
-| `@issuelens retriage` | Does so again, from the current evidence |
-| `@issuelens plan` | Posts an action plan and a design specification |
-| `@issuelens replan` | Revises them |
-| `@issuelens go` | Drafts a fix, where the operator has enabled that |
+| `@issuelens triage`, `retriage` | Labels, assigns and answers an issue, from the current evidence |
+| `@issuelens apply` | Writes what the last triage held or suggested |
+| `@issuelens undo` | Reverses our last change to the issue |
+| `@issuelens label bug "good first issue"`, `unlabel` | Adds or removes labels |
+| `@issuelens assign LOGIN`, `unassign` | Adds or removes assignees; `me` is you |
+| `@issuelens type Bug` | Sets the issue's type |
+| `@issuelens needs-info` | Marks it as waiting for its reporter |
+| `@issuelens duplicates` | Looks for its duplicates |
+| `@issuelens duplicate #7` | Closes it as a duplicate of that issue |
+| `@issuelens plan`, `replan` | Posts or revises an action plan and a design specification. Needs a model |
+| `@issuelens go` | Drafts a fix, where the operator has enabled that. Needs a model |
 
 Write one in a comment on the issue, or in chat (`issuelens chat` or `/responses`) with the issue after it:
 `@issuelens triage owner/repo#123`."""
@@ -53,8 +64,9 @@ _SPOKEN_OF = re.compile(
     r"|\w+n['’]t (?:work|run|do)\b|(?:yet|later|tomorrow|means|fails|failed|command)\b)",
     re.IGNORECASE,
 )
-_ONLY_OUTRIGHT = {"go"}
+_ONLY_OUTRIGHT = {"go", "apply", "undo", "duplicate"}
 """Commands that cost too much to be taken from the middle of a clause, in whichever language it may be."""
+TAKE_NAMES = frozenset({"label", "unlabel", "assign", "unassign", "type"})
 _REACH = 200
 
 
@@ -63,6 +75,19 @@ class Command(Struct, frozen=True):
     guidance: str = ""
     """The rest of the person's own words."""
     next_word: str = ""
+    """Where its issue is named, if anywhere."""
+    names: tuple[str, ...] = ()
+    """The labels, people or type that a plain command gives, or a duplicate's original."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.name in get_args(PlainName)
+
+    def names_for(self, login: str) -> tuple[str, ...]:
+        """`login` is whom "me" stands for."""
+        if self.name not in ("assign", "unassign"):
+            return self.names
+        return tuple(login if each.lower() == "me" and login else each.removeprefix("@") for each in self.names)
 
     def target(self, home: str | None = None) -> IssueRef | None:
         """The issue written right after it. A bare `#5` belongs to `home`."""
@@ -88,23 +113,48 @@ def parse_command(markdown: str) -> Command | None:
 
 def command_in(words: str) -> Command | None:
     """Takes a person's own words. Raises `Refused` when they hold several commands."""
-    match list(islice(filter(_is_given, _COMMAND.finditer(words)), 2)):
+    match list(islice(filter(None, map(_read, filter(_is_given, _COMMAND.finditer(words)))), 2)):
         case []:
             return None
-        case [found]:
-            before, after = words[: found.start()], words[found.end() :]
-            next_word = _NEXT_WORD.match(after)
-            guidance = f"{before.rstrip(' ')} {after.lstrip(' ')}".strip()
-            return Command(cast(CommandName, found[1]), guidance, next_word[1] if next_word else "")
+        case [command]:
+            return command
         case _:
             raise Refused("there is more than one command; give one at a time")
+
+
+def _read(found: re.Match[str]) -> Command | None:
+    """None where a plain command's word begins a request in free text, as in "@issuelens label this as a bug"."""
+    name, words = cast(CommandName, found[1]), found.string
+    arguments: Arguments | None = None
+    if name == "duplicates" or name in get_args(PlainName):
+        arguments = read_arguments(words, found.end(), takes_names=name in TAKE_NAMES)
+        if arguments is None and name != "needs-info":  # which the question for the reporter may follow
+            return None
+    if arguments is None:
+        next_word = _NEXT_WORD.match(words, found.end())
+        arguments = Arguments(issues=(next_word[1],) if next_word else (), end=found.end())
+    names, issues = arguments.names, arguments.issues
+    if name == "duplicate" and issues:
+        original = _original_among(issues, words[found.end() : arguments.end])
+        names, issues = (original,), tuple(each for each in issues if each != original)
+    if len(issues) > 1:
+        return None
+    guidance = f"{words[: found.start()].rstrip(' ')} {words[arguments.end :].lstrip(' ')}".strip()
+    return Command(name, guidance, "".join(issues), names)
+
+
+def _original_among(issues: Sequence[str], text: str) -> str:
+    """Chat names the duplicate too: `duplicate owner/repo#9 of #7`, or `duplicate #7 on owner/repo#9`."""
+    after_of = [each for each in issues if re.search(rf"\bof\W+{re.escape(each)}(?!\d)", text)]
+    return next(iter(after_of or [each for each in issues if each.startswith("#")] or issues))
 
 
 def _is_given(found: re.Match[str]) -> bool:
     """Rather than forbidden, put off or talked about, as in "Please don't run @issuelens go yet"."""
     before = _WRAPPED.sub(r"\1 ", found.string[max(found.start() - _REACH, 0) : found.start()])
     sentence = _SENTENCE_END.split(before)[-1]
-    if _WITHHELD.search(sentence) or _SPOKEN_OF.match(found.string, found.end()):
+    # A label may be called "later". There, it is the form of the arguments that tells a command from talk.
+    if _WITHHELD.search(sentence) or (found[1] not in TAKE_NAMES and _SPOKEN_OF.match(found.string, found.end())):
         return False
     clause = _CLAUSE_END.split(sentence)[-1]
     may_follow_words = found[1] not in _ONLY_OUTRIGHT or MENTION in clause  # a second command makes it a refusal

@@ -104,13 +104,17 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
 class Removal(OnIssue, frozen=True):
     editable = NOT_EDITABLE
     needs_a_person = True
-    inverse = permanent
+
+    def inverse(self, receipt: Receipt) -> OnIssue | None:
+        """What an undo removed is not put back."""
+        return None
 
 
 class RemoveLabel(Removal, frozen=True, tag="remove_label"):
     kind, limit = "unlabel", "label"
     label: str
     added_at: datetime | None = None
+    """When we added it, for an undo. A person's own command has none."""
 
     @property
     def summary(self) -> str:
@@ -121,7 +125,10 @@ class RemoveLabel(Removal, frozen=True, tag="remove_label"):
         return [("label", self.label.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
-        return state.changed_since("labeled", "unlabeled", self.label, self.added_at)
+        return state.changed_since("labeled", "unlabeled", self.label, self.added_at) if self.added_at else None
+
+    def inverse(self, receipt: Receipt) -> AddLabel | None:
+        return None if self.added_at else AddLabel(self.issue, self.label)
 
     def is_done(self, state: IssueState) -> bool:
         return not has_name(state.issue.labels, self.label)
@@ -211,7 +218,10 @@ class Unassign(Removal, frozen=True, tag="unassign"):
         return [("owner", self.login.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
-        return state.changed_since("assigned", "unassigned", self.login, self.added_at)
+        return state.changed_since("assigned", "unassigned", self.login, self.added_at) if self.added_at else None
+
+    def inverse(self, receipt: Receipt) -> Assign | None:
+        return None if self.added_at else Assign(self.issue, self.login)
 
     def is_done(self, state: IssueState) -> bool:
         return not has_name(state.issue.assignees, self.login)

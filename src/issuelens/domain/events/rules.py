@@ -30,6 +30,8 @@ class EventWork(Struct, frozen=True):
     comment_id: int | None = None
     ends: Wait | None = None
     """The wait for the reporter, if this is their answer."""
+    plain: Command | None = None
+    """The command, if it is a plain one."""
 
 
 class LoopVerdict(Struct, frozen=True):
@@ -112,7 +114,8 @@ def _commanded(command: Command, comment: Comment, state: IssueState) -> EventWo
     if posted and posted >= _ANSWERED_BY.get(command.name, posted):
         raise Refused("the command has been answered")
     marker = f"{ref}:{comment.id}:{command.name}"
-    return EventWork(command.name, Requester("command", comment.author.login, command.guidance, marker), comment.id)
+    requester = Requester("command", comment.author.login, command.guidance, marker)
+    return EventWork(command.name, requester, comment.id, plain=command if command.is_plain else None)
 
 
 def comment_of(trigger: Trigger, state: IssueState) -> Comment | None:

@@ -34,7 +34,7 @@ _READ_ATTACHMENTS: set[JobName] = {"triage", "duplicates", "plan", "memory", "an
 async def orchestrate(turn: Turn) -> Reply:
     lens, state = turn.lens, turn.request.state
     if lens.ports.model is None:
-        text = f"No model is set up, so I understand only commands, and only triage can run.\n\n{COMMANDS_HELP}"
+        text = f"No model is set up, so I understand only commands.\n\n{COMMANDS_HELP}"
         return Reply(text, state=state.after(turn.words))
     turn = turn.continued()
     scope, offered = turn.scope, _offered(turn)

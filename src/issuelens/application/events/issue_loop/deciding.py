@@ -19,6 +19,7 @@ from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.application.roles.follow_up.answered import propose_after_answer
+from issuelens.application.roles.plain import can_be_marked, propose_plain
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
@@ -93,10 +94,20 @@ async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]
     unanswered = []
     for trigger in compress(triggers, by_maintainers):  # others' comments go unparsed
         with suppress(Refused, Misconfigured):
-            if name := route(trigger, repository, state, by_maintainer=True).name:
-                require_available(lens, name, issue)
+            work = route(trigger, repository, state, by_maintainer=True)
+            # One that leaves no mark would be carried out again on every event.
+            if work.plain and (not can_be_marked(state, work.requester) or await _is_marked(lens, work, state)):
+                continue
+            if work.name:
+                require_available(lens, work.name, issue)
                 unanswered.append(trigger)
     return unanswered
+
+
+async def _is_marked(lens: IssueLens, work: EventWork, state: IssueState) -> bool:
+    """Our eyes are on a plain command once it has been carried out."""
+    reactions = await lens.ports.tracker.reactions(state.issue.ref, work.comment_id)
+    return any(each.content == "eyes" and state.is_us(each.user) for each in reactions)
 
 
 async def _read(lens: IssueLens, issue: IssueRef) -> IssueSnapshot:
@@ -133,6 +144,11 @@ async def _propose(
             raise Refused("this event has been handled")
         case (earlier, _) if not earlier.staleness(issue.key, state.issue):
             return earlier
+    if work.plain:
+        if await _is_marked(lens, work, state):
+            raise Refused("the command has been answered")
+        comment = comment_of(trigger, state)
+        return await propose_plain(lens, work.plain, issue, requester, comment=comment, snapshot=snapshot, watch=watch)
     if allowances := lens.ports.allowances:
         # A maintainer's command or manual run counts for the repository alone.
         commanded = requester.origin == "command"

@@ -1,0 +1,62 @@
+"""What every plain command shares: it is done whole or not at all, and leaves a mark so that it is done once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from issuelens.application.context import Context
+from issuelens.application.job import Draft, IssueJob
+from issuelens.application.reading.issue import require_issue
+from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.domain.chat.commands import COMMANDS_HELP
+from issuelens.domain.effects import Effect
+from issuelens.domain.effects.base import EffectKind
+from issuelens.domain.effects.issue import PostComment, React
+from issuelens.domain.errors import Refused
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.stamps import Stamp
+from issuelens.domain.tracker.issues import Comment
+
+REPLY = "command-reply"
+
+
+@dataclass(frozen=True)
+class PlainJob(IssueJob):
+    role = "command"
+    kinds: ClassVar[tuple[EffectKind, ...]] = ()
+    """What it may write, besides the reply and the reaction."""
+    is_tried_again: ClassVar[bool] = False
+    """Whether it stays unmarked if its write fails. That is wrong for one that might then act on another run."""
+    comment: Comment | None = field(default=None, kw_only=True)
+    """The one that gave it. There is none in chat."""
+
+    async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
+        """Raises `Refused` with what to tell the maintainer. So does a draft's answer, if it has no effects."""
+        raise NotImplementedError
+
+    async def draft(self, context: Context) -> Draft:
+        snapshot = await self.open(context)
+        context.set_title(snapshot.state.issue.title)
+        require_issue(snapshot.state.issue, snapshot.repository, to_write=True)
+        try:
+            draft = await self.work_out(context, snapshot)
+        except Refused as refusal:
+            draft = Draft(answer=f"Nothing was done: {refusal}")
+        return replace(draft, effects=[*draft.effects, *self._mark(draft, snapshot.state)])
+
+    def _mark(self, draft: Draft, state: IssueState) -> Sequence[Effect]:
+        """A reply if there is nothing else to see, and otherwise the eyes."""
+        if self.comment is None:
+            return []
+        if any(isinstance(each, PostComment) and each.stamp.command == self.command for each in draft.effects):
+            return []
+        if not draft.effects and "comment" not in state.limits.disable:
+            return [PostComment(self.issue, draft.answer, Stamp(REPLY, command=self.command))]
+        after = draft.effects[-1].kind if draft.effects and self.is_tried_again else None
+        return [] if "react" in state.limits.disable else [React(self.issue, self.comment.id, after=after)]
+
+
+@dataclass(frozen=True)
+class HelpJob(PlainJob):
+    async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
+        return Draft(answer=COMMANDS_HELP)
