@@ -6,5 +6,8 @@ from issuelens.domain.tracker.issues import Repository
 
 
 class Images(Protocol):
-    async def fetch(self, url: str, repository: Repository) -> bytes:
-        """What is at one of GitHub's upload addresses, within the size limit. Raises if it is not as labelled."""
+    server_url: str
+    """Whose uploads it fetches."""
+
+    async def fetch(self, url: str, repository: Repository, number: int) -> bytes:
+        """An upload that the issue of this number shows, within the size limit. Raises if it is not as labelled."""

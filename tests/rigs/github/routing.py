@@ -28,8 +28,8 @@ class Reply:
 
 
 class Rejected(Exception):
-    def __init__(self, status, message="Not Found", headers=None):
-        self.reply = Reply({"message": message, "status": str(status)}, status, headers or {})
+    def __init__(self, status, message="Not Found", headers=None, **details):
+        self.reply = Reply({"message": message, "status": str(status), **details}, status, headers or {})
 
 
 @dataclass

@@ -59,6 +59,7 @@ class Simulator:
         """Set it to stand for a GitHub that makes its ETags some other way."""
         self.faults = []
         self.requests = []
+        self.connections = set()
         self.violations = []
         self.validated = set()
         self.state = {}
@@ -153,6 +154,7 @@ class Simulator:
             body = await request.content.read()
         except ConnectionResetError:  # the caller was killed
             return web.Response(status=400)
+        self.connections.add(request.protocol)
         call = Call(self, request.method, path, dict(request.query), request.headers, body)
         fault = next((each for each in self.faults if each.strikes(request.method, path, self._random)), None)
         if self.latency:

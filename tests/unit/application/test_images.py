@@ -1,18 +1,21 @@
+from types import SimpleNamespace
+
 import httpx
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from issuelens.adapters.github.images import GitHubImages
+from issuelens.adapters.github.responses import Response
 from issuelens.adapters.in_memory.images import InMemoryImages
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.text.images import MAX_IMAGE_BYTES, image_urls, is_storage, is_upload, media_type_of
-from issuelens.entrypoints.settings import Settings
-from issuelens.entrypoints.wiring.github import make_images
 from tests.rigs.triage import triage
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"pixels"
 UPLOAD = "https://github.com/user-attachments/assets/0a1b-2c"
+SIGNED = "https://private-user-images.githubusercontent.com/1/77-0a1b-2c.png?jwt=j"
 STORAGE = "https://github-production-user-asset-6210df.s3.amazonaws.com/1/a.png?X-Amz-Signature=s"
 
 
@@ -78,10 +81,10 @@ async def test_nothing_is_fetched_without_a_model(triage_with):
     assert not images.fetched
 
 
-def test_another_servers_token_never_goes_to_github_com():
-    assert make_images(Settings(github_api_url="https://ghe.example.test/api/v3"), None) is None
-    assert make_images(Settings(github_server_url="https://ghe.example.test"), None) is None
-    assert make_images(Settings(), None) is not None
+def test_another_server_has_only_its_own_uploads():
+    server = "https://ghe.example.test"
+    assert is_upload(f"{server}/storage/user/5/files/0a1b-2c", server)
+    assert not any(is_upload(each, server) for each in (UPLOAD, SIGNED, f"{server}/acme/../assets/1/a"))
 
 
 def image(data=PNG, **headers):
@@ -94,8 +97,13 @@ def redirect(to):
 
 @pytest.fixture
 async def fetch(tracker, repo):
-    async def token(repository):
-        return f"token-for-{repository}"
+    async def relay(at):
+        page = (
+            f'<img src="https://example.test/0a1b-2c"><img src="{SIGNED.replace("0a1b", "ffff")}"><img src="{SIGNED}">'
+        )
+        return Response(at.path, 200, {}, msgspec.json.encode({"body_html": page}))
+
+    client = SimpleNamespace(server_url="https://github.com", relay=relay)
 
     async def fetch(reply, url=UPLOAD, visibility="private"):
         def answer(request):
@@ -103,16 +111,16 @@ async def fetch(tracker, repo):
             return reply(str(request.url))
 
         repository = replace(await tracker.repository("acme/widgets"), visibility=visibility)
-        return await GitHubImages(token, httpx.MockTransport(answer)).fetch(url, repository)
+        return await GitHubImages(client, httpx.MockTransport(answer)).fetch(url, repository, 1)
 
     fetch.seen = []
     return fetch
 
 
-@pytest.mark.parametrize(("visibility", "sent"), [("private", "Bearer token-for-acme/widgets"), ("public", None)])
-async def test_only_a_private_issues_upload_is_shown_the_token(fetch, visibility, sent):
+@pytest.mark.parametrize(("visibility", "asked"), [("private", [SIGNED]), ("public", [UPLOAD, STORAGE])])
+async def test_a_private_upload_is_read_at_its_signed_address_and_no_token_is_sent(fetch, visibility, asked):
     assert await fetch(lambda url: redirect(STORAGE) if url == UPLOAD else image(), visibility=visibility) == PNG
-    assert fetch.seen == [(UPLOAD, sent), (STORAGE, None)]
+    assert fetch.seen == [(url, None) for url in asked]
 
 
 async def test_storage_is_reached_only_by_redirect(fetch):
@@ -134,7 +142,7 @@ def broken(url):
     ("reply", "why", "requests"),
     [
         (lambda url: redirect("https://example.test/a.png"), "redirects away", 1),
-        (lambda url: redirect("/login"), "redirects away", 1),
+        (lambda url: redirect("https://github.com/login"), "redirects away", 1),
         (lambda url: redirect(UPLOAD), "more than 4 times", 5),
         (lambda url: httpx.Response(404), "HTTP 404", 1),
         (lambda url: image(b"GIF89a"), "claims to be", 1),

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -23,6 +23,8 @@ _JWT_SECONDS = 540
 _RECHECK_MISSING_SECONDS = 60
 _RECHECK_INSTALLED_SECONDS = 3600
 _MAX_REPOSITORIES = 1000
+_Permissions = tuple[tuple[str, str], ...]
+"""Each name with its level."""
 
 
 class _App(Struct):
@@ -47,7 +49,7 @@ class _Installation:
     scope: dict[str, object]
     good_until: float
     permissions: Collection[str] = ()
-    tokens: dict[tuple[str, str], _Token] = field(default_factory=dict, repr=False)
+    tokens: dict[_Permissions, _Token] = field(default_factory=dict, repr=False)
 
 
 class AppCredentials:
@@ -59,7 +61,7 @@ class AppCredentials:
         self._installations = RecentlyUsed[_Installation](_MAX_REPOSITORIES)
         self._signed: tuple[Access, float] = (Access(), 0)
 
-    async def access(self, repository: str, permission: str, *, write: bool) -> Access:
+    async def access(self, repository: str, permission: str, *, write: bool, also_reads: Sequence[str] = ()) -> Access:
         name = repository.lower()
         installation = self._installations.get(name)
         if installation is None or installation.good_until < time.time():
@@ -72,7 +74,7 @@ class AppCredentials:
             permission = "issues"  # every token can read metadata, so one for that alone would be a wasted request
         if permission == "issue_fields" and permission not in installation.permissions:
             permission = "issues"  # that one is optional, and asking for a token with it would fail
-        wanted = (permission, "write" if write else "read")
+        wanted = ((permission, "write" if write else "read"), *((each, "read") for each in also_reads))
         token = installation.tokens.get(wanted)
         if token is None or token.expires_at.timestamp() - _REFRESH_EARLY_SECONDS < time.time():
             token = await self._in_flight.share((name, wanted), lambda: self._mint(repository, installation, wanted))
@@ -113,14 +115,15 @@ class AppCredentials:
         self._installations.put(repository.lower(), found)
         return found
 
-    async def _mint(self, repository: str, installation: _Installation, wanted: tuple[str, str]) -> _Token:
+    async def _mint(self, repository: str, installation: _Installation, wanted: _Permissions) -> _Token:
         url = f"{self._transport.api_url}/app/installations/{installation.id}/access_tokens"
-        body = msgspec.json.encode({**installation.scope, "permissions": dict([wanted])})
+        body = msgspec.json.encode({**installation.scope, "permissions": dict(wanted)})
         response = await self._transport.persist("POST", url, await self._as_app(), body=body)
         if response.status in (403, 404, 422):
             self.discard(repository)
+            asked = " with ".join(f"`{name}: {level}`" for name, level in wanted)
             raise Forbidden(
-                f"The GitHub App was refused `{': '.join(wanted)}` on {repository} ({response.message}); "
+                f"The GitHub App was refused {asked} on {repository} ({response.message}); "
                 "check its permissions there.",
                 http_status=response.status,
             )

@@ -165,7 +165,8 @@ class GitHubClient:
         self, at: Endpoint, send: Callable[[Access], Awaitable[Response]], *, write: bool = False
     ) -> Response:
         """A request that was turned away for its token did nothing, so it may go again with another."""
-        access = await self._credentials.access(at.repository, at.permission, write=write)
+        access_for = partial(self._credentials.access, at.repository, write=write, also_reads=at.also_reads)
+        access = await access_for(at.permission)
         response = await send(access)
         if response.status == 401 and access.token:
             self._credentials.discard(at.repository)
@@ -174,7 +175,7 @@ class GitHubClient:
             permission = "pull_requests"  # which the issue endpoints want when the number is a pull request's
         else:
             return response
-        other = await self._credentials.access(at.repository, permission, write=write)
+        other = await access_for(permission)
         return response if other == access else await send(other)
 
 

@@ -1,5 +1,6 @@
 """Who we are to GitHub."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -23,7 +24,9 @@ class _ViewerReply(Struct):
 
 
 class Credentials(Protocol):
-    async def access(self, repository: str, permission: str, *, write: bool) -> Access: ...
+    async def access(
+        self, repository: str, permission: str, *, write: bool, also_reads: Sequence[str] = ()
+    ) -> Access: ...
 
     async def identity(self) -> User | None: ...
 
@@ -41,7 +44,7 @@ class FixedToken:
         self._transport = transport
         self._access = Access(token, "token") if token else Access()
 
-    async def access(self, repository: str, permission: str, *, write: bool) -> Access:
+    async def access(self, repository: str, permission: str, *, write: bool, also_reads: Sequence[str] = ()) -> Access:
         if write and not self._access.token:
             raise Unauthenticated("Writing needs credentials; set GH_TOKEN or configure the GitHub App.")
         return self._access

@@ -21,8 +21,9 @@ class GitHubDrafts:
 
     async def open_draft(self, repository: str, branch: str, base: str, title: str, body: str) -> PullRequest:
         request = {"head": branch, "base": base, "title": title, "body": body, "draft": True}
-        reply = await self._client.write("POST", endpoint(repository, "pull_requests", "pulls"), request, WirePull)
-        return reply.value.value()
+        # Without it, GitHub cannot see the two branches of a private repository.
+        at = endpoint(repository, "pull_requests", "pulls").also_reading("contents")
+        return (await self._client.write("POST", at, request, WirePull)).value.value()
 
     async def label_draft(self, repository: str, number: int, label: str) -> tuple[str, ...]:
         return await self._issues.add_label(IssueRef(repository, number), label)

@@ -19,14 +19,19 @@ _MAX_SEARCH_CHARACTERS = 256
 class Endpoint:
     repository: str
     permission: str
-    """The one App permission that it needs."""
+    """The App permission that it needs."""
     path: str
     subject: str
     """What error messages call it."""
     accept: str = JSON
+    also_reads: tuple[str, ...] = ()
+    """Further permissions that it needs, for reading only."""
 
     def about(self, subject: object) -> Self:
         return replace(self, subject=str(subject))
+
+    def also_reading(self, *permissions: str) -> Self:
+        return replace(self, also_reads=permissions)
 
     def accepting(self, media_type: str) -> Self:
         return replace(self, accept=media_type)

@@ -1,13 +1,17 @@
-"""Fetches what people attach to issues on github.com."""
+"""Fetches what people attach to issues. No token is sent: a private upload is read at its signed address."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import cache
 
 import httpx
 
+from issuelens.adapters.github.caches import InFlight
+from issuelens.adapters.github.client import GitHubClient
+from issuelens.adapters.github.endpoints import of_issue
+from issuelens.adapters.github.wire import Wire
 from issuelens.domain.errors import InvalidResponse, LimitExceeded, NotFound, Refused, Unreachable
-from issuelens.domain.text.images import MAX_IMAGE_BYTES, is_storage, is_upload, media_type_of
+from issuelens.domain.refs import IssueRef
+from issuelens.domain.text.images import MAX_IMAGE_BYTES, as_rendered, is_storage, is_upload, media_type_of
 from issuelens.domain.tracker.issues import Repository
 
 _MAX_REDIRECTS = 4
@@ -15,41 +19,51 @@ _SECONDS = 15
 _ssl_context = cache(httpx.create_ssl_context)
 
 
-class GitHubImages:
-    def __init__(
-        self, token: Callable[[str], Awaitable[str | None]], transport: httpx.AsyncBaseTransport | None = None
-    ) -> None:
-        self._token = token
-        self._transport = transport
+class _Rendered(Wire):
+    body_html: str | None = None
 
-    async def fetch(self, url: str, repository: Repository) -> bytes:
-        if not is_upload(url):
+
+class GitHubImages:
+    def __init__(self, client: GitHubClient, transport: httpx.AsyncBaseTransport | None = None) -> None:
+        self.server_url = client.server_url
+        self._client = client
+        self._transport = transport
+        self._in_flight = InFlight()
+
+    async def fetch(self, url: str, repository: Repository, number: int) -> bytes:
+        if not is_upload(url, self.server_url):
             raise Refused("it was not uploaded to GitHub.")
-        # A public issue's own images need no token. With one, its author could have us read a private image.
-        token = None if repository.visibility == "public" else await self._token(repository.name)
+        # A public issue's own images need no signature. With one, its author could have us read a private image.
+        if repository.visibility != "public":
+            issue = IssueRef(repository.name, number)
+            url = as_rendered(url, await self._in_flight.share(issue, lambda: self._rendered(issue)), self.server_url)
         try:
             # A client each time, so that no cookie passes from one repository's image to another's.
             async with (
                 asyncio.timeout(_SECONDS),
-                httpx.AsyncClient(transport=self._transport, verify=_ssl_context(), timeout=None) as client,
+                httpx.AsyncClient(transport=self._transport, verify=_ssl_context(), timeout=None) as http,
             ):
-                return await _follow(client, url, token)
+                return await self._follow(http, url)
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             raise Unreachable("GitHub did not deliver it.") from None
 
+    async def _rendered(self, issue: IssueRef) -> str:
+        """Read past the cache of replies, since a signature is a secret and lasts only minutes."""
+        response = await self._client.relay(of_issue(issue).accepting("application/vnd.github.html+json"))
+        if response.status != 200:
+            raise response.failure(str(issue))
+        rendered: _Rendered = response.decoded(_Rendered)
+        return rendered.body_html or ""
 
-async def _follow(client: httpx.AsyncClient, url: str, token: str | None) -> bytes:
-    for _ in range(_MAX_REDIRECTS + 1):
-        headers = {"Accept-Encoding": "identity"}
-        if token and is_upload(url):
-            headers["Authorization"] = f"Bearer {token}"
-        async with client.stream("GET", url, headers=headers) as response:
-            if response.next_request is None:
-                return await _image(response)
-            url = str(response.next_request.url)
-        if not (is_upload(url) or is_storage(url)):
-            raise Refused("it redirects away from GitHub's storage.")
-    raise Refused(f"it redirects more than {_MAX_REDIRECTS} times.")
+    async def _follow(self, http: httpx.AsyncClient, url: str) -> bytes:
+        for _ in range(_MAX_REDIRECTS + 1):
+            async with http.stream("GET", url, headers={"Accept-Encoding": "identity"}) as response:
+                if response.next_request is None:
+                    return await _image(response)
+                url = str(response.next_request.url)
+            if not (is_upload(url, self.server_url) or is_storage(url)):
+                raise Refused("it redirects away from GitHub's storage.")
+        raise Refused(f"it redirects more than {_MAX_REDIRECTS} times.")
 
 
 async def _image(response: httpx.Response) -> bytes:

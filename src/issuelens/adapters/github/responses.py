@@ -14,6 +14,7 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.ports.tracker import Quota
 
 _SECONDARY_LIMIT_SECONDS = 60
+_MOST_CAUSES = 3
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,13 @@ class Response:
     def message(self) -> str:
         """GitHub's own explanation, as a phrase."""
         try:
-            said = msgspec.json.decode(self.body, type=_Complaint).message
+            complaint = msgspec.json.decode(self.body, type=_Complaint)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            said = ""
-        return " ".join(said.split())[:200].partition(". ")[0].rstrip(".") or f"HTTP {self.status}"
+            complaint = _Complaint()
+        said = _phrase(complaint.message) or f"HTTP {self.status}"
+        listed = complaint.errors if isinstance(complaint.errors, list) else [complaint.errors]
+        causes = "; ".join(filter(None, map(_cause, listed[:_MOST_CAUSES])))
+        return f"{said}: {causes}" if causes else said
 
     @property
     def lacks_permission(self) -> bool:
@@ -123,3 +127,18 @@ def rate_limited(seconds: float, *, anonymous: bool) -> errors.RateLimited:
 
 class _Complaint(msgspec.Struct):
     message: str = ""
+    errors: Any = None
+    """The causes behind a bare "Validation Failed". Their shape differs from one endpoint to the next."""
+
+
+def _cause(error: object) -> str:
+    match error:
+        case str(text) | {"message": str(text)} if text:
+            return _phrase(text)
+        case {"code": str(code), **rest}:
+            return _phrase(f"{rest.get('field') or rest.get('resource') or ''} {code.replace('_', ' ')}")
+    return ""
+
+
+def _phrase(text: str) -> str:
+    return " ".join(text.split())[:200].partition(". ")[0].rstrip(".")

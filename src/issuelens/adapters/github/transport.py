@@ -19,6 +19,8 @@ from issuelens.domain.errors import InvalidResponse, RateLimited, TimedOut, Unre
 API_VERSION = "2022-11-28"  # later versions leave out a pull request's merge commit
 MAX_RESPONSE_BYTES = 16 << 20
 _CONNECTIONS = 50  # GitHub allows 100 requests at once
+# Longer than a model call, and well short of the four minutes after which Azure drops an idle connection unannounced.
+_IDLE_SECONDS = 120
 _MAX_REDIRECTS = 3
 _RETRY_SECONDS = (0.1, 0.8)
 _LONGEST_WAIT_SECONDS = 3
@@ -151,7 +153,7 @@ class Transport:
 
     def _connect(self) -> httpx.AsyncClient:
         timeout = httpx.Timeout(None, connect=self._timeout / 3)
-        return httpx.AsyncClient(verify=self._tls, timeout=timeout)
+        return httpx.AsyncClient(verify=self._tls, timeout=timeout, limits=httpx.Limits(keepalive_expiry=_IDLE_SECONDS))
 
 
 async def _read(url: str, reply: httpx.Response, max_bytes: int) -> Response:

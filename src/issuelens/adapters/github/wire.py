@@ -112,14 +112,15 @@ class WireIssue(Wire, kw_only=True):
     body: str | None = None
     user: WireUser | None = None
     author_association: str = "NONE"
-    state: Literal["open", "closed"]
+    state: Literal["open", "closed"] | None = None
+    """A webhook may leave it out."""
     state_reason: str | None = None
     type: WireNamed | None = None
     issue_field_values: tuple[WireFieldValue, ...] | None = None
     milestone: WireTitled | None = None
     parent_issue_url: str | None = None
     labels: tuple[WireNamed | str, ...] = ()
-    assignees: tuple[WireUser, ...] | None = None
+    assignees: tuple[WireUser | None, ...] | None = None
     created_at: datetime
     updated_at: datetime
     closed_at: datetime | None = None
@@ -137,14 +138,14 @@ class WireIssue(Wire, kw_only=True):
             body=self.body or "",
             author=user_or_ghost(self.user),
             association=self.author_association,
-            state=self.state,
+            state=self.state or ("closed" if self.closed_at else "open"),
             state_reason=self.state_reason,
             type=self.type.name if self.type else None,
             fields=tuple(each.value_held() for each in self.issue_field_values or ()),
             milestone=self.milestone.title if self.milestone else None,
             parent=_issue_at(self.parent_issue_url),
             labels=tuple(filter(None, (each if isinstance(each, str) else each.name for each in self.labels))),
-            assignees=tuple(each.login for each in self.assignees or ()),
+            assignees=tuple(each.login for each in self.assignees or () if each),
             created_at=self.created_at,
             updated_at=self.updated_at,
             closed_at=self.closed_at,

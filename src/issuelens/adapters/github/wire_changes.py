@@ -1,6 +1,6 @@
 """GitHub's JSON for commits and pull requests."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from issuelens.adapters.github.wire import Wire, WireLabel, WireUser, user_or_ghost
@@ -38,12 +38,19 @@ class WireSha(Wire):
 
 
 class _Signature(Wire):
-    date: datetime
+    date: datetime | None = None
 
 
 class _GitCommit(Wire):
     message: str
-    committer: _Signature
+    committer: _Signature | None = None
+    author: _Signature | None = None
+
+    @property
+    def date(self) -> datetime:
+        """Git itself shows a commit that has no date as made in 1970."""
+        dates = (each.date for each in (self.committer, self.author) if each and each.date)
+        return next(dates, datetime.fromtimestamp(0, UTC))
 
 
 class WireCommit(Wire):
@@ -59,7 +66,7 @@ class WireCommit(Wire):
             sha=self.sha,
             message=self.commit.message,
             author=user_or_ghost(self.author),
-            at=self.commit.committer.date,
+            at=self.commit.date,
             parents=tuple(each.sha for each in self.parents),
             files=tuple(each.value() for each in self.files),
             url=self.html_url,

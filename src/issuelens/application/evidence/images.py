@@ -25,7 +25,7 @@ async def with_issue_images(context: Context, job: J, *issues: Issue) -> J:
         for issue in issues
         for number, url in enumerate(image_urls(issue.body), 1)
     ]
-    uploads = [(name, url, issue) for name, url, issue in found if is_upload(url)]
+    uploads = [(name, url, issue) for name, url, issue in found if is_upload(url, images.server_url)]
     if elsewhere := len(found) - len(uploads):
         context.note(f"Images that were not uploaded to GitHub are never fetched: {elsewhere} left out.")
     if len(uploads) > MAX_IMAGES:
@@ -41,7 +41,7 @@ async def with_issue_images(context: Context, job: J, *issues: Issue) -> J:
 
 
 async def _load(context: Context, images: Images, name: str, url: str, issue: Issue) -> Attachment | None:
-    data = await images.fetch(url, await context.open(issue.repository))
+    data = await images.fetch(url, await context.open(issue.repository), issue.number)
     if (media_type := media_type_of(data)) is None:
         raise InvalidResponse("it is not a PNG, JPEG, GIF or WebP image.")
     return Attachment(name, media_type, data)

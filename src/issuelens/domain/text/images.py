@@ -3,9 +3,11 @@
 import html
 import re
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from issuelens.domain.text.markdown import parse
 
+GITHUB = "https://github.com"
 MAX_IMAGES = 5
 MAX_IMAGE_BYTES = 5 * 1024 * 1024
 MAX_TOTAL_BYTES = 15 * 1024 * 1024
@@ -14,11 +16,11 @@ _MAYBE_IMAGE = re.compile(r"!\[|<img", re.IGNORECASE)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _IMG = re.compile(r"""<img\b[^<>]*?\ssrc\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 # Whole addresses, so that a port, a user name or a `..` cannot pass.
-_UPLOAD = re.compile(
-    r"https://(?:github\.com/user-attachments/assets/[\w-]+(?:\?[!-~]*)?"
-    r"|(?:private-)?user-images\.githubusercontent\.com/[!-~]+)",
+_UPLOAD_PATH = re.compile(
+    r"/(?:user-attachments/assets|[\w-]+/(?!\.+/)[\w.-]+/assets/\d+|storage/user/\d+/files)/[\w-]+(?:\?[!-~]*)?",
     re.ASCII,
 )
+_IMAGE_HOST = re.compile(r"https://(?:private-)?user-images\.githubusercontent\.com/[!-~]+")
 _STORAGE = re.compile(
     r"https://(?:objects\.githubusercontent\.com|github-production-user-asset-[0-9a-f]+\.s3\.amazonaws\.com)/[!-~]+"
 )
@@ -35,9 +37,18 @@ def image_urls(body: str) -> list[str]:
     return list(dict.fromkeys(_sources(body))) if _MAYBE_IMAGE.search(body) else []
 
 
-def is_upload(url: str) -> bool:
-    """Whether it is where GitHub keeps what people attach. Nothing else is asked, or shown a token."""
-    return bool(_UPLOAD.fullmatch(url))
+def is_upload(url: str, server: str = GITHUB) -> bool:
+    """Whether it is where that server keeps what people attach. Nothing else is fetched."""
+    if url.startswith(f"{server}/"):
+        return bool(_UPLOAD_PATH.fullmatch(url, len(server)))
+    return server == GITHUB and bool(_IMAGE_HOST.fullmatch(url))
+
+
+def as_rendered(url: str, page: str, server: str) -> str:
+    """The address that GitHub's rendering of the issue gives to this upload: a signed one, with the same id in it."""
+    upload_id = urlsplit(url).path.rpartition("/")[2]
+    shown = (each for each in _html_sources(page) if is_upload(each, server))
+    return next((each for each in shown if upload_id in urlsplit(each).path), url)
 
 
 def is_storage(url: str) -> bool:
@@ -54,4 +65,8 @@ def _sources(body: str) -> Iterator[str]:
         if node.kind == "image":
             yield node.url
         else:
-            yield from map(html.unescape, _IMG.findall(_COMMENT.sub("", node.text)))
+            yield from _html_sources(node.text)
+
+
+def _html_sources(markup: str) -> Iterator[str]:
+    return map(html.unescape, _IMG.findall(_COMMENT.sub("", markup)))

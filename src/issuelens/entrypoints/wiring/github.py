@@ -92,11 +92,7 @@ def make_wiki(home: Path, client: "GitHubClient") -> Wiki:
     return GitWiki(client.server_url, lambda name, write: client.token(name, "contents", write=write), home / "wikis")
 
 
-def make_images(settings: Settings, client: "GitHubClient") -> Images | None:
-    """Only for github.com: another server's token must never be shown to its hosts."""
-    addresses = settings.github_api_url.rstrip("/"), settings.github_server_url.rstrip("/")
-    if addresses != (Settings().github_api_url, Settings().github_server_url):
-        return None
+def make_images(_: Settings, client: "GitHubClient") -> Images:
     from issuelens.adapters.github.images import GitHubImages
 
-    return GitHubImages(lambda repository: client.token(repository, "issues"))
+    return GitHubImages(client)

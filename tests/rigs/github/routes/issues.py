@@ -6,6 +6,7 @@ from issuelens.domain.refs import has_name
 from issuelens.domain.tracker.issues import Comment, Reaction
 from issuelens.domain.tracker.pull_requests import PullRequest
 from tests.rigs.github.render import account
+from tests.rigs.github.routes.uploads import body_html
 from tests.rigs.github.routing import REPO, Rejected, Reply, route
 
 ISSUE = REPO + "/issues/{issue_number}"
@@ -61,7 +62,9 @@ async def list_events(call):
 
 @route("GET", ISSUE, "issues")
 async def get_issue(call):
-    return call.render.issue(await call.tracker.issue(call.ref))
+    issue = await call.tracker.issue(call.ref)
+    rendered = {"body_html": body_html(call.github, issue.body)} if "html" in call.headers.get("accept", "") else {}
+    return call.render.issue(issue) | rendered
 
 
 @route("PATCH", ISSUE, "issues")
