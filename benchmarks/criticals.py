@@ -49,7 +49,11 @@ def reply_to(asked: Conversation) -> Call:
 
 async def measure(github: Simulator, ask, repo: InMemoryRepository, home: str) -> None:
     model, requester = ScriptedModel(always=reply_to), Requester("cli")
-    container = Container(settings=Settings(issuelens_home=home, issuelens_writes_per_minute=0, **github.settings()))
+    container = Container(
+        settings=Settings(
+            issuelens_embedding_model="off", issuelens_home=home, issuelens_writes_per_minute=0, **github.settings()
+        )
+    )
     container.override_providers(model=model, wiki=None, images=None)
 
     async def timed(name: str, work: Awaitable[T]) -> T:

@@ -56,7 +56,9 @@ async def main() -> None:
     log = line * (MAX_TEXT_BYTES // len(line) - 1)
     model = ScriptedModel(always=reply_to)
     with tempfile.TemporaryDirectory() as home:
-        container = Container(settings=Settings(issuelens_home=home, issuelens_writes_per_minute=0))
+        container = Container(
+            settings=Settings(issuelens_embedding_model="off", issuelens_home=home, issuelens_writes_per_minute=0)
+        )
         container.override_providers(tracker=tracker, model=model, wiki=None, images=None)
         async with opened(container) as lens:
             await respond(lens, answered := comment(fresh(), "ana"))

@@ -43,14 +43,16 @@ async def timed(title: str, work: Callable[[], Awaitable[object]]) -> None:
 
 async def warm(home: str) -> None:
     requester = Requester("cli")
-    async with opened_offline(Container(settings=Settings(issuelens_home=home)), [NAME]) as lens:
+    async with opened_offline(
+        Container(settings=Settings(issuelens_embedding_model="off", issuelens_home=home)), [NAME]
+    ) as lens:
         for title, query in QUERIES.items():
             await timed(f"search, {title}", partial(search_issues, lens, NAME, query, requester))
         await timed("attention", partial(find_attention, lens, NAME, requester))
 
 
 def imported(archive: Path, home: str) -> None:
-    environment = {"ISSUELENS_HOME": home}
+    environment = {"ISSUELENS_HOME": home, "ISSUELENS_EMBEDDING_MODEL": "off"}
     command("import", environment, "import", NAME, archive)
     asyncio.run(warm(home))
     command("search, a new process", environment, "search", NAME, QUERIES["two words"], "--offline")

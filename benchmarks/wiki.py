@@ -51,7 +51,11 @@ async def measure(folder: Path, server: GitServer) -> None:
         server.commit(f"{NAME}.wiki", {"Home.md": f"Edit {number}\n"})
     tracker, model, serial = InMemoryTracker(), ScriptedModel(), count()
     repo = tracker.add_repository(NAME)
-    container = Container(settings=Settings(issuelens_home=str(folder / "home"), issuelens_writes_per_minute=0))
+    container = Container(
+        settings=Settings(
+            issuelens_embedding_model="off", issuelens_home=str(folder / "home"), issuelens_writes_per_minute=0
+        )
+    )
     container.override_providers(tracker=tracker, model=model, wiki=GitWiki(server.url, token, folder / "cache"))
 
     async with opened(container) as lens, Client(build_server(lens, offered(wiki_writer=True))) as client:

@@ -31,6 +31,14 @@ def _empty_database():
     return database
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_semantic_extra():
+    """Otherwise every test that wires history would download the model. Its own tests hand it over themselves."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("issuelens.adapters.history.embedder.is_installed", lambda: False)
+        yield
+
+
 @pytest.fixture
 def tracker():
     return InMemoryTracker()

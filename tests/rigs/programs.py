@@ -13,7 +13,8 @@ _INHERITED = ("PATH", "PYTHONPATH", "LANG", "TMPDIR", "SYSTEMROOT", "COVERAGE_")
 
 def inherited():
     """The variables that a process started by a test gets from the developer's environment."""
-    return {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    kept = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    return kept | {"ISSUELENS_EMBEDDING_MODEL": "off"}  # or each would download the model
 
 
 def missing(what):

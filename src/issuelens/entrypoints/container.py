@@ -49,7 +49,8 @@ class Container(containers.DeclarativeContainer):
     sign_outs = providers.Singleton(SqlSignOuts, database)
     watchlist = providers.Singleton(SqlWatchlist, database)
     allowances = providers.Singleton(store.make_allowances, settings, database)
-    history = providers.Singleton(store.make_history, database, home)
+    embedder = providers.Singleton(store.make_embedder, settings)
+    history = providers.Singleton(store.make_history, database, home, embedder)
     # None unless an entry point asks for one: the action's folder goes into a cache that forks can restore.
     replies_file: providers.Provider[Path | None] = providers.Object(None)
     github_client = providers.Singleton(github.make_client, settings, cleanup, replies_file)

@@ -20,5 +20,5 @@ def demo_container(sample: Sample | None = None, *, review: bool = False) -> Con
     database = Database()
     container.cleanup().callback(database.close)
     container.override_providers(home=home, database=database, tracker=sample.tracker)
-    container.override_providers(model=None, wiki=None, images=None)
+    container.override_providers(model=None, embedder=None, wiki=None, images=None)
     return container

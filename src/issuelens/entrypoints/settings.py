@@ -56,6 +56,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
 
     issuelens_home: str = ""
     issuelens_database_url: str = ""
+    issuelens_embedding_model: str = ""
     issuelens_repositories: str = ""
     issuelens_review: bool = False
     issuelens_writes_per_minute: Annotated[float, Meta(ge=0)] = Options.writes_per_minute

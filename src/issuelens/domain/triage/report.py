@@ -10,6 +10,7 @@ from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.concerns import Concern
 from issuelens.domain.triage.verdict import TriageEvidence
 
+_CLOSEST = 3
 _RECOMMENDATIONS = {
     "duplicate": "Consider closing as a duplicate",
     "regression": "Possible regression: it was closed as fixed",
@@ -59,6 +60,7 @@ class TriageReport(Struct, frozen=True):
     excerpt: str
     duplicates: DuplicatesReport
     similar: tuple[SimilarEntry, ...]
+    """The closest few, for a maintainer to judge, and any other that was matched."""
     labels: tuple[Suggestion, ...]
     owners: tuple[Suggestion, ...]
     stopped: tuple[str, ...] = ()
@@ -81,8 +83,9 @@ def triage_report(evidence: TriageEvidence, matches: Sequence[Match]) -> TriageR
     )
     similar = tuple(
         SimilarEntry(str(it.ref), it.url, it.title, it.state, excerpt(it, 600), round(each.score, 3), each.reasons)
-        for each in evidence.candidates[:5]
+        for place, each in enumerate(evidence.candidates)
         for it in [each.issue]
+        if place < _CLOSEST or any(match.issue.ref == it.ref for match in matches)
     )
     labels, owners = evidence.advice.labels[:8], evidence.advice.owners[:3]
     return TriageReport(excerpt(issue), found, similar, labels, owners, tuple(sorted(evidence.stopped)))

@@ -19,7 +19,7 @@ from issuelens.domain.events.caps import CapReached
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
-from issuelens.domain.triage.report import TriageReport
+from issuelens.domain.triage.report import SimilarEntry, TriageReport
 from issuelens.entrypoints.action import workflow as runner
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs
@@ -101,6 +101,7 @@ async def _with_unanswered(lens: IssueLens, trigger: Trigger) -> list[Trigger]:
 async def _answer(lens: IssueLens, requests: Sequence[Request], console: Console) -> ActionOutcome:
     answers, errors = [], []
     held: dict[str, Effect] = {}
+    closest: dict[str, SimilarEntry] = {}
     for request in requests:
         try:
             reply = await respond(lens, request, watch=partial(_show, console))
@@ -116,14 +117,15 @@ async def _answer(lens: IssueLens, requests: Sequence[Request], console: Console
         errors += [receipt.message for run in reply.runs for receipt in run.receipts if receipt.failed]
         pairs = (pair for run in reply.runs for pair in zip(run.proposal.effects, run.receipts, strict=False))
         held |= {effect.id: effect for effect, receipt in pairs if receipt.cause == "held"}
-        reports = filter(None, (run.proposal.report_as(TriageReport) for run in reply.runs))
+        reports = [report for run in reply.runs if (report := run.proposal.report_as(TriageReport))]
+        closest |= {each.issue: each for report in reports for each in report.similar}
         stopped = [capability for report in reports for capability in report.stopped]
         errors += [f"The {each} policy is invalid; `issuelens config check` says why." for each in stopped]
         if not stopped and any(run.proposal.incomplete and run.proposal.role == "triage" for run in reply.runs):
             errors.append("The model failed, so triage used history alone; the job's summary says why.")
         answers.append(reply.text)
         console.agent_text(answers[-1])
-    return ActionOutcome("\n\n---\n\n".join(answers), list(held.values()), errors)
+    return ActionOutcome("\n\n---\n\n".join(answers), list(held.values()), errors, list(closest.values()))
 
 
 def _show(console: Console, run: RunSummary, event: Event) -> None:

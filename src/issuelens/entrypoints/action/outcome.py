@@ -8,6 +8,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import WriteComment
 from issuelens.domain.team_memory.requests import MemoryRequest
 from issuelens.domain.text.sanitiser import fenced
+from issuelens.domain.triage.report import SimilarEntry
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.memory_result import MemoryResult, checked_result
 from issuelens.entrypoints.action.work import ActionRequest
@@ -20,6 +21,7 @@ class ActionOutcome:
     answer: str
     held: Sequence[Effect] = ()
     errors: Sequence[str] = ()
+    closest: Sequence[SimilarEntry] = ()
 
 
 def publish(work: ActionRequest, outcome: ActionOutcome, console: Console, folder: Path) -> int:
@@ -31,6 +33,12 @@ def publish(work: ActionRequest, outcome: ActionOutcome, console: Console, folde
     else:
         errors = outcome.errors
         conclude(console, "failed" if errors else "completed", work.subject, details=outcome.answer)
+    # Only this repository's issues, since another may have fewer readers than this log.
+    home = f"{console.environment.get('GITHUB_REPOSITORY', '')}#".lower()
+    if closest := [each for each in outcome.closest if each.issue.lower().startswith(home)]:
+        named = ", ".join(each.issue[len(home) - 1 :] for each in closest)
+        lines = (f"- {each.issue} {each.title} ({each.state}): {'; '.join(each.reasons)}" for each in closest)
+        console.summarise(f"### Closest issues: {named}", "\n".join(lines))
     if outcome.held:
         console.summarise(_how_to_apply(work, len(outcome.held)), "\n\n".join(map(_shown, outcome.held)))
     for error in errors:

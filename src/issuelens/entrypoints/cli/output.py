@@ -71,6 +71,17 @@ def show_proposal(proposal: Proposal, receipts: Iterable[Receipt] | None) -> Non
         _show_suggestions(proposal, triage)
     for note in proposal.notes:
         say((note, "dim"), indent=2)
+    if triage and receipts is None:
+        _show_closest(triage)
+
+
+def _show_closest(report: TriageReport) -> None:
+    """A maintainer can judge weaker matches than a reporter should be shown."""
+    if report.similar:
+        say(("\nClosest issues", "bold"))
+    for each in report.similar:
+        say((each.issue, "cyan"), f" {each.title} ", (f"({each.state})", "dim"), indent=2)
+        say(("; ".join(each.reasons), "dim"), indent=4)
 
 
 def exit_code(receipts: Iterable[Receipt], *proposals: Proposal) -> int:
@@ -86,7 +97,8 @@ def _show_suggestions(proposal: Proposal, report: TriageReport) -> None:
         for each in suggestions:
             if kind in proposal.grant.kinds and each.likely and each.name not in proposed:
                 odds = f" ({chance(each.probability)})" * each.calibrated
-                say((f"? {kind} {each.name}  only suggested{odds}: {each.reason}", "dim"), indent=2)
+                why = "; but ".join(filter(None, (each.reason, each.held_back)))
+                say((f"? {kind} {each.name}  only suggested{odds}: {why}", "dim"), indent=2)
 
 
 def _show_effect(effect: Effect, receipt: Receipt | None) -> None:

@@ -13,7 +13,6 @@ from issuelens.application.roles.triage import triage_issue
 from issuelens.application.roles.triage.backlog import DEFAULT_LIMIT, BacklogEntry, BacklogResult, triage_backlog
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import parse_issue, parse_repository
-from issuelens.domain.triage.report import SimilarEntry
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.offline import Offline, opened_offline
 from issuelens.entrypoints.cli.output import (
@@ -112,7 +111,6 @@ async def duplicates(
         show_json(result.report.duplicates)
     else:
         show_proposal(result.proposal, None)
-        _show_closest(result.report.similar)
     return exit_code((), result.proposal)
 
 
@@ -125,15 +123,6 @@ def _repository_in(text: str) -> str | None:
 
 def _opened(container: Container, offline: bool, names: Sequence[str]) -> AbstractAsyncContextManager[IssueLens]:
     return opened_offline(container, names) if offline else opened(container)
-
-
-def _show_closest(closest: Sequence[SimilarEntry]) -> None:
-    """The maintainer who asked can judge weaker matches than a reporter should be shown."""
-    if closest:
-        say(("\nClosest issues", "bold"))
-    for each in closest:
-        say((each.issue, "cyan"), f" {each.title} ", (f"({each.state})", "dim"), indent=2)
-        say(("; ".join(each.reasons), "dim"), indent=4)
 
 
 def _show_step(position: str, step: BacklogEntry, as_json: bool) -> None:

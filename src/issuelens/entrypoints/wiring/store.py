@@ -1,6 +1,7 @@
 import stat
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from issuelens.adapters.in_memory.queue import InMemoryQueue
 from issuelens.adapters.store.allowances import SqlAllowances
@@ -11,6 +12,9 @@ from issuelens.domain.errors import Misconfigured
 from issuelens.domain.events.caps import Cap, Caps
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.history import History
+
+if TYPE_CHECKING:
+    from issuelens.adapters.history.embedder import Embedder
 from issuelens.ports.queue import Queue
 from issuelens.ports.store import Allowances
 from issuelens.ports.tracker import IssueFeed
@@ -40,10 +44,25 @@ def make_database(settings: Settings, home: Path, cleanup: AsyncExitStack) -> Da
     return database
 
 
-def make_history(database: Database, home: Path) -> History:
+def make_embedder(settings: Settings) -> "Embedder | None":
+    from issuelens.adapters.history import embedder
+
+    name = settings.issuelens_embedding_model
+    if name.lower() in ("off", "no", "none", "false"):
+        return None
+    if embedder.is_installed():
+        return embedder.OnnxEmbedder(name or embedder.DEFAULT_MODEL)
+    if name:
+        raise Misconfigured(
+            "ISSUELENS_EMBEDDING_MODEL needs the extra `issuelens[semantic]`; install it, or unset that."
+        )
+    return None
+
+
+def make_history(database: Database, home: Path, embedder: "Embedder | None") -> History:
     from issuelens.adapters.history import LocalHistory
 
-    return LocalHistory(database, home / "index")
+    return LocalHistory(database, home / "index", embedder)
 
 
 def make_allowances(settings: Settings, database: Database) -> Allowances:
