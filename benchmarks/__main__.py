@@ -32,6 +32,7 @@ ON_REQUEST = {
     "nlbse": "history kinds {nlbse}",
     "text": "text",
     "soak": "soak",
+    "pace": "pace",
     "foundry": "foundry {archive}",
     "mcp": "mcp_server",
     "respond": "respond",

@@ -235,9 +235,14 @@ async def test_tokens_count_for_a_day_and_only_those_of_events(database):
     await record_run(database, "a4", tokens=100)
     with pytest.raises(CapReached, match="eve has reached the cap of 100 tokens"):
         await allowances.admit("2", "acme/widgets", "eve")
-    await record_run(database, "a5", tokens=100, actor="bo")
+    await record_run(database, "a5", tokens=900, actor="bo")
     with pytest.raises(CapReached, match="acme/widgets has reached the cap of 1,000 tokens"):
         await allowances.admit("3", "acme/widgets", "cy")
+
+    await allowances.admit("4", "acme/widgets", "", commanded=True)
+    await record_run(database, "a6", tokens=200, origin="command")
+    with pytest.raises(CapReached, match="acme/widgets, in commands, has reached the cap of 1,000 tokens"):
+        await allowances.admit("5", "acme/widgets", "", commanded=True)
 
 
 async def test_retention_keeps_what_is_recent_held_or_needed_by_a_job(database):

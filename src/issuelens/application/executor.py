@@ -141,7 +141,10 @@ class Executor:
                 result = None
                 with suppress(IssueLensError):
                     result = await self._landed(effect, now()) if effect.observable else None
-                self._fail(effect, error) if result is None else self._give(_completed(effect, result, changed=True))
+                if result is None:
+                    self._fail(effect, error)
+                else:
+                    self._give(_completed(effect, result, changed=True))
             return
         for effect in effects:
             self._give(_completed(effect, written.result, changed=written.changed))

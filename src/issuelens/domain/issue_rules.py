@@ -15,6 +15,7 @@ from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Ti
 
 MAX_COMMENT_CHARACTERS = 65_536
 DELETED = "deleted"
+"""Among the corrections, it stands before the kind of a comment of ours that a person deleted."""
 DOUBLE = "double"
 """The stamp of a comment that we withdrew because it had been posted twice."""
 CLOCK_SKEW = timedelta(minutes=1)

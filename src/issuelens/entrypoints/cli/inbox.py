@@ -93,7 +93,10 @@ async def dismiss(run: RunId, /, *, common: Common = DEFAULTS) -> None:
     """Take a proposal out of the inbox without writing the rest of it, or counting it as wrong."""
     async with opened(common.container(no_model=True)) as lens:
         docket = await review.dismiss(lens, run, _BY)
-    show_json(_as_json(docket)) if common.json else say(f"Dismissed run {docket.run.id}.")
+    if common.json:
+        show_json(_as_json(docket))
+    else:
+        say(f"Dismissed run {docket.run.id}.")
 
 
 @app.command
