@@ -37,3 +37,15 @@ triage_bots: ["github-actions[bot]"]
 
 follow_up:
   label: needs-info # marks an issue that waits for its reporter
+
+# Followed before history and the model. In a pattern, `*` matches anything.
+rules:
+  - field: Operating system # a question of an issue form
+    matches: "Windows*"
+    label: "os: windows"
+  - title: ["*crash*", "*panic*"]
+    type: Bug
+  - path: src/auth/
+    assign: [ana, bo]
+  - body: "*Version: 1.*"
+    reply: Version 1 is no longer maintained. Does it also happen with the latest release?

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from issuelens.domain.policy_rule import Rule
 from issuelens.domain.refs import REPOSITORY, matches_any, same_name
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text, load_yaml
 from issuelens.domain.tracker.issues import Issue
@@ -101,6 +102,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     ] = ()
     triage_bots: Annotated[Patterns, Meta(description="Bots whose issues are triaged like a person's.")] = ()
     follow_up: FollowUp = FollowUp()
+    rules: Annotated[tuple[Rule, ...], Meta(max_length=100, description="Followed before history and the model.")] = ()
 
     def reason_to_leave(self, issue: Issue) -> str | None:
         """Why triage leaves the issue alone unless a maintainer asks."""

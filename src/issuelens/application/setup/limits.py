@@ -62,5 +62,6 @@ def _labels(config: Config) -> Iterator[tuple[str, str]]:
     yield from (("never_label", name) for name in config.limits.never_label)
     yield from (("skip_labels", name) for name in config.limits.skip_labels)
     yield from (("exclusive_labels", name) for group in config.exclusive_labels for name in group)
+    yield from (("rules", name) for rule in config.rules for name in rule.outcomes.get("label", ()))
     if config.follow_up.label:
         yield "follow_up.label", config.follow_up.label

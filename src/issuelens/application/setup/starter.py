@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import msgspec
 import yaml
 
-from issuelens.domain.tracker.label_names import gates_automation
+from issuelens.domain.history.duplicates import means_duplicate
+from issuelens.domain.rules.proposing import ProposedRule
+from issuelens.domain.tracker.label_names import gates_automation, names_an_outcome
 
 _SHOWN = 12
 _VERDICTS = re.compile(
@@ -24,6 +27,7 @@ class Survey:
     owner_files: Sequence[str] = ()
     people: Sequence[str] = ()
     """Owners of areas, then whoever was assigned most of late."""
+    rules: Sequence[ProposedRule] = ()
 
 
 def starter_policy(survey: Survey) -> str:
@@ -50,7 +54,7 @@ limits:
   # Kinds of write that wait for a maintainer, or are off: label, assign, comment, close, react, wiki.
   review: []
   disable: []
-
+{_rules(survey.rules)}
 # Ask reporters for what is missing, remind them once, and then propose closing. The label must exist.
 # follow_up:
 #   label: needs-info
@@ -63,6 +67,20 @@ limits:
 #   labeling:
 #     path: .github/issuelens/labels.md
 """
+
+
+def may_be_a_rules_label(label: str) -> bool:
+    """Not one that is a maintainer's decision."""
+    return not (gates_automation(label) or names_an_outcome(label) or means_duplicate(label) or _VERDICTS.search(label))
+
+
+def _rules(proposed: Sequence[ProposedRule]) -> str:
+    lines = ["", "# Your recent issues bear these out. They need no model, and `issuelens eval` scores them.", "rules:"]
+    for each in proposed:
+        lines.append(f"  # Right for {each.right} of {each.out_of} issues.")
+        for place, (key, text) in enumerate(msgspec.to_builtins(each.rule).items()):
+            lines.append(f"  {' ' if place else '-'} {key}: {_names([text])[1:-1]}")
+    return "\n".join([*lines, ""]) if proposed else ""
 
 
 def _names(names: Iterable[str]) -> str:

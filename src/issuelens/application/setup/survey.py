@@ -1,28 +1,40 @@
 """What a repository already says about its labels and its people."""
 
 from collections import Counter
+from functools import partial
 
 from issuelens.application.concurrency import together
+from issuelens.application.reading.paging import items
 from issuelens.application.reading.policy import Policy
-from issuelens.application.setup.starter import Survey
+from issuelens.application.setup.starter import Survey, may_be_a_rules_label
+from issuelens.domain.history.mirror import precedent_of
 from issuelens.domain.policy import LEGACY_PATHS
+from issuelens.domain.rules.proposing import propose_rules
+from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.owner_files import parse_area_owners
 from issuelens.domain.triage.owners import CODEOWNERS_PATHS
 from issuelens.ports.tracker import TrackerReader
+
+_PAGES = 5
 
 
 async def survey(tracker: TrackerReader, repository: str) -> Survey:
     files = Policy(tracker, repository)
     async with together() as group:
         labels = group.create_task(tracker.labels(repository))
-        recent = group.create_task(tracker.list_issues(repository))
+        recent = group.create_task(_recent_issues(tracker, repository))
         areas = group.create_task(files.first_of(LEGACY_PATHS["assignment"]))
         codeowners = group.create_task(files.first_of(CODEOWNERS_PATHS))
     owners = parse_area_owners(await files.text(path) if (path := areas.result()) else "")
-    assigned = Counter(login for each in recent.result().items if not each.is_pull_request for login in each.assignees)
+    assigned = Counter(login for each in recent.result() for login in each.assignees)
     people = [*(login for area in owners.areas for login in area.owners), *dict(assigned.most_common())]
     return Survey(
         labels=[label.name for label in labels.result()],
         owner_files=[path for path in (areas.result(), codeowners.result()) if path],
         people=list(dict.fromkeys(people)),
+        rules=propose_rules([precedent_of(each, ()) for each in recent.result()], may_be_a_rules_label),
     )
+
+
+async def _recent_issues(tracker: TrackerReader, repository: str) -> list[Issue]:
+    return [each async for each in items(partial(tracker.list_issues, repository), _PAGES) if not each.is_pull_request]

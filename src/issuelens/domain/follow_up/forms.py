@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 import yaml
 from msgspec import Struct
 
-from issuelens.domain.text.markdown import parse, prose
+from issuelens.domain.text.markdown import Node, parse, prose
 from issuelens.domain.text.strict_yaml import InvalidFile
 
 _ESSENTIAL = re.compile(r"\bversion|reproduc|\bsteps\b|what happened|actual|current behaviou?r", re.I)
+_BOX = re.compile(r"^[-*] \[([ xX])\] (.+)", re.MULTILINE)
 _OPTIONAL = re.compile(r"\boptional|\bif\b", re.I)
 _EVASION = re.compile(
     r"no response|idk|dunno|(?:i )?(?:do ?n.?t|do not) (?:know|remember)|(?:i have )?no (?:idea|clue)|not sure|unsure"
@@ -80,22 +82,43 @@ def parse_form(text: str, path: str) -> Form:
 
 def unanswered_fields(body: str, forms: Sequence[Form]) -> list[str] | None:
     """The labels of the needed fields that say nothing. None if the report follows none of the forms."""
-    headings = [(_words(prose(each)), each) for each in parse(body).children if each.kind == "heading"]
-    present = {name for name, _ in headings}
+    headings = _headings(body)
+    present = {_words(name) for name, _ in headings}
 
     def fit(form: Form) -> tuple[float, int]:
-        found = sum(_label_key(each.label) in present for each in form.fields)
+        found = sum(question_key(each.label) in present for each in form.fields)
         return found / max(len(form.fields), 1), found
 
     if (form := max(forms, key=fit, default=None)) is None or fit(form)[0] < 0.5:
         return None
     # A reporter's own heading inside an answer does not end that answer.
-    labels = {_label_key(each.label) for each in form.fields}
-    answers, end = {}, len(body)
+    labels = {question_key(each.label) for each in form.fields}
+    sections = _sections(body, [each for each in headings if _words(each[0]) in labels])
+    answers = {_words(name): text for name, text in sections.items()}
+    return [each.label for each in form.needed if _is_unanswered(each, answers.get(question_key(each.label), ""))]
+
+
+def answers_in(body: str) -> dict[str, list[str]]:
+    """By question: the whole answer, and each choice in it. GitHub joins those by commas, or ticks their boxes."""
+    found = {}
+    for question, text in _sections(body, _headings(body)).items():
+        answer = text.strip()
+        if _BOX.search(answer):
+            found[question] = [choice.strip() for ticked, choice in _BOX.findall(answer) if ticked != " "]
+        elif answer and answer != "_No response_":
+            found[question] = list(dict.fromkeys([answer, *(() if "\n" in answer else answer.split(", "))]))
+    return found
+
+
+def _headings(body: str) -> list[tuple[str, Node]]:
+    return [(prose(each).strip(), each) for each in parse(body).children if each.kind == "heading"]
+
+
+def _sections(body: str, headings: Sequence[tuple[str, Node]]) -> dict[str, str]:
+    sections, end = {}, len(body)
     for name, heading in reversed(headings):
-        if name in labels:
-            answers[name], end = body[heading.end : end], heading.start
-    return [each.label for each in form.needed if _is_unanswered(each, answers.get(_label_key(each.label), ""))]
+        sections[name], end = body[heading.end : end], heading.start
+    return sections
 
 
 def says_nothing(markdown: str) -> bool:
@@ -116,7 +139,9 @@ def _is_unanswered(field: Field, answer: str) -> bool:
     return is_outline or bool(_ESSENTIAL.search(field.label) and _NON_ANSWER.fullmatch(words))
 
 
-def _label_key(label: str) -> str:
+@lru_cache(1024)
+def question_key(label: str) -> str:
+    """The same for a question in a form's file, in policy and in a report."""
     return _words(prose(parse(f"### {label}")))
 
 

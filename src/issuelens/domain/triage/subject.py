@@ -38,13 +38,18 @@ def words_in(issue: Issue) -> str:
 
 def files_in(issue: Issue) -> Files:
     """The innermost frame's comes first. The reporter's own `package.json` is not the repository's."""
-    body = _without(issue.body, list(_template(parse(issue.body))))
+    body = without_template(issue.body)
     traced = paths_in_traces(body, issue.repository)
     rest = "\n".join(line for line in body.splitlines() if not (traced and read_frame(line)))
     named = paths_named_in(_THEIR_OWN_FILE.sub(" ", f"{issue.title}\n{rest}"), issue.repository)
     return traced | {
         path: line for path, line in named.items() if not (path in traced or _IN_EVERY_PROJECT.fullmatch(path))
     }
+
+
+def without_template(body: str) -> str:
+    """Without hidden comments, and the task boxes that a form's author wrote."""
+    return _without(body, list(_template(parse(body))))
 
 
 def _template(page: Node) -> Iterator[Node]:

@@ -19,10 +19,12 @@ from issuelens.domain.history.backtest import Backtest, Case, Measure
 from issuelens.domain.history.mirror import MirrorStatus, imported_repository
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
+from issuelens.domain.rules.scoring import score_rules
 from issuelens.domain.triage.rehearsal import Writes, replayed_writes
 from issuelens.entrypoints.backtest_html import HEADINGS, backtest_page, cells_of
 from issuelens.entrypoints.cli.offline import Offline, find_import
 from issuelens.entrypoints.cli.output import say, show_json
+from issuelens.entrypoints.cli.rules import rules_to_score
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.container import opened
 
@@ -82,6 +84,9 @@ async def evaluate(
     with_model: Annotated[
         int, Parameter(help="Also score the model on this many issues.", validator=validators.Number(gte=0))
     ] = 0,
+    policy: Annotated[
+        Path | None, Parameter(help="Score this file's rules. Default: the repository's; offline, this folder's.")
+    ] = None,
     common: Common = DEFAULTS,
 ) -> int:
     name = argument(parse_repository, repository)
@@ -101,7 +106,9 @@ async def evaluate(
             found = await lens.ports.tracker.repository(name)
             if not (status := await sync_repository(lens.ports, found, progress=_progress)).sync.complete:
                 _progress(status.summary)
+        rules = await rules_to_score(policy, None if offline else lens.ports.tracker, found.name, _progress)
         backtest, cases = await run_backtest(history, found, _progress)
+        backtest = replace(backtest, measures=(*backtest.measures, *score_rules(rules, [each for each, _ in cases])))
         if predictions:
             with _writing(predictions):
                 predictions.write_bytes(msgspec.json.Encoder().encode_lines(map(_row, cases, replayed_writes(cases))))

@@ -20,6 +20,7 @@ from issuelens.application.roles.triage.choices import choose_assignees, suggest
 from issuelens.application.roles.triage.enquiry import read_enquiry
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
+from issuelens.application.roles.triage.rules import follow_rules
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
@@ -38,7 +39,7 @@ from issuelens.domain.triage.report import describe_matches, triage_report
 from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict, verdict_from_history
 from issuelens.domain.triage.withholding import concern_of, in_confidence, reply_to
 
-TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "assign", "comment")
+TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "type", "assign", "comment")
 _PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
 _REFERENCE = re.compile(r"\S*(?:#|/issues/)\d+")
 _FROM_HISTORY = "The model could not be used, so this rests on the history of this repository alone."
@@ -78,8 +79,9 @@ class TriageJob(IssueJob):
             asking = group.create_task(read_enquiry(context, snapshot, kinds))
             evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
+        ruled, evidence = await follow_rules(context, self.issue, policy.config.rules, evidence, kinds, files)
         enquiry, is_blank = asking.result(), not (self._is_instructed or evidence.customs.words_typed_in(state.issue))
-        if kinds and is_blank and not enquiry.question:
+        if kinds and is_blank and not (enquiry.question or ruled):
             return Draft(
                 answer=f"{self.issue} was not triaged: it says nothing yet.", report=triage_report(evidence, [])
             )
@@ -100,7 +102,7 @@ class TriageJob(IssueJob):
         effects = await self._effects(context, verdict, [] if only_suggested else matches, evidence, kinds)
         if not by_model:
             effects += await suggested_for_review(context, self.issue, evidence, kinds, effects)
-        effects = enquiry.labelled(self.issue, effects, verdict.question, state, context.grant.requester)
+        effects = ruled + enquiry.labelled(self.issue, effects, verdict.question, state, context.grant.requester)
         if concern:
             reply = reply_to(concern, self.issue, self.command) if "comment" in kinds else None
             effects = in_confidence(concern, effects, reply, verdict, context.grant.requester)

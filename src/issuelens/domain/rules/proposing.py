@@ -1,0 +1,70 @@
+"""The rules that a tracker's past bears out: a form's answer or a title's tag that nearly always had one outcome."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct, convert
+
+from issuelens.domain.history.mirror import Precedent
+from issuelens.domain.policy_rule import PARTS, Outcome, Rule
+from issuelens.domain.rules.matching import Facts
+from issuelens.domain.rules.scoring import agreement, decided
+
+MAX_PROPOSED = 15
+_FEWEST_CASES = 8
+_PRECISION = 0.9
+_COMMON = 0.5
+"""What so many of the other issues get too is not the condition's doing."""
+_LONGEST_TEXT = 60
+_TITLE_TAG = re.compile(r"\[[^\]*\n]{1,30}\]|[\w./-]{1,20}:(?= )")
+_OUTCOMES: tuple[Outcome, ...] = ("label", "type")
+"""People leave and change their work, so a past owner is left to history, which keeps learning."""
+
+
+class ProposedRule(Struct, frozen=True):
+    rule: Rule
+    right: int
+    out_of: int
+
+
+def propose_rules(precedents: Sequence[Precedent], may_label: Callable[[str], bool]) -> list[ProposedRule]:
+    """Best attested first."""
+    facts = [Facts(each.issue) for each in precedents]
+    holders: dict[tuple[str, str], list[int]] = defaultdict(list)
+    spelt: dict[tuple[str, str], tuple[str, str]] = {}
+    for place, precedent in enumerate(precedents):
+        for subject, pattern in set(_conditions(precedent, facts[place])):
+            holders[key := (subject.casefold(), pattern.casefold())].append(place)
+            spelt[key] = subject, pattern
+    found: list[ProposedRule] = []
+    for key, places in sorted(holders.items()):
+        if len(places) >= _FEWEST_CASES:
+            found += _borne_out(*spelt[key], precedents, set(places), may_label)
+    return sorted(found, key=lambda each: -each.right)[:MAX_PROPOSED]
+
+
+def _conditions(precedent: Precedent, facts: Facts) -> Iterator[tuple[str, str]]:
+    if tag := _TITLE_TAG.match(precedent.issue.title.strip()):
+        yield "title", f"{tag[0]}*"
+    for question, answers in facts.answers.items():
+        for answer in answers if len(question) <= _LONGEST_TEXT and question not in ("", *PARTS) else ():
+            if 0 < len(answer.strip()) <= len(answer) <= _LONGEST_TEXT and answer.isprintable() and "*" not in answer:
+                yield question, answer
+
+
+def _borne_out(
+    subject: str, pattern: str, precedents: Sequence[Precedent], places: set[int], may_label: Callable[[str], bool]
+) -> Iterator[ProposedRule]:
+    matched = [precedents[place] for place in sorted(places)]
+    others = [each for place, each in enumerate(precedents) if place not in places]
+    for outcome in _OUTCOMES:
+        for name, count in Counter(name for each in matched for name in decided(outcome, each)).most_common(3):
+            hits = agreement(outcome, [name], matched)
+            if count < max(_FEWEST_CASES, _PRECISION * len(hits)) or (outcome == "label" and not may_label(name)):
+                continue
+            # Without others to compare with, a tick box that everyone must tick would pass for a cause.
+            elsewhere = agreement(outcome, [name], others)
+            if elsewhere and sum(elsewhere) < _COMMON * len(elsewhere):
+                condition = {"title": pattern} if subject == "title" else {"field": subject, "matches": pattern}
+                yield ProposedRule(convert(condition | {outcome: name}, Rule), count, len(hits))
