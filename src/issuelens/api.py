@@ -11,6 +11,7 @@ from issuelens.application.roles.follow_up import follow_up
 from issuelens.application.roles.notify import send_notification
 from issuelens.application.roles.plan import plan_issue
 from issuelens.application.roles.search import search_issues
+from issuelens.application.roles.sweep import sweep_backlog
 from issuelens.application.roles.team_memory.maintain import update_team_memory
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
 from issuelens.application.undo import undo
@@ -48,6 +49,7 @@ __all__ = [
     "search_issues",
     "send_digest",
     "send_notification",
+    "sweep_backlog",
     "triage_issue",
     "undo",
     "update_team_memory",

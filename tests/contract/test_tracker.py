@@ -185,6 +185,15 @@ async def test_files_at_any_commit(port, repo):
         await port.file(NAME, "src")
 
 
+async def test_the_latest_commits_come_newest_first(port, repo):
+    for count in range(102):
+        repo.commit({"count": str(count)}, message=f"Count {count}")
+    repo.commit({"a": ""}, "topic")
+    assert [each.message for each in await port.latest_commits(NAME, limit=101)] == [
+        f"Count {101 - n}" for n in range(101)
+    ]
+
+
 async def test_code_is_searched_and_scanned(port, repo):
     repo.commit({"a.py": "x = 1\ndef Parse(text): ...", "b.bin": b"\0parse", "huge.txt": "y" * (3 << 20)})
     sha = repo.commit({"c.py": "parse(it)"}, "topic")

@@ -175,6 +175,9 @@ class ChangeReader(Protocol):
 
     async def pull_requests_of_commit(self, repository: str, sha: str) -> tuple[PullRequest, ...]: ...
 
+    async def latest_commits(self, repository: str, *, limit: int = 100) -> tuple[PastCommit, ...]:
+        """On the default branch, newest first."""
+
     async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
         """Those on the default branch that changed it, newest first."""
 

@@ -81,6 +81,15 @@ class GitHubChanges:
         with naming_a_commit(repository, sha):
             return tuple(each.value() for each in await self.client.read_all(at, tuple[WirePull, ...]))
 
+    async def latest_commits(self, repository: str, *, limit: int = 100) -> tuple[PastCommit, ...]:
+        at, commits, cursor = endpoint(repository, "contents", "commits", per_page=PAGE_SIZE), list[WireCommit](), None
+        while len(commits) < limit:
+            reply = await self.client.page(at, tuple[WireCommit, ...], cursor)
+            commits += reply.value
+            if (cursor := reply.next) is None:
+                break
+        return tuple(each.value() for each in commits[:limit])
+
     async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
         at = endpoint(repository, "contents", "commits", path=path, per_page=limit)
         return tuple(each.value() for each in await self.client.read(at, tuple[WireCommit, ...]))

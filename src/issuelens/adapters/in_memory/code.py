@@ -120,6 +120,10 @@ class InMemoryCode(ABC):
         pulls = self[repository].pull_requests.values()
         return tuple(each for each in pulls if sha in (each.merge_commit_sha, each.head_sha))
 
+    async def latest_commits(self, repository: str, *, limit: int = 100) -> tuple[PastCommit, ...]:
+        found = self[repository]
+        return tuple(found.log[sha] for sha in found.ancestry(await self.commit_sha(repository))[::-1][:limit])
+
     async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
         found = self[repository]
         shas = found.ancestry(await self.commit_sha(repository))

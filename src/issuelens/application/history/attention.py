@@ -18,18 +18,24 @@ from issuelens.domain.tracker.issues import Repository
 
 async def read_attention(context: Context, repository: Repository, waiting_label: str | None = None) -> Attention:
     """`waiting_label` replaces policy's `follow_up.label`. An import has no policy."""
-    history, config = context.ports.history, Config(version=1)
+    config = Config(version=1)
     async with together() as group:
-        caught_up = group.create_task(catch_up(context, repository))
+        threads = group.create_task(open_threads(context, repository))
         if repository.host != IMPORTED:
             config = (await load_policy(context.tracker, repository.name)).config
+    label = waiting_label or config.follow_up.label
+    report = await asyncio.to_thread(whose_turn, repository.name, threads.result(), now(), label)
+    return replace(report, notes=tuple(context.notes))
+
+
+async def open_threads(context: Context, repository: Repository) -> list[Thread]:
+    """After a brief catch-up."""
+    history, status = context.ports.history, await catch_up(context, repository)
     still_open = [each.number for each in await history.issues(repository) if each.state == "open"]
-    threads = [_shown(context, each, caught_up.result()) for each in await history.threads(repository, still_open)]
+    threads = [_shown(context, each, status) for each in await history.threads(repository, still_open)]
     if unread := sum(each.lacks_comments for each in threads):
         context.note(f"The history lacks comments on {unread:,} of the open issues, so their turn is not known.")
-    label = waiting_label or config.follow_up.label
-    report = await asyncio.to_thread(whose_turn, repository.name, threads, now(), label)
-    return replace(report, notes=tuple(context.notes))
+    return threads
 
 
 def _shown(context: Context, thread: Thread, status: MirrorStatus) -> Thread:

@@ -17,6 +17,7 @@ from issuelens.domain.notify.layout import as_text
 from issuelens.domain.proposals import CLOSING
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sweep.findings import Finding
+from issuelens.domain.triage.corrections import rejected_originals
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class ClosingJob(IssueJob):
         objection = "it is locked" if issue.locked else close.objection(state, context.grant.requester)
         if issue.updated_at > finding.updated_at:
             objection = objection or "it has had new activity"
+        disliked = [each.comment.id for each in state.ours() if each.comment.thumbs_down]
+        if rejected_originals(state, disliked).intersection(comment.stamp.originals):
+            objection = objection or "a person has rejected that original before"
         if objection:
             return Draft(answer=f"Closing {self.issue} is not proposed: {objection}.")
         # Not even a command releases it, since whoever gave that has not seen this issue.

@@ -9,6 +9,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, shown_as
+from issuelens.domain.history.duplicates import was_fixed
 from issuelens.domain.issue_rules import CLOCK_SKEW, MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, matches_any, same_name
 from issuelens.domain.requester import Requester
@@ -513,9 +514,17 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
             return "someone else has closed it"
         if self.original == self.issue.number:
             return "an issue cannot be a duplicate of itself"
-        if self.activity and (state.issue.state_reason == "reopened" or state.timeline.events_of("reopened")):
+        if self.activity and self._was_overruled(state):
             return "a person has reopened it before"
         return "a maintainer rejected closing it before" if state.rejected.intersection(self.picks) else None
+
+    def _was_overruled(self, state: IssueState) -> bool:
+        """Reopening after a fix that did not hold says nothing about whether it is a duplicate."""
+        timeline = state.timeline
+        if self.resolution != "duplicate":
+            return state.issue.state_reason == "reopened" or bool(timeline.events_of("reopened"))
+        closings = [each for each in timeline.events if each.kind == "closed"]
+        return any(state.is_us(each.actor) for each in closings) or bool(closings and not was_fixed(timeline))
 
     def objection_to_original(self, original: Issue) -> str | None:
         if original.is_pull_request:

@@ -21,6 +21,7 @@ _FIXES = re.compile(
     re.I,
 )
 _NOT_WHOLLY = re.compile(r"\b(?:not|partial(?:ly)?|partly|part of|towards?)\b|n['’]t\b", re.I)
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _MAX_QUOTE = 200
 
 
@@ -78,18 +79,27 @@ def remark_of(comment: Comment) -> Remark:
     )
 
 
-def fixes_claimed_by(pull: Issue) -> Iterator[Fix]:
-    """From its own words: not from its template's hidden comments, nor from code, quotations or denials."""
-    if not _FIXES.search(pull.text):
-        return
+def sentences_of(markdown: str) -> list[str]:
+    """Its writer's own: not from a template's hidden comments, nor from code or quotations."""
+    return _SENTENCE_END.split(read_message(markdown).words)
+
+
+def claims_to_fix(title: str, body: str, repository: str) -> dict[int, str]:
+    """The issues that a change says it fixes wholly, each with the sentence that says so."""
     quotes: dict[int, str] = {}
-    for sentence in re.split(r"(?<=[.!?;])\s+|\n", f"{pull.title}\n{read_message(pull.body).words}"):
+    if not _FIXES.search(f"{title}\n{body}"):
+        return quotes
+    for sentence in [*_SENTENCE_END.split(title), *sentences_of(body)]:
         for claim in _FIXES.finditer(sentence):
             if not _NOT_WHOLLY.search(sentence[max(claim.start() - 30, 0) : claim.start()]):
-                named = issues_named_in(claim[1], pull.repository)
-                here = (ref.number for ref in named if same_name(ref.repository, pull.repository))
+                named = issues_named_in(claim[1], repository)
+                here = (ref.number for ref in named if same_name(ref.repository, repository))
                 quotes |= dict.fromkeys(here, sentence.strip()[:_MAX_QUOTE])
-    for number, quote in quotes.items():
+    return quotes
+
+
+def fixes_claimed_by(pull: Issue) -> Iterator[Fix]:
+    for number, quote in claims_to_fix(pull.title, pull.body, pull.repository).items():
         yield Fix(
             issue=number,
             pull=pull.number,

@@ -57,32 +57,6 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
 
-class SweepReport(Struct, frozen=True, kw_only=True):
-    """An issue is in at most one list. Each list has its best evidence first."""
-
-    repository: str
-    open_issues: int
-    duplicates: tuple[Finding, ...]
-    fixed: tuple[Finding, ...]
-    abandoned: tuple[Finding, ...]
-
-    @classmethod
-    def of(cls, repository: str, open_issues: int, findings: Sequence[Finding]) -> Self:
-        lists = (tuple(each for each in findings if each.ground == ground) for ground in _RESOLUTIONS)
-        duplicates, fixed, abandoned = lists
-        return cls(
-            repository=repository, open_issues=open_issues, duplicates=duplicates, fixed=fixed, abandoned=abandoned
-        )
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [*self.fixed, *self.duplicates, *self.abandoned]
-
-    @property
-    def summary(self) -> str:
-        return f"{len(self.findings):,} of {self.open_issues:,} open issues could be closed."
-
-
 def in_groups(findings: Sequence[Finding]) -> Iterator[tuple[str, list[Finding]]]:
     """Under a heading each: the duplicates of one issue, then what is probably fixed, then what was abandoned."""
     groups: dict[str, list[Finding]] = {}

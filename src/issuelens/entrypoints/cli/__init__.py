@@ -20,6 +20,7 @@ _COMMANDS = {
     "criticals": ("criticals:criticals", "Report a repository's blocking, regressed and hot issues."),
     "attention": ("week:attention", "Say whose turn it is on each open issue, or send that as a digest."),
     "follow-up": ("backlog:follow_up", "Remind reporters whom an issue waits for, and then propose closing it."),
+    "sweep": ("backlog:sweep", "Find the open issues that are duplicates, fixed or abandoned, for you to close."),
     "search": ("week:search", "Find and count issues, with GitHub's qualifiers."),
     "serve": ("serve:serve", "Answer GitHub's webhooks, /invocations and /responses."),
     "chat": ("chat:chat", "Talk to a running service."),

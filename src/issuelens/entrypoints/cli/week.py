@@ -24,7 +24,7 @@ from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, argument, 
 from issuelens.entrypoints.container import opened
 
 Name = Annotated[str, Parameter(help="owner/repo, or its URL.")]
-_NOT_NEGATIVE = validators.Number(gte=0)
+NOT_NEGATIVE = validators.Number(gte=0)
 
 
 async def search(
@@ -32,12 +32,12 @@ async def search(
     query: Annotated[str, Parameter(help="Such as 'is:open label:bug crash'.", allow_leading_hyphen=True)],
     /,
     *,
-    limit: Annotated[int, Parameter(help="How many to list. The total counts all.", validator=_NOT_NEGATIVE)] = 30,
+    limit: Annotated[int, Parameter(help="How many to list. The total counts all.", validator=NOT_NEGATIVE)] = 30,
     offline: Offline = False,
     common: Common = DEFAULTS,
 ) -> int:
     name, has_words = argument(parse_repository, repository), bool(argument(Query, query).words)
-    async with _with_history(name, common, offline=offline) as lens:
+    async with with_history(name, common, offline=offline) as lens:
         results = await search_issues(lens, name, query, at_the_terminal(), limit=limit)
     if common.json:
         show_json(results)
@@ -51,7 +51,7 @@ async def attention(
     /,
     *,
     limit: Annotated[
-        int | None, Parameter(help="Entries in each list. By default ten, or all in JSON.", validator=_NOT_NEGATIVE)
+        int | None, Parameter(help="Entries in each list. By default ten, or all in JSON.", validator=NOT_NEGATIVE)
     ] = None,
     waiting_label: Annotated[str | None, Parameter(help="Use this in place of policy's follow_up.label.")] = None,
     send: Annotated[Channel | None, Parameter(help="Make it a digest. With --apply it is sent.")] = None,
@@ -65,7 +65,7 @@ async def attention(
         raise UsageError("--apply and --to are for a digest; add --send email or --send teams.")
     if offline and apply:
         raise UsageError("--offline only shows a digest of an import; leave out --apply.")
-    async with _with_history(name, common, offline=offline) as lens:
+    async with with_history(name, common, offline=offline) as lens:
         report = await find_attention(lens, name, requester, waiting_label=waiting_label)
         if send:
             sent = await send_digest(
@@ -81,9 +81,9 @@ async def attention(
 
 
 @asynccontextmanager
-async def _with_history(name: str, common: Common, *, offline: bool) -> AsyncIterator[IssueLens]:
+async def with_history(name: str, common: Common, *, offline: bool, no_model: bool = True) -> AsyncIterator[IssueLens]:
     """The first time, it syncs. Someone at a terminal would rather wait than be given a part for the whole."""
-    container = common.container(no_model=True)
+    container = common.container(no_model=no_model)
     async with opened_offline(container, [name]) if offline else opened(container) as lens:
         status = await lens.ports.history.status(await lens.ports.tracker.repository(name))
         if not (offline or (status.sync.has_every_issue and status.sync.has_every_comment)):

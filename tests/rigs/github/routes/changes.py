@@ -9,7 +9,9 @@ _ALL = {"per_page": 3000}
 
 
 @route("GET", REPO + "/commits", "contents")
-async def commits_of_file(call):
+async def commits_of_the_branch(call):
+    if "path" not in call.query:
+        return call.paged(await call.tracker.latest_commits(call.name, limit=3000), call.render.commit)
     return call.paged(await call.tracker.commits_of_file(call.name, call.query["path"], limit=3000), call.render.commit)
 
 

@@ -23,6 +23,7 @@ from issuelens.domain.follow_up.waiting import REMINDER_TEXT, Wait, wait_in
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import has_name
+from issuelens.domain.sweep.abandoned import unanswered_label
 from issuelens.domain.sweep.findings import Finding
 
 MOST_IN_A_ROUND = 30
@@ -112,9 +113,7 @@ async def _closing(
     lens: IssueLens, snapshot: IssueSnapshot, wait: Wait, requester: Requester, apply: bool, watch: Watcher | None
 ) -> Applied | None:
     issue = snapshot.state.issue
-    waited = duration(now() - wait.since)
-    why = f"It has been labelled {wait.label} for {waited}, and {issue.author.login} has not replied."
-    finding = Finding.about(issue, "abandoned", why)
+    finding = Finding.about(issue, "abandoned", unanswered_label(issue, wait.label, now() - wait.since))
     close, _ = finding.effects(issue.ref, issue.activity)
     state = await with_corrections(lens.ports, issue.ref, snapshot.state)
     if close.objection(state, requester) or "close" in state.limits.disable:

@@ -1,0 +1,64 @@
+"""The sweep role: the open issues that could be closed, each with its evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from issuelens.application.lens import IssueLens
+from issuelens.application.previews import preview_or_apply
+from issuelens.application.roles.closing import propose_closing, was_put_to_a_maintainer
+from issuelens.application.roles.sweep.job import DEFAULT_CHECKS, SweepJob
+from issuelens.application.run import Watcher
+from issuelens.domain.errors import InvalidInput, NotFound
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.proposals import Proposal
+from issuelens.domain.sweep.report import SweepReport
+
+DEFAULT_LIMIT = 100
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    proposal: Proposal
+    report: SweepReport
+    held: dict[int, str]
+    """The issues that it put into the inbox, each with its run."""
+    notes: Sequence[str]
+
+
+async def sweep_backlog(
+    lens: IssueLens,
+    repository: str,
+    requester: Requester,
+    *,
+    apply: bool = False,
+    checks: int = DEFAULT_CHECKS,
+    limit: int = DEFAULT_LIMIT,
+    watch: Watcher | None = None,
+) -> SweepResult:
+    """With `apply`, up to `limit` more closings wait in the inbox. It never writes to an issue."""
+    home = await lens.ports.tracker.repository(repository)
+    if apply and home.archived:
+        raise InvalidInput(f"{home.name} is archived; unarchive it first.")
+    proposal, _ = await preview_or_apply(
+        lens, SweepJob(home.name, checks), Grant(requester, (home.name,)), apply, watch
+    )
+    report = proposal.report_as(SweepReport)
+    assert report, "a sweep always has one"
+    held: dict[int, str] = {}
+    notes = list(proposal.notes)
+    for finding in report.findings if apply else ():
+        if await was_put_to_a_maintainer(lens, home.name, finding):
+            continue
+        if len(held) >= limit:
+            notes.append(f"More wait beyond the limit of {limit:,}; run it again for those.")
+            break
+        try:
+            closing = await propose_closing(lens, home.name, finding, requester, apply=True)
+        except NotFound as error:  # the mirror learns of a deletion only at a later sync
+            notes.append(str(error))
+            continue
+        if any(each.cause == "held" for each in closing.receipts):
+            held[finding.number] = closing.proposal.run_id
+        else:
+            notes.append(next((f"#{finding.number}: {it.message}" for it in closing.receipts), closing.proposal.answer))
+    return SweepResult(proposal, report, held, notes)
