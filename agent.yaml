@@ -8,7 +8,7 @@ protocols:
     version: 2.0.0
 resources:
   cpu: "0.5"
-  memory: 1.0Gi
+  memory: 1Gi
 environment_variables:
   - name: AZURE_AI_MODEL_DEPLOYMENT_NAME
     value: ${AZURE_AI_MODEL_DEPLOYMENT_NAME}

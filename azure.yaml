@@ -19,7 +19,7 @@ services:
     container:
       resources:
         cpu: "0.5"
-        memory: 1.0Gi
+        memory: 1Gi
     environmentVariables:
       - name: AZURE_AI_MODEL_DEPLOYMENT_NAME
         value: ${AZURE_AI_MODEL_DEPLOYMENT_NAME}

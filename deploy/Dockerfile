@@ -13,17 +13,23 @@ RUN python -m venv /opt/issuelens \
 RUN /opt/issuelens/bin/python -m copilot download-runtime \
     && chmod -R a+rX /opt/issuelens/copilot
 
-FROM base
-RUN python -m compileall -q -x '/(test|site-packages)/' /usr/local/lib/python3.13 \
-    && useradd --uid 10001 --user-group --create-home issuelens \
-    && install --directory --owner issuelens --group issuelens --mode 700 /var/lib/issuelens
+FROM base AS runtime
+RUN python -m compileall -q -x '/(test|site-packages)/' /usr/local/lib/python3.13
 COPY --from=build /opt/issuelens /opt/issuelens
 ENV COPILOT_SKIP_CLI_DOWNLOAD=1 \
-    ISSUELENS_HOME=/var/lib/issuelens \
     PORT=8088
-USER 10001:10001
-VOLUME /var/lib/issuelens
 EXPOSE 8088
-HEALTHCHECK --start-period=30s CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', os.environ['PORT']); c.request('GET', '/readiness'); assert c.getresponse().status == 200"]
 ENTRYPOINT ["issuelens"]
 CMD ["serve", "--host", "0.0.0.0"]
+
+# `--target foundry`. Foundry gives each session a virtual machine and keeps only the $HOME that it mounts there,
+# so the state stays in its default place, under a user who can write to that mount.
+FROM runtime AS foundry
+
+FROM runtime AS server
+RUN useradd --uid 10001 --user-group --create-home issuelens \
+    && install --directory --owner issuelens --group issuelens --mode 700 /var/lib/issuelens
+ENV ISSUELENS_HOME=/var/lib/issuelens
+USER 10001:10001
+VOLUME /var/lib/issuelens
+HEALTHCHECK --start-period=30s CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', os.environ['PORT']); c.request('GET', '/readiness'); assert c.getresponse().status == 200"]

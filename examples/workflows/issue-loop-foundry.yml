@@ -23,6 +23,7 @@ jobs:
     timeout-minutes: 35
     permissions:
       id-token: write # to sign in to Azure
+    # On Enterprise Server, which has no `queue`, remove this whole block.
     concurrency:
       group: issuelens-issue-${{ github.event.issue.number || inputs.issue_number }}
       queue: max # an agent answers only the event that it is sent, so none may be dropped

@@ -19,6 +19,7 @@ on:
 
 permissions: {}
 
+# On Enterprise Server, which has no `queue`, remove this whole block.
 concurrency:
   group: issuelens-team-memory
   queue: max # each request has merges of its own, so none may be dropped

@@ -12,6 +12,7 @@ on:
 
 permissions: {}
 
+# On Enterprise Server, which has no `queue`, remove this whole block.
 concurrency:
   group: issuelens-team-memory
   queue: max # each push has merges of its own, so none may be dropped

@@ -102,6 +102,13 @@ def test_the_manifests_and_the_workflow_agree():
     assert (ROOT / ".github/workflows" / CI_WORKFLOW).exists()
 
 
+def test_the_image_is_deployed_as_the_same_agent_at_a_size_that_foundry_offers():
+    from_source, from_image = (load(name)["services"][azd.AGENT] for name in ("azure.yaml", "deploy/azure.yaml"))
+    del from_source["codeConfiguration"]
+    assert from_image == from_source | {"language": "docker", "image": "${ISSUELENS_IMAGE}"}
+    assert tuple(from_image["container"]["resources"].values()) in {("0.5", "1Gi"), ("1", "2Gi"), ("2", "4Gi")}
+
+
 def test_foundry_installs_the_exporter_for_the_connection_string_that_it_sets():
     assert ".[azure-monitor]" in (ROOT / "requirements.txt").read_text().splitlines()
 

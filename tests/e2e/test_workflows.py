@@ -45,7 +45,7 @@ def test_zizmor_is_content(tmp_path):
 
 
 def test_shellcheck_is_content():
-    lint(ROOT, "shellcheck", ".github/actions/install.sh")
+    lint(ROOT, "shellcheck", *map(str, ROOT.glob(".github/actions/*.sh")))
 
 
 @pytest.mark.parametrize("path", _WORKFLOWS, ids=lambda path: path.name)

@@ -31,6 +31,9 @@ class Agent:
         self.stream, self.status, self.headers = says("Done."), 200, {}
         self.entra = (200, {"access_token": ENTRA_TOKEN})
         self.seen = []
+        self.sandboxes = set()
+        """As on Foundry: one for each session that the query names, and a new one for a call that names none."""
+        self.session_status = None
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.rig = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -63,7 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, json.dumps({"value": OIDC_TOKEN}))
         elif url.path.endswith("/token"):
             self._send(rig.entra[0], json.dumps(rig.entra[1]))
+        elif (session := parse_qs(url.query).get("agent_session_id")) and rig.session_status:
+            self._send(rig.session_status, "{}")
         else:
+            rig.sandboxes.add(session[0] if session else len(rig.seen))
             self._send(rig.status, rig.stream, {"content-type": "text/event-stream", **rig.headers})
 
     do_GET = do_POST

@@ -170,7 +170,10 @@ class Runner:
             return self._play(uses, {name: _expanded(str(value), context) for name, value in step["with"].items()})
         if step["id"].startswith("install") and not self.install:
             if step["id"] == "install":
-                (self.temp / "issuelens-venv").symlink_to(sys.prefix)
+                (self.temp / "issuelens-venv" / "bin").mkdir(parents=True)
+                (self.temp / "issuelens-venv" / "bin" / "python").symlink_to(
+                    context["steps"]["python"]["outputs"]["python-path"]
+                )
             return {}
         environment = environment | {name: _expanded(value, context) for name, value in step.get("env", {}).items()}
         (output := self.temp / "output").write_text("")
@@ -187,12 +190,23 @@ class Runner:
 
     def _play(self, uses, given):
         if uses.startswith("actions/setup-python@"):
-            return {"python-path": sys.executable}
+            return {"python-path": _relocated_python(self.temp / "tool-cache")}
         if uses.startswith("actions/cache/save@"):
             shutil.copytree(given["path"], self.folder / "cache" / given["key"])
         elif saved := sorted((self.folder / "cache").glob(f"{given['restore-keys']}*")):
             shutil.copytree(saved[-1], given["path"])
         return {}
+
+
+def _relocated_python(folder):
+    """As on a self-hosted runner or in a container, it starts only if it is told where its library is."""
+    (python := folder / "bin" / "python").parent.mkdir(parents=True)
+    python.write_text(
+        f'#!/bin/sh\ncase ":$LD_LIBRARY_PATH:" in *":{folder}/lib:"*) exec "{sys.executable}" "$@" ;; esac\n'
+        "echo 'error while loading shared libraries: libpython3.13.so.1.0' >&2; exit 127\n"
+    )
+    python.chmod(0o755)
+    return str(python)
 
 
 @cache

@@ -85,20 +85,22 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      run: bash "$GITHUB_ACTION_PATH/../install.sh" light "$PYTHON"
+      run: bash "$GITHUB_ACTION_PATH/../install.sh" light
 
-    # -I keeps the workspace, which may be a stranger's checkout, off Python's path.
     - id: prepare
       name: Check the event
       shell: bash
       env:
         ISSUELENS_ACTION_INPUTS: ${{ toJSON(inputs) }}
-      run: '"$RUNNER_TEMP/issuelens-venv/bin/python" -I -m issuelens.entrypoints.action prepare'
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: bash "$GITHUB_ACTION_PATH/../run.sh" prepare
 
     - id: install-all
       name: Install what working in the runner needs
       if: steps.prepare.outputs.place == 'runner'
       shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: bash "$GITHUB_ACTION_PATH/../install.sh" all
 
     - name: Restore the history
@@ -116,7 +118,8 @@ runs:
       env:
         ISSUELENS_ACTION_INPUTS: ${{ toJSON(inputs) }}
         ISSUELENS_ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
-      run: '"$RUNNER_TEMP/issuelens-venv/bin/python" -I -m issuelens.entrypoints.action run'
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: bash "$GITHUB_ACTION_PATH/../run.sh" run
 
     # GitHub lets a run that an issue or a comment started read the cache, but not write it.
     - name: Save the history

@@ -32,11 +32,12 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      run: bash "$GITHUB_ACTION_PATH/../install.sh" light "$PYTHON"
+      run: bash "$GITHUB_ACTION_PATH/../install.sh" light
 
     - id: queue
       name: Start the coordinator
       shell: bash
       env:
         ISSUELENS_ACTION_INPUTS: ${{ toJSON(inputs) }}
-      run: '"$RUNNER_TEMP/issuelens-venv/bin/python" -I -m issuelens.entrypoints.action queue'
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: bash "$GITHUB_ACTION_PATH/../run.sh" queue

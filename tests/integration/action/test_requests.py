@@ -3,6 +3,8 @@
 import contextlib
 import io
 import json
+import re
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -10,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from issuelens.domain.clock import now
 from issuelens.domain.events.workflow_input import EVENT_LABEL, read_labelled
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.steps import main
@@ -139,8 +142,25 @@ def test_foundry_is_reached_with_a_token_that_is_traded_for_the_jobs_own(runner,
         "client_assertion_type": ["urn:ietf:params:oauth:client-assertion-type:jwt-bearer"],
         "client_assertion": [OIDC_TOKEN],
     }
-    assert (invocation.authorization, invocation.query) == (f"Bearer {ENTRA_TOKEN}", {"api-version": ["v1"]})
+    assert (invocation.authorization, invocation.query["api-version"]) == (f"Bearer {ENTRA_TOKEN}", ["v1"])
     assert (job.code, ENTRA_TOKEN in job.log + job.summary) == (0, False)
+
+
+def test_foundry_keeps_one_sandbox_for_a_repository_for_a_day(runner, agent, monkeypatch):
+    runner.environment, today = agent.azure_environment, now()
+    for repository_id, days, sandboxes in (("1", 0, 1), ("1", 0, 1), ("2", 0, 2), ("1", 1, 3)):
+        monkeypatch.setattr("issuelens.entrypoints.action.remote.now", lambda days=days: today + timedelta(days))
+        inputs = TASK | AZURE | {"agent-url": f"{agent.url}/protocols/invocations"}
+        runner.run("schedule", {}, inputs, repository_id=repository_id)
+        assert len(agent.sandboxes) == sandboxes
+    assert all(re.fullmatch(r"[A-Za-z0-9_-]{8,128}", each) for each in agent.sandboxes)
+
+
+@pytest.mark.parametrize(("status", "code", "sent"), [(404, 0, 2), (429, 0, 2), (502, 1, 1)])
+def test_only_a_session_that_did_no_work_gives_way_to_a_new_one(runner, agent, status, code, sent):
+    runner.environment, agent.session_status = agent.azure_environment, status
+    job = runner.run("schedule", {}, TASK | AZURE | {"agent-url": f"{agent.url}/protocols/invocations"})
+    assert (job.code, len(agent.requests)) == (code, sent)
 
 
 def test_a_failed_sign_in_names_its_cause_and_sends_nothing(runner, agent):

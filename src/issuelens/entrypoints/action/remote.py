@@ -1,10 +1,11 @@
-"""Sends the request to an agent: once, and only to the address that was given, since it can write."""
+"""Sends the request to an agent: only to the address that was given, and never again once work may have begun."""
 
 from collections.abc import Mapping
 from functools import partial
 
 import httpx
 
+from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Unreachable, UpstreamFailed
 from issuelens.entrypoints.action.azure import entra_token
 from issuelens.entrypoints.action.console import Console
@@ -13,6 +14,8 @@ from issuelens.entrypoints.event_stream import Data, read_answer
 
 SILENCE_SECONDS = 300
 _CONNECT_SECONDS = 30
+_SESSION = "agent_session_id"
+_SESSION_UNAVAILABLE = (403, 404, 409, 429)
 _NEXT_STEP = {
     3: "redirects are not followed, so give the final address as `agent-url`",
     401: "check `agent-token`, or the Azure identity and `agent-scope`",
@@ -29,10 +32,13 @@ def ask_agent(text: str, inputs: Inputs, environment: Mapping[str, str], console
         console.secrets += (token,)
         headers = {"authorization": f"Bearer {token}", "accept": "text/event-stream"}
         try:
-            with http.stream("POST", inputs.agent_url, json={"input": text}, headers=headers) as response:
-                if response.status_code != 200:
-                    raise _turned_away(response.status_code)
-                return read_answer(response, on_event=partial(_show, console)).text
+            for url in _addresses(inputs, environment["GITHUB_REPOSITORY_ID"]):
+                with http.stream("POST", url, json={"input": text}, headers=headers) as response:
+                    if response.status_code == 200:
+                        return read_answer(response, on_event=partial(_show, console)).text
+                if response.status_code not in _SESSION_UNAVAILABLE:
+                    break
+            raise _turned_away(response.status_code)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL):
             raise Unreachable("The agent cannot be reached, and nothing was sent; check `agent-url`.") from None
         except httpx.HTTPError:
@@ -43,6 +49,17 @@ def ask_agent(text: str, inputs: Inputs, environment: Mapping[str, str], console
             console.agent_text(str(error))
             console.summarise("", str(error))
             raise UpstreamFailed("The agent reported a failure; check what it wrote before trying again.") from None
+
+
+def _addresses(inputs: Inputs, repository_id: str) -> list[httpx.URL]:
+    """On Foundry, the repository's session, whose disk holds its index and the runtime, and failing that a new one.
+
+    A session stays on the agent's version that it began with, so each day starts another.
+    """
+    url = httpx.URL(inputs.agent_url)
+    if inputs.agent_token or _SESSION in url.params:
+        return [url]
+    return [url.copy_set_param(_SESSION, f"issuelens-{repository_id}-{now():%Y%m%d}"), url]
 
 
 def _turned_away(status: int) -> IssueLensError:
