@@ -88,6 +88,12 @@ def test_the_server_route_has_an_app_and_no_workflow(init):
     assert outcome["manifest"]["default_permissions"]["contents"] == "write"
 
 
+@pytest.mark.parametrize(("flags", "actions"), [(["--fixes"], None), (["--fixes", "--delegate"], "write")])
+def test_only_an_app_that_delegates_may_start_workflows(init, flags, actions):
+    permissions = init("--app", "https://lens.example", *flags)["manifest"]["default_permissions"]
+    assert (permissions["pull_requests"], permissions.get("actions")) == ("write", actions)
+
+
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [

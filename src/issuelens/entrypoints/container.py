@@ -58,7 +58,7 @@ class Container(containers.DeclarativeContainer):
     wiki = providers.Singleton(github.make_wiki, home, github_client)
     foundry_tokens = providers.Singleton(model.make_foundry_tokens, cleanup)
     model = providers.Singleton(model.make_model, settings, home, cleanup, foundry_tokens)
-    images = providers.Singleton(github.make_images, settings, github_client)
+    images = providers.Singleton(github.make_images, github_client)
     notifier = providers.Singleton(messages.make_notifier, settings)
     toolbox = providers.Singleton(messages.make_toolbox, settings, foundry_tokens)
     workshop = providers.Singleton(coding.make_coding_ports, settings, home, github_client.provider)

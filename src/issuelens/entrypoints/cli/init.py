@@ -52,9 +52,12 @@ async def init(
     ] = None,
     wiki: Annotated[bool, Parameter(negative="", help="With --app: let it update the wiki.")] = False,
     fixes: Annotated[bool, Parameter(negative="", help="With --app: let it open draft fixes.")] = False,
+    delegate: Annotated[
+        bool, Parameter(negative="", help="With --app: let it also hand fixes to a worker in GitHub Actions.")
+    ] = False,
     common: Common = DEFAULTS,
 ) -> None:
-    _check_usage(action, app, for_the_app=wiki or fixes)
+    _check_usage(action, app, for_the_app=wiki or fixes or delegate)
     here = checkout_at(Path.cwd())
     if not (name := argument(parse_repository, repository) if repository else here.origin):
         raise UsageError("This folder has no `origin` on GitHub; run it in your clone, or give OWNER/REPO.")
@@ -68,7 +71,8 @@ async def init(
         else:
             _create(here.root, _POLICY, starter_policy(await survey(tracker, name)), outcome)
     if app:
-        _offer_app(app, permissions_for(wiki=wiki, fixes=fixes), container.github_client().server_url, outcome)
+        permissions = permissions_for(wiki=wiki, fixes=fixes or delegate, workflows=delegate)
+        _offer_app(app, permissions, container.github_client().server_url, outcome)
     elif existing := _workflow_in(here.root):
         outcome.kept.append(existing)  # a second one would answer each issue again
         _add_follow_up(here.root, existing, action or own_source(), outcome)
@@ -87,7 +91,7 @@ def _check_usage(action: str | None, app: str | None, *, for_the_app: bool) -> N
         raise UsageError("--action is not owner/repo@ref; give the repository that holds IssueLens, and a commit.")
     if app is None:
         if for_the_app:
-            raise UsageError("--wiki and --fixes choose the App's permissions; add --app URL, or leave them out.")
+            raise UsageError("--wiki, --fixes and --delegate choose the App's permissions; add --app URL.")
         return
     if action:
         raise UsageError("A workflow and an App would both answer each issue; give either --action or --app.")

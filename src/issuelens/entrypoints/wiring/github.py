@@ -92,7 +92,7 @@ def make_wiki(home: Path, client: "GitHubClient") -> Wiki:
     return GitWiki(client.server_url, lambda name, write: client.token(name, "contents", write=write), home / "wikis")
 
 
-def make_images(_: Settings, client: "GitHubClient") -> Images:
+def make_images(client: "GitHubClient") -> Images:
     from issuelens.adapters.github.images import GitHubImages
 
     return GitHubImages(client)
