@@ -259,7 +259,7 @@ async def test_patching_a_page(call, wiki, on_the_wiki):
         ({"expected_base": "0" * 40}, "conflict"),
         ({"message": "Two\nlines"}, "invalid_input"),
         ({"pages": {".git/x.md": "x"}}, "invalid_input"),
-        ({"pages": {"New.md": "[[https://x.example/pixel.png|alt=x]]"}}, "permission_denied"),
+        ({"pages": {"New.md": "[[https://raw.githubusercontent.com/pixel.png|alt=x]]"}}, "permission_denied"),
         ({"pages": {"Big.md": "x" * 70_000}}, "limit_exceeded"),
         ({"patches": {"Home.md": {"expected_sha": "0" * 40, "replacements": []}}}, "conflict"),
         (

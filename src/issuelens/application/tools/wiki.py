@@ -17,7 +17,6 @@ from issuelens.domain.wiki.snapshots import WikiSnapshot
 Ref = Annotated[str, Meta(pattern="^(HEAD|[0-9a-fA-F]{40})$", description="HEAD, or a full commit SHA of the wiki.")]
 PagePath = Annotated[str, Meta(min_length=1, max_length=240)]
 _PER_PAGE = 500
-_MAX_DIFF_LINES = 3000  # difflib is quadratic in lines that repeat
 
 
 class ListPages(InRepository, frozen=True):
@@ -87,7 +86,7 @@ async def _get_diff(context: Context, arguments: GetDiff) -> dict[str, Any]:
 
 def _diff(path: str, *versions: bytes | None) -> str:
     contents = [each for each in versions if each is not None]
-    large = any(len(each) > 2 * MAX_PAGE_BYTES or each.count(b"\n") > _MAX_DIFF_LINES for each in contents)
+    large = any(len(each) > 2 * MAX_PAGE_BYTES for each in contents)
     if large or not contents or any(b"\0" in each for each in contents):
         return f"Binary or large files a/{path} and b/{path} differ\n"
     before, after = (None if each is None else each.decode(errors="replace") for each in versions)
@@ -112,7 +111,7 @@ def _from(arguments: InRepository, wiki: WikiSnapshot, **payload: Any) -> dict[s
 
 TOOLS: tuple[ReadTool[Any], ...] = (
     ReadTool("get_wiki_snapshot", "Names the project's wiki and its newest commit.", InRepository, _get_snapshot),
-    ReadTool("list_wiki_pages", "Lists the wiki's Markdown pages.", ListPages, _list_pages),
+    ReadTool("list_wiki_pages", "Lists the wiki's pages.", ListPages, _list_pages),
     ReadTool("search_wiki", "Lists the wiki pages that hold a phrase, in any letter case.", SearchPages, _search),
     ReadTool("get_wiki_page", "Reads one wiki page.", GetPage, _get_page),
     ReadTool("list_wiki_history", "Lists the wiki's commits, or one page's, newest first.", ListHistory, _list_history),

@@ -11,6 +11,7 @@ from msgspec import Struct
 from issuelens.domain.errors import ErrorType
 from issuelens.domain.policy import LimitableKind
 from issuelens.domain.text.digests import digest
+from issuelens.domain.text.markdown import links, parse
 
 EffectKind = Literal[
     LimitableKind,
@@ -96,6 +97,11 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
     def preview(self) -> str:
         """Markdown that shows what would be published, when the summary does not say it all."""
         return ""
+
+    @property
+    def addresses(self) -> Collection[str]:
+        """Where the links that it would publish lead."""
+        return links(parse(self.preview))
 
     def sanitised(self, secrets: Sequence[str]) -> Self:
         return self

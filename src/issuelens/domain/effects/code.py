@@ -99,11 +99,13 @@ class OpenDraft(OnCode, frozen=True, tag="open_draft"):
         return f"{self.title}\n\n{self.body}"
 
     def sanitised(self, secrets: Sequence[str]) -> Self:
-        title = " ".join(sanitise(" ".join(self.title.split()), self.destination, secrets).split())
-        return replace(self, title=title, body=self._safe_body(secrets))
+        return replace(self, title=self._safe_title(secrets), body=self._safe_body(secrets))
 
     def linking_only_to(self, hosts: Collection[str]) -> Self:
-        return replace(self, body=self._safe_body(hosts=hosts))
+        return replace(self, title=self._safe_title(hosts=hosts), body=self._safe_body(hosts=hosts))
+
+    def _safe_title(self, secrets: Sequence[str] = (), hosts: Collection[str] | None = None) -> str:
+        return " ".join(sanitise(" ".join(self.title.split()), self.destination, secrets, hosts=hosts).split())
 
     def _safe_body(self, secrets: Sequence[str] = (), hosts: Collection[str] | None = None) -> str:
         """It may close its own issue, in its first line, and no other."""

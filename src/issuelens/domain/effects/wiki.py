@@ -1,6 +1,6 @@
 """One commit to a wiki, and the commit that reverses it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from issuelens.domain.refs import same_name
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import fenced
 from issuelens.domain.wiki.pages import PageChange, unified_diff
-from issuelens.domain.wiki.safety import safe_page
+from issuelens.domain.wiki.safety import new_links, safe_page
 
 
 def wiki_target(repository: str) -> str:
@@ -67,12 +67,20 @@ class WriteWiki(OnWiki, frozen=True, tag="write_wiki"):
     def with_texts(self, texts: Mapping[str, str]) -> Self:
         return replace(self, changes=tuple(replace(each, after=texts[each.path]) for each in self.changes))
 
+    @property
+    def addresses(self) -> set[str]:
+        return {link for each in self.changes for link in new_links(each.before or "", each.after or "")}
+
     def sanitised(self, secrets: Sequence[str]) -> Self:
-        changes = tuple(
-            replace(each, after=safe_page(each.before or "", each.after or "", self.wiki, secrets))
-            for each in self.changes
+        return replace(self._made_safe(secrets), message=redact(self.message, secrets))
+
+    def linking_only_to(self, hosts: Collection[str]) -> Self:
+        return self._made_safe(hosts=hosts)
+
+    def _made_safe(self, secrets: Sequence[str] = (), hosts: Collection[str] | None = None) -> Self:
+        return self.with_texts(
+            {it.path: safe_page(it.before or "", it.after or "", self.wiki, secrets, hosts) for it in self.changes}
         )
-        return replace(self, changes=changes, message=redact(self.message, secrets))
 
     def inverse(self, receipt: Receipt) -> "RevertWiki":
         changes = tuple(

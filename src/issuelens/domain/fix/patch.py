@@ -1,6 +1,5 @@
 """What a patch may touch and hold."""
 
-import difflib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -13,6 +12,7 @@ from issuelens.domain.fix.verification import Candidate
 from issuelens.domain.policy import is_relative_path
 from issuelens.domain.refs import IssueRef, issues_named_in
 from issuelens.domain.sandbox.operator import Project
+from issuelens.domain.text.diffs import hunks
 from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.tracker.files import Change, File, FileTree, checksum
@@ -98,7 +98,7 @@ def unified_diff(changes: Iterable[Change], base: FileTree) -> str:
         lines.append("+++ /dev/null" if change.text is None else f"+++ b/{change.path}")
         # Compared with their endings, so that the preview shows each line that GitHub will.
         before, after = lines_of(_text(file)), lines_of(change.text or "")
-        lines += (line.rstrip("\r\n") for line in list(difflib.unified_diff(before, after))[2:])
+        lines += (line.rstrip("\r\n") for line in hunks(before, after))
     return "\n".join(lines)
 
 

@@ -1,6 +1,5 @@
 """What may be written to a wiki: paths, sizes, and edits that cannot land in the wrong place."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,7 +9,9 @@ from msgspec import Struct
 
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.prompts import size
+from issuelens.domain.text.diffs import hunks
 from issuelens.domain.text.lines import lines_of, with_line_ends_of
+from issuelens.domain.wiki.markups import is_markdown, title_of
 from issuelens.domain.wiki.snapshots import WikiSnapshot, WikiUnusable
 
 MAX_PAGES = 20
@@ -37,27 +38,30 @@ class Replacement(Struct, frozen=True, forbid_unknown_fields=True):
     new: str
 
 
-def check_path(path: str) -> None:
-    if not path.lower().endswith(".md") or size(path) > _MAX_PATH_BYTES:
-        raise InvalidInput(f"{path[:80]!r} is not a page; give a path of at most 240 bytes that ends in .md.")
-    if not path.isprintable() or any(map(_BAD_SEGMENT.fullmatch, path.split("/"))):
-        raise InvalidInput(f"{path!r} is not safe as a file name; use letters, digits and hyphens, with / for folders.")
-
-
 def check_pages(pages: Mapping[str, str], snapshot: WikiSnapshot) -> None:
     """Raises unless these pages, with this text, can be written in one commit."""
     if len(pages) > MAX_PAGES or sum(map(size, pages.values())) > MAX_TOTAL_BYTES:
         raise LimitExceeded(f"One write holds at most {MAX_PAGES} pages and 256 KiB; split it up.")
     taken = {_folded(name): name for path in snapshot.files for name in _names_along(path)}
+    existing = snapshot.pages
     for path, text in pages.items():
-        check_path(path)
-        if size(text) > MAX_PAGE_BYTES:
-            raise LimitExceeded(f"{path} would be over 64 KiB; move part of it to another page.")
         if path in snapshot.links:
             raise InvalidInput(f"{path} is a link, not a page; edit what it points to.")
-        for name in () if path in snapshot.files else _names_along(path):
-            if (other := taken.setdefault(_folded(name), name)) != name:
-                raise InvalidInput(f"{path} would collide with {other}; use that spelling, or another name.")
+        if path not in existing:
+            _check_new_path(path, taken)
+            if twin := next((other for other in existing if _are_twins(path, other)), None):
+                raise InvalidInput(f"{path} would have the same title as {twin}; choose another name.")
+            existing.append(path)
+        if not is_markdown(path):
+            raise InvalidInput(f"{path} is not Markdown, so only a person can edit it; use another page.")
+        if size(text) > MAX_PAGE_BYTES:
+            raise LimitExceeded(f"{path} would be over 64 KiB; move part of it to another page.")
+
+
+def why_read_only(path: str, text: str) -> str | None:
+    if not is_markdown(path):
+        return "it is not Markdown"
+    return "it is over 64 KiB" if size(text) > MAX_PAGE_BYTES else None
 
 
 def editable(path: str, content: bytes) -> str:
@@ -86,16 +90,30 @@ def replaced(path: str, text: str, replacements: Sequence[Replacement]) -> str:
 
 
 def unified_diff(changes: Iterable[PageChange]) -> str:
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for change in changes
-        for line in difflib.unified_diff(
-            lines_of(change.before or ""),
-            lines_of(change.after or ""),
-            "/dev/null" if change.before is None else f"a/{change.path}",
-            "/dev/null" if change.after is None else f"b/{change.path}",
-        )
-    )
+    lines: list[str] = []
+    for change in changes:
+        if changed := list(hunks(lines_of(change.before or ""), lines_of(change.after or ""))):
+            old = "/dev/null" if change.before is None else f"a/{change.path}"
+            new = "/dev/null" if change.after is None else f"b/{change.path}"
+            lines += [f"--- {old}\n", f"+++ {new}\n", *changed]
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def _check_new_path(path: str, taken: dict[str, str]) -> None:
+    """Takes its names, too. A page that people made keeps whatever name they gave it."""
+    if not path.lower().endswith(".md") or size(path) > _MAX_PATH_BYTES:
+        raise InvalidInput(f"{path[:80]!r} is not a page; give a path of at most 240 bytes that ends in .md.")
+    if not path.isprintable() or any(map(_BAD_SEGMENT.fullmatch, path.split("/"))):
+        raise InvalidInput(f"{path!r} is not safe as a file name; use letters, digits and hyphens, with / for folders.")
+    for name in _names_along(path):
+        if (other := taken.setdefault(_folded(name), name)) != name:
+            raise InvalidInput(f"{path} would collide with {other}; use that spelling, or another name.")
+
+
+def _are_twins(new: str, other: str) -> bool:
+    """Two folders may each have a Markdown page of one name, as their sidebars do."""
+    elsewhere = is_markdown(other) and new.rpartition("/")[0] != other.rpartition("/")[0]
+    return not elsewhere and _folded(title_of(new)) == _folded(title_of(other))
 
 
 def _names_along(path: str) -> Iterator[str]:

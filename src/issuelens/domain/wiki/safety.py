@@ -2,28 +2,32 @@
 
 import re
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, groupby
 
 from issuelens.domain.errors import InvalidInput
+from issuelens.domain.text.hosts import may_link
 from issuelens.domain.text.lines import lines_of, with_line_ends_of
-from issuelens.domain.text.markdown import parse
+from issuelens.domain.text.markdown import links, parse
 from issuelens.domain.text.redaction import REDACTED, redact
 from issuelens.domain.text.sanitiser import sanitise
 
 _TAG = r"<[A-Za-z/!?][^<>]*>?"
 _MARKUP = re.compile(
-    rf"!\[[^\[\]]*\]\([^()\s]*\)|{_TAG}|https?://[^\s<>()]+|@[\w/-]+|&#?\w+;|\[\^\w+\]"
+    rf"!\[[^\[\]]*\]\([^()\s]*\)|{_TAG}|(?:https?://|www\.)[^\s<>()]+|@[\w/-]+|&#?\w+;|\[\^\w+\]"
     r"|(?<![\w.-])[\w.-]{1,100}+/[\w.-]{1,100}+#\d+"
 )
 _WIKI_IMAGE = re.compile(r"\[\[\s*(?:https?:)?//[^\[\]|]*", re.IGNORECASE)  # GitHub's wikis load [[URL]] as an image
-_COULD_BE_LIVE = re.compile(r"[<&@\[/]")
+_COULD_BE_LIVE = re.compile(r"[<&@\[/]|(?i:www\.)")
 _MOST_MARKED_LINES = 1000  # each is parsed on its own
 _CHARACTERS_A_LINE = 64
 _STAND_IN = "KEPT{}MARKUP"
 
 
-def safe_page(before: str, after: str, repository: str, secrets: Sequence[str]) -> str:
+def safe_page(
+    before: str, after: str, repository: str, secrets: Sequence[str], hosts: Collection[str] | None = None
+) -> str:
+    """With `hosts`, the links that it adds lead only there and to GitHub."""
     known = {line.rstrip("\r\n") for line in lines_of(before)}
 
     def is_new(line: str) -> bool:
@@ -41,8 +45,16 @@ def safe_page(before: str, after: str, repository: str, secrets: Sequence[str]) 
     if len(rows) > (most := max(_MOST_MARKED_LINES, len(text) // _CHARACTERS_A_LINE)):
         raise InvalidInput(f"More than {most} new lines hold links, paths or markup; write less, or use a code block.")
     for row in rows:
-        lines[row] = _safe_line(lines[row], theirs, repository)
-    return "".join(lines)
+        lines[row] = _safe_line(lines[row], theirs, repository, hosts)
+    page = "".join(lines)
+    # A link can also span lines, or be built around an address that the page already had.
+    if hosts is not None and not all(may_link(each, hosts) for each in new_links(before, page)):
+        raise InvalidInput("The edit links to a site that no maintainer has named; name the site, or drop the link.")
+    return page
+
+
+def new_links(before: str, after: str) -> set[str]:
+    return set(links(parse(after))) - set(links(parse(before)))
 
 
 def with_unseen_parts(before: str, after: str, secrets: Sequence[str]) -> str:
@@ -64,11 +76,12 @@ def adds_live_markup(before: str, after: str) -> bool:
     return not _live_markup(after) <= _live_markup(before)
 
 
-def _safe_line(line: str, theirs: set[str], repository: str) -> str:
-    """An edited line keeps the images, tags and mentions that the page already had."""
+def _safe_line(line: str, theirs: set[str], repository: str, hosts: Collection[str] | None) -> str:
+    """An edited line keeps the links, images, tags and mentions that the page already had."""
     text = line.strip()
     kept = {each: _STAND_IN.format(index) for index, each in enumerate(_MARKUP.findall(text)) if each in theirs}
-    safe = sanitise(_MARKUP.sub(lambda match: kept.get(match[0], match[0]), text), repository, on_issue=False)
+    ours = _MARKUP.sub(lambda match: kept.get(match[0], match[0]), text)
+    safe = sanitise(ours, repository, hosts=hosts, on_issue=False)
     originals = {stand_in: markup for markup, stand_in in kept.items()}
     safe = re.sub(_STAND_IN.format("[0-9]+"), lambda match: originals.get(match[0], match[0]), safe)
     return line.replace(text, safe, 1)

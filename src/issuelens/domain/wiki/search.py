@@ -3,9 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from issuelens.domain.prompts import size, trim
+from issuelens.domain.wiki.markups import title_of
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}|[^\W\d_]{4,40}")  # CJK has no spaces: take pairs
 _COMMON = frozenset(
@@ -26,6 +27,18 @@ _SHARE_OF_BEST = 0.4
 def containing(pages: Mapping[str, str], phrase: str) -> list[str]:
     phrase = phrase.casefold()
     return [path for path, text in pages.items() if phrase in path.casefold() or phrase in text.casefold()]
+
+
+def named_in(words: str, paths: Iterable[str]) -> list[str]:
+    """By its file's name, or as in "the Setup page"."""
+    plain = " ".join(words.casefold().replace("-", " ").split())
+
+    def is_named(path: str) -> bool:
+        file, title = path.rpartition("/")[2].replace("-", " ").casefold(), title_of(path).casefold()
+        names = (each for each in (file, f"{title} page", f"page {title}") if each in plain)
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", plain) for name in names)
+
+    return list(filter(is_named, paths))
 
 
 def terms_of(topic: str) -> list[str]:

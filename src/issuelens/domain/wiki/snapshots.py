@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from issuelens.domain.errors import Conflict, IssueLensError, NotFound
 from issuelens.domain.tracker.code_search import blob_sha
+from issuelens.domain.wiki.markups import is_page
 
 
 class WikiSnapshot(Struct, frozen=True):
@@ -17,7 +18,7 @@ class WikiSnapshot(Struct, frozen=True):
 
     @property
     def pages(self) -> list[str]:
-        return sorted(path for path in self.files if path.lower().endswith(".md") and path not in self.links)
+        return sorted(path for path in self.files if is_page(path) and path not in self.links)
 
     def holds(self, path: str, text: str | None) -> bool:
         """None stands for no such file."""

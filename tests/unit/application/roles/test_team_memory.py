@@ -350,7 +350,7 @@ async def test_a_private_wiki_does_not_leak_into_a_public_projects_result(lens, 
 
 async def test_a_private_wikis_page_names_stay_out_of_summaries_and_receipts(lens, tracker, wiki, repo):
     mapped(tracker, wiki, repo, destination="private")
-    app = lens(records("[[https://x.example/a.png]]", path="Plum.md"), records("Redis.", path="Plum.md"))
+    app = lens(records("[[https://github.com/a.png]]", path="Plum.md"), records("Redis.", path="Plum.md"))
     refused, written = await remember(app, merged(repo)), await remember(app, merged(repo))
     wiki.edit("acme/knowledge", {"Plum.md": "Reworded"})
     reversal, receipts = await undo(app, written.proposal.run_id, Requester("cli"))

@@ -18,14 +18,15 @@ from issuelens.domain.effects.wiki import WriteWiki, wiki_target
 from issuelens.domain.errors import InvalidInput, IssueLensError, Refused
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.policy import Instructions
-from issuelens.domain.prompts import Section, trim
+from issuelens.domain.prompts import Section, size, trim
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.team_memory.access import objection_to_reading
 from issuelens.domain.team_memory.editing import MemoryVerdict, WorkingCopy
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
 from issuelens.domain.team_memory.results import MemoryReport, PullResult, Status
 from issuelens.domain.tracker.issues import Repository
-from issuelens.domain.wiki.search import excerpt, most_relevant, terms_of
+from issuelens.domain.wiki.pages import MAX_PAGE_BYTES, why_read_only
+from issuelens.domain.wiki.search import excerpt, most_relevant, named_in, terms_of
 
 EVIDENCE_BYTES = 60_000
 _PROMPTS = ("team-memory", "skills/evidence")
@@ -153,6 +154,10 @@ class _Editor:
 
     async def _judge(self, change: MergedChange) -> tuple[Status, str]:
         citation = change.sha if self.job.request.pulls else ""
+        named = {path: self.copy.pages[path] for path in named_in(self.job.guidance, self.copy.pages)}
+        if named and all(size(text) > MAX_PAGE_BYTES for text in named.values()):
+            page = "The page" if self.confidential else next(iter(named))
+            return "needs-review", f"{page} is over 64 KiB, which is too large to edit; split it, or edit it by hand."
 
         async def check(verdict: MemoryVerdict) -> str | None:
             try:
@@ -199,11 +204,15 @@ class _Editor:
             *policy_sections([self.instructions]),
             *change.sections,
             Section("The wiki's pages", trim("\n".join(pages), _INDEX_BYTES)),
-            *(
-                Section("Wiki page", f"{path}\n{excerpt(pages[path], terms, _PAGE_BYTES)}", weight=2)
-                for path in most_relevant(pages, terms, _PAGES_SHOWN)
-            ),
+            *(self._page(path, pages[path], terms) for path in most_relevant(pages, terms, _PAGES_SHOWN)),
         ]
+
+    def _page(self, path: str, text: str, terms: Sequence[str]) -> Section:
+        heading = path
+        if why := why_read_only(path, text):
+            heading = f"{path} (read-only: {why})"
+            self.context.note(f"{'A page' if self.confidential else path} bears on this, but cannot be edited: {why}.")
+        return Section("Wiki page", f"{heading}\n{excerpt(text, terms, _PAGE_BYTES)}", weight=2)
 
 
 def _source_line(sha: str) -> str:
