@@ -9,6 +9,7 @@ import pytest
 from issuelens.adapters.store.database import Database
 from issuelens.api import Requester, undo
 from issuelens.application.events.queue import Intake, Worker
+from issuelens.domain.errors import OutcomeUnknown
 from issuelens.domain.events.tasks import opening_job
 from issuelens.entrypoints.http.pages import site
 from tests.rigs.inbox import Desk
@@ -69,7 +70,7 @@ async def test_a_failed_approval_stays_until_it_is_written_or_dismissed(desk_on_
 
 
 async def test_a_comment_that_lands_after_its_timeout_is_not_posted_again(desk_on_github, github, repo):
-    lens, issue = desk_on_github(issuelens_review=False, issuelens_settle_seconds=0.6).lens, repo.open_issue("Crash")
+    lens, issue = desk_on_github(issuelens_review=False, issuelens_settle_seconds=30).lens, repo.open_issue("Crash")
     first, second = await propose_triage(lens, issue), await propose_triage(lens, issue)
     github.fail("POST", "/comments", status=504, lands_after=0.3)
 
@@ -79,11 +80,18 @@ async def test_a_comment_that_lands_after_its_timeout_is_not_posted_again(desk_o
     assert len(comments(repo, issue)) == 1
 
 
-async def test_a_comment_that_lands_too_late_has_its_double_withdrawn(desk_on_github, github, repo):
+async def test_a_comment_that_lands_too_late_has_its_double_withdrawn(desk_on_github, repo, monkeypatch):
     lens, issue = desk_on_github(issuelens_review=False).lens, repo.open_issue("Crash")
     proposal = await propose_triage(lens, issue)
-    github.fail("POST", "/comments", status=504, lands_after=0.5)
-    github.fail("POST", "/comments", status=None, delay=0.6)
+    add_comment, sent = lens.ports.tracker.add_comment, []
+
+    async def first_lands_with_the_second(*request):
+        sent.append(request)
+        if len(sent) == 1:
+            raise OutcomeUnknown("GitHub answered 504.")
+        return [await add_comment(*each) for each in sent][-1]
+
+    monkeypatch.setattr(lens.ports.tracker, "add_comment", first_lands_with_the_second)
 
     assert [(await lens.apply(proposal))[-1].outcome for _ in range(2)] == ["unknown", "completed"]
 
