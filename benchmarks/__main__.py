@@ -30,6 +30,8 @@ ON_REQUEST = {
     "eval": "history accuracy {archive}",
     "fit": "history fit {archive}",
     "nlbse": "history kinds {nlbse}",
+    "sweep": "sweep {archive} speed",
+    "sweep-backtest": "sweep {archive} backtest",
     "text": "text",
     "soak": "soak",
     "pace": "pace",
@@ -40,7 +42,7 @@ ON_REQUEST = {
     "runtime": "model_runtime",
 }
 PARTS = USUAL | ON_REQUEST
-_QUALITY = {"eval", "fit"}
+_QUALITY = {"eval", "fit", "sweep-backtest"}
 
 
 def arguments():

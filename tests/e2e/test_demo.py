@@ -55,6 +55,13 @@ def test_each_new_issue_shows_what_it_is_there_for(result):
     assert result["writes"] > 15 and result["writes_on_second_run"] == 0
 
 
+def test_the_week_finds_what_was_left_for_it(result):
+    week = result["week"]
+    assert list(week) == ["search", "attention", "follow-up", "sweep"]
+    assert week["follow-up"].endswith("asked for Version and labelled needs-info")
+    assert week["sweep"].startswith("1 duplicate, 2 probably fixed and 1 abandoned")
+
+
 def test_the_sample_is_the_same_each_time_and_nothing_in_it_lies_in_the_future():
     one, other = (sample_tracker().repository for _ in range(2))
     assert [each.text for each in one.issues.values()] == [each.text for each in other.issues.values()]

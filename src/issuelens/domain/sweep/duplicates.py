@@ -13,6 +13,7 @@ from issuelens.domain.history.mirror import Thread
 from issuelens.domain.history.threads import sentences_of
 from issuelens.domain.refs import issues_named_in
 from issuelens.domain.sweep.findings import Finding, quoted
+from issuelens.domain.text.frames import read_frame
 from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors, stable
 
 _CANDIDATES = 3
@@ -57,9 +58,11 @@ class _Reading:
     def crash(self) -> Crash | None:
         return crash_in(self.issue.body, self.issue.repository)
 
-    @property
+    @cached_property
     def calls(self) -> list[str]:
-        return [each.function for each in self.crash.frames if each.function] if self.crash else []
+        """The functions in the frames that it prints."""
+        frames = filter(None, map(read_frame, self.issue.body.splitlines()))
+        return [each.function for each in frames if each.function]
 
     @property
     def error(self) -> str:
@@ -145,7 +148,7 @@ def _same_message(newer: _Reading, older: _Reading) -> str:
 def _same_calls(newer: _Reading, older: _Reading) -> str:
     """The same crash, of which one report names more of the innermost frames, as a build with symbols does."""
     for one, other in ((newer, older), (older, newer)):
-        top = one.calls[:_CALLS] if one.crash and one.crash.in_project else []
+        top = [each.function for each in one.crash.frames[:_CALLS]] if one.crash and one.crash.in_project else []
         if len(top) == _CALLS and any(other.calls[start : start + _CALLS] == top for start in range(1, _CALLS + 1)):
             return f"It and #{older.issue.number} both crash under {', '.join(top)}." * (one.error == other.error)
     return ""

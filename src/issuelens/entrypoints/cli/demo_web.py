@@ -5,6 +5,7 @@ import threading
 import webbrowser
 
 from issuelens.adapters.in_memory.sample import Sample, sample_tracker
+from issuelens.adapters.in_memory.sample.backlog import report_again
 from issuelens.application.history import sync_repository
 from issuelens.application.history.backtest import run_backtest
 from issuelens.application.lens import IssueLens
@@ -42,6 +43,7 @@ async def fill_inbox(lens: IssueLens, sample: Sample) -> None:
     await find_criticals(lens, repository.name, requester)
     for issue, _ in reversed(sample.arrivals):
         await triage_issue(lens, issue.ref, requester, apply=True)
+    report_again(sample.repository, sample.arrivals[0][0])  # so that a sweep finds a group of three
 
 
 def _open(url: str) -> None:

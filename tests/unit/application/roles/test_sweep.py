@@ -75,6 +75,18 @@ async def test_a_reopened_issue_is_left_alone_unless_a_fix_had_closed_it(sweep, 
     assert (found(result.report)[0], list(result.held)) == ([(2, 1)], [2])
 
 
+async def test_a_crash_is_found_again_below_frames_that_only_one_report_names(sweep, repo):
+    def report(*calls):
+        frames = (f"#{depth}  0x00005555557b4c5{depth} in {call}() ()" for depth, call in enumerate(calls))
+        return "\n".join(["Thread 1 received signal SIGSEGV, Segmentation fault.", *frames])
+
+    shared = ("Page::setModel", "View::View", "Window::addWallet")
+    repo.open_issue("Crash while loading wallets", report(*shared), author="dee")
+    repo.open_issue("Crash while loading many wallets", report("Proxy::sort", *shared))
+    [finding] = (await sweep()).report.duplicates
+    assert "both crash under Page::setModel" in finding.why
+
+
 async def test_an_error_in_a_comment_is_evidence_and_reading_alike_is_not(sweep, repo):
     error = "cannot bind the listener while the proxy is off"
     repo.open_issue("Will not start with the proxy off", f'It says "{error}".', author="dee")

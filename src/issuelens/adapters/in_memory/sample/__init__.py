@@ -7,6 +7,7 @@ from random import Random
 from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.repository import InMemoryRepository
+from issuelens.adapters.in_memory.sample.backlog import leave_loose_ends
 from issuelens.adapters.in_memory.sample.material import Area, Report, load_project
 from issuelens.adapters.in_memory.sample.reports import past_reports, project_files
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
@@ -47,6 +48,7 @@ def sample_tracker() -> Sample:
         numbers[report.title] = issue.number
         duplicate_of = numbers[original.title] if original else None
         _handle(repository, issue, report, project.areas[report.area], duplicate_of, random)
+    leave_loose_ends(repository)
     arrivals = []
     for hours_ago, arrival in zip(range(len(project.arrivals), 0, -1), project.arrivals, strict=True):
         opened = today - timedelta(hours=hours_ago)

@@ -8,6 +8,7 @@ labels:
   duplicate: Already reported
   approved: Starts the release workflow
   security: Handled in private
+  needs-info: Waits for the reporter
 systems: [Windows 11, Windows 10, macOS 14, macOS 15, Ubuntu 24.04, Fedora 41, Debian 12, Arch Linux]
 
 # Each entry is "title | description", and {} stands for one of the area's things.
@@ -152,6 +153,13 @@ files:
     limits:
       never_label: [security]
       skip_authors: ["*[bot]"]
+    follow_up:
+      label: needs-info
+  .github/ISSUE_TEMPLATE/bug.yml: |
+    name: Bug report
+    body:
+      - {type: textarea, attributes: {label: "What happened?"}, validations: {required: true}}
+      - {type: input, attributes: {label: Version}, validations: {required: true}}
 
 # Past issues that the new ones bear on. `reported_again` holds the titles of duplicates that were closed.
 landmarks:
