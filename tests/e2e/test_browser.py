@@ -150,6 +150,49 @@ async def test_a_morning_is_cleared_by_keyboard(visit, desk, repo):
     assert comments(repo, repo.issues[3])[0].startswith("Far\n")
 
 
+async def test_a_selection_outlasts_moving_and_reloading_and_no_quick_key_is_lost(visit, desk, repo):
+    for title in ("Login one", "Login two", "Login three", "Login four"):
+        await desk.hold(title)
+    repo.update(1, title="Login has changed")
+    page = await visit(desk)
+    await expect(page.locator(".queue .badge:visible")).to_have_text(["stale"])
+
+    await page.keyboard.type("xjxjx")
+    await expect(page.get_by_text("3 selected")).to_be_visible()
+    await page.reload()
+    await send(page, "A")
+
+    await expect(page.get_by_text("1 waiting")).to_be_visible()
+    await expect(page.get_by_role("status")).not_to_contain_text("Working")
+    assert [each.assignees for each in repo.issues.values()] == [(), ("ana",), ("ana",), ("ana",)]
+
+
+async def test_typed_text_outlasts_an_ended_session_and_a_stale_issue(wire, visit, repo):
+    desk = Desk.wired(wire, repo, issuelens_api_token=TOKEN)
+    await desk.hold()
+    page = await visit(desk)
+    await page.get_by_label("API token").fill(TOKEN)
+    await send(page, "Enter")
+    await button(page, "Edit comment").click()
+    await page.locator("textarea").fill("My careful words")
+
+    await page.context.clear_cookies()
+    repo.update(1, title="Login fails on Mondays")
+    await send(page, "Control+Enter")
+    await page.get_by_label("API token").fill(TOKEN)
+    await send(page, "Enter")
+    await expect(page.locator("textarea")).to_have_value("My careful words")
+    await button(page, "Propose again").click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text("Login fails on Mondays")
+    await page.wait_for_load_state()
+    await button(page, "Save and approve").click()
+
+    await expect(page.locator(".effect.written")).to_contain_text("My careful words")
+    await page.wait_for_load_state()
+    await expect(page.locator("#unsaved")).to_be_hidden()
+    assert comments(repo, repo.issues[1])[0].startswith("My careful words")
+
+
 async def test_hostile_text_stays_text_and_no_page_is_wider_than_a_phone(visit, desk, repo):
     repo.labels.append(Label(LABEL))
     repo.commit({"area_owners.md": f"## Auth\n- **Keywords**: login\n- **Owners**: @ana\n\n{BODY}"})
@@ -163,6 +206,11 @@ async def test_hostile_text_stays_text_and_no_page_is_wider_than_a_phone(visit, 
     await expect(page.locator(".excerpt").first).to_contain_text("<svg onload=alert(3)>")
     await expect(page.get_by_role("link", name="Image: screenshot").first).to_be_visible()
     await expect(page.locator("textarea")).to_have_value(docket.proposal.effects[-1].text)
+    await page.set_viewport_size({"width": 375, "height": 200})
+    await page.get_by_label("Select all").check()
+    await page.evaluate("scrollTo(0, 100)")
+    bulk = await button(page, "Approve selected").bounding_box()
+    assert bulk["y"] >= 0 and bulk["height"] >= 44 and await page.evaluate("scrollY") > 75
     await page.set_viewport_size({"width": 375, "height": 700})
     for path in ("/inbox", f"/inbox/{docket.run.id}", f"/runs/{docket.run.id}", f"/runs?q={LABEL}", "/repositories"):
         await page.goto(path)
@@ -204,15 +252,20 @@ def slow_model(desk, monkeypatch):
     return asked, may_answer
 
 
-async def test_a_chat_turn_can_be_stopped(visit, desk, slow_model):
+async def test_a_chat_turn_can_be_stopped_also_after_a_reload(visit, desk, slow_model):
     desk.repo.open_issue("Login fails")
     page = await visit(desk)
     await page.goto("/chat")
     await page.get_by_label("Message").fill("@issuelens triage acme/widgets#1")
     await button(page, "Send").click()
     await slow_model[0].wait()
+    await expect(button(page, "Stop")).to_be_visible()
+    await page.reload()
+    await expect(button(page, "Send")).to_be_disabled()
     await button(page, "Stop").click()
     await expect(page.get_by_role("alert")).to_contain_text("It was stopped")
+    await expect(button(page, "Stop")).to_be_hidden()
+    await expect(button(page, "Send")).to_be_enabled()
 
 
 async def test_a_runs_page_follows_it_as_it_goes(visit, desk, slow_model):

@@ -1,6 +1,8 @@
 """A service with review turned on, and short ways to give it something to hold."""
 
 import asyncio
+import html
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,6 +74,14 @@ class Desk:
             await jobs.submit([QueueItem(id="0badc0de", key="7", kind="triage", subject="acme/widgets#7", task=task)])
             while not await jobs.listed():
                 await asyncio.sleep(0.01)
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", response.text)).split())
+
+
+def approve(client, docket):
+    return client.post(f"/inbox/{docket.run.id}", data={"approve": " ".join(docket.undecided)})
 
 
 def id_of(docket, summary):

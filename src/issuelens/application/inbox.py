@@ -150,12 +150,22 @@ def job_behind(proposal: Proposal) -> Job | None:
     return TriageJob(parse_issue(proposal.subject), guidance=proposal.grant.requester.words, command=command)
 
 
+async def why_not_again(lens: IssueLens, proposal: Proposal) -> str:
+    """Why a new triage of its issue would be of no use, or nothing."""
+    if proposal.role != TriageJob.role:
+        return ""
+    issue = await read_issue(lens.ports.tracker, parse_issue(proposal.subject))
+    return f"{issue.ref} is closed." if issue.state == "closed" else f"{issue.ref} is locked." if issue.locked else ""
+
+
 async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
     """Replaces a stale proposal with a new one under the same grant. That is no correction of the old one."""
     docket = await docket_of(lens.ports.runs, run_id)
     old, job = docket.proposal, job_behind(docket.proposal)
     if not (job and docket.was_held and await staleness(lens, old)):
         raise InvalidInput(f"Run {old.run_id} is not a stale triage or wiki update from the inbox; start a new run.")
+    if why := await why_not_again(lens, old):
+        raise Conflict(f"{why} It is not triaged again until that changes on GitHub.")
     require_reach(lens, old)
     new = await lens.propose(job, old.grant)
     await withdraw(lens.ports, docket, docket.unwritten, f"run {new.run_id}", "it was proposed again")

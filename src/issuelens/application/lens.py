@@ -153,7 +153,8 @@ async def _recording_failure(run: Run, context: Context | None = None) -> AsyncI
     was_held = run.summary.status == "held"
     failed: RunStatus = "held" if was_held else "failed"
     try:
-        yield
+        with run.under_way():
+            yield
     except asyncio.CancelledError:
         await asyncio.shield(run.save(Settled("held" if was_held else "cancelled")))
         raise

@@ -1,10 +1,14 @@
 """Records a run as it happens."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from issuelens.domain.runs import Event, Failed, ModelCalled, Proposed, RunSummary, Settled
+from issuelens.domain.clock import now
+from issuelens.domain.errors import IssueLensError
+from issuelens.domain.runs import SIGN_OF_LIFE_EVERY, Event, Failed, ModelCalled, Proposed, RunSummary, Settled
 from issuelens.ports.store import RunLog
 
 Watcher = Callable[[RunSummary, Event], None]
@@ -20,6 +24,7 @@ class Run:
         self._log = log
         self._watchers = watchers
         self._unsaved: list[Event] = []
+        self._storing = asyncio.Lock()
 
     def record(self, event: Event) -> None:
         self.summary = _advanced(self.summary, event)
@@ -35,10 +40,30 @@ class Run:
             self.record(event)
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
-            await self._log.append(self.summary, unsaved)
+            async with self._storing:
+                await self._log.append(self.summary, unsaved)
+
+    @contextmanager
+    def under_way(self) -> Iterator[None]:
+        """Meanwhile the log shows that its process is alive."""
+        signs = asyncio.create_task(self._give_signs_of_life())
+        try:
+            yield
+        finally:
+            signs.cancel()
 
     async def stored_events(self) -> list[Event]:
         return await self._log.events(self.summary.id)
+
+    async def _give_signs_of_life(self) -> None:
+        async def give() -> None:
+            async with self._storing:
+                with suppress(IssueLensError):  # the run meets the same failure, and reports it
+                    await self._log.append(replace(self.summary, updated_at=now()), ())
+
+        while True:
+            await asyncio.sleep(SIGN_OF_LIFE_EVERY.total_seconds())
+            await asyncio.shield(give())  # keeps its lock to the end, or it could overwrite the run's last status
 
 
 def _advanced(summary: RunSummary, event: Event) -> RunSummary:

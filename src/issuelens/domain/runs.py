@@ -1,7 +1,7 @@
 """A run: an append-only log of events, and a summary row."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -14,6 +14,9 @@ from issuelens.domain.proposals import Proposal, Refusal, Review
 RunStatus = Literal["running", "proposed", "held", "completed", "partial", "failed", "cancelled"]
 ROOT_ROLES = ("orchestrator", "issue-loop")
 """They choose the jobs, and the other runs of a request are their children."""
+SIGN_OF_LIFE_EVERY = timedelta(seconds=5)
+GIVEN_UP_AFTER = timedelta(seconds=30)
+"""A run under way moves its `updated_at` on. One that has not for so long has lost its process."""
 
 
 class Usage(Struct, frozen=True):

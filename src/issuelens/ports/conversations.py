@@ -42,6 +42,9 @@ class Conversations(Protocol):
     async def get(self, owner: str, turn_id: str) -> ChatTurn:
         """Another owner's turn is `NotFound`, like one that never was."""
 
+    async def latest(self, owner: str, limit: int) -> list[ChatTurn]:
+        """The last turn of each of the owner's threads, newest first."""
+
     async def state_of(self, owner: str, conversation: str) -> ConversationState:
         """That of the turn which finished last."""
 

@@ -22,6 +22,8 @@ class Queue(Protocol):
     async def listed(self, states: Collection[JobState] = STALLED, limit: int = 100) -> list[QueueItem]:
         """Newest first."""
 
+    async def job(self, job_id: str) -> QueueItem: ...
+
     async def counts(self) -> dict[JobState, int]: ...
 
     async def retry(self, job_id: str) -> QueueItem:

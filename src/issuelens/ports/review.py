@@ -23,9 +23,19 @@ class Scorecard(Protocol):
 
 class RunSearch(Protocol):
     async def find(
-        self, text: str = "", *, status: RunStatus | None = None, before: datetime | None = None, limit: int = 50
+        self,
+        text: str = "",
+        *,
+        repository: str = "",
+        status: RunStatus | None = None,
+        without: Collection[str] = (),
+        before: datetime | None = None,
+        limit: int = 50,
     ) -> list[RunSummary]:
-        """Newest first. `text` is an issue, a run's id, or words that each occur in the summary."""
+        """Newest first. `text` is an issue, a run's id, or words that each occur in the summary.
+
+        Runs of the roles in `without` are left out, unless they failed.
+        """
 
     async def latest(self, repository: str, role: str) -> RunSummary | None: ...
 

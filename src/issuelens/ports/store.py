@@ -24,6 +24,7 @@ class RunLog(Protocol):
         repository: str | None = None,
         subject: str | None = None,
         status: RunStatus | None = None,
+        role: str | None = None,
         limit: int = 20,
     ) -> list[RunSummary]:
         """Newest first."""

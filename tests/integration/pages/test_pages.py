@@ -28,18 +28,10 @@ from issuelens.entrypoints.http.pages import inbox, runs, site
 from issuelens.entrypoints.http.pages.cards import Card
 from issuelens.ports.coding import CodingPorts
 from tests.rigs.coding import operator
-from tests.rigs.inbox import Desk, id_of
+from tests.rigs.inbox import Desk, approve, id_of, words
 from tests.rigs.triage import propose_triage
 
 TOKEN = "a-long-token-that-nobody-guesses"
-
-
-def words(response):
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", response.text)).split())
-
-
-def approve(client, docket):
-    return client.post(f"/inbox/{docket.run.id}", data={"approve": " ".join(docket.undecided)})
 
 
 def selected(*dockets):
@@ -277,10 +269,11 @@ async def test_a_parked_job_is_retried_or_dismissed(wire, visit, repo, tmp_path,
     client = await visit(desk)
     [action] = re.findall(f'GitHub answered 502.*action="(.*?/{verb})"', (await client.get("/runs")).text, re.DOTALL)
 
-    assert "Stalled jobs" not in words(await client.post(action))
-    while not (done := await desk.container.jobs().listed(["done"])):
-        await asyncio.sleep(0.01)
-    assert reason in done[0].reason
+    page = await client.post(action)
+    while "data-live" in page.text:
+        page = await client.get(page.url)
+
+    assert re.search(f"job for acme/widgets#7 has ended.*{reason}", words(page)) and "Stalled jobs" not in words(page)
 
 
 async def test_a_repository_shows_whose_turn_it_is(client, desk):
@@ -303,8 +296,10 @@ async def test_a_repository_shows_its_scorecard_scan_and_policy(client, desk):
         page = await client.get(page.url)
     policy = words(await client.get("/repositories/acme/widgets/policy"))
 
-    assert re.search("held for review.*Labels 50% kept, of 2.*Login fails #1 High Bad.*issuelens eval", words(page))
-    assert re.search("issuelens.yml.*Never labelp1.*rules.md.*Be frugal.*Planning.*gone.md.*Built in", policy)
+    assert re.search("Labels 50% kept, of 2.*Login fails #1 High Bad.*issuelens eval", words(page))
+    assert re.search(
+        "partly stopped.*issuelens.yml.*Never labelp1.*rules.md.*Be frugal.*Planning.*gone.md.*Built in", policy
+    )
 
 
 async def test_the_pages_work_on_each_database(wire, visit, repo, database):
@@ -318,7 +313,7 @@ async def test_the_pages_work_on_each_database(wire, visit, repo, database):
     await client.post(f"/runs/{docket.run.id}/undo")
 
     assert "Labels 0% kept, of 2" in words(await client.get("/repositories"))
-    assert "Login fails for Zoë" in words(await client.get("/runs", params={"q": "zoë \0", "status": "completed"}))
+    assert "Login fails for Zoë" in words(await client.get("/runs", params={"q": "zoë \0", "status": "undone"}))
     assert "Wrote: label p1" in words(await client.get(f"/runs/{docket.run.id[:8]}"))
     assert "Redis" in desk.home_page and "Ask about" in words(await client.get("/chat?last=caresp_0"))
 

@@ -31,6 +31,9 @@ class InMemoryQueue:
     async def listed(self, states: Collection[JobState] = STALLED, limit: int = 100) -> list[QueueItem]:
         return [job for job in reversed(self.jobs.values()) if job.state in states][:limit]
 
+    async def job(self, job_id: str) -> QueueItem:
+        return self._change(job_id, lambda job: job)
+
     async def counts(self) -> dict[JobState, int]:
         return dict(Counter(job.state for job in self.jobs.values()))
 

@@ -6,7 +6,19 @@ from datetime import timedelta
 from typing import Any
 
 import msgspec
-from sqlalchemy import Column, ColumnElement, Connection, Double, Index, LargeBinary, Table, Text, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Index,
+    LargeBinary,
+    RowMapping,
+    Table,
+    Text,
+    func,
+    select,
+)
 from sqlalchemy.exc import IntegrityError
 
 from issuelens.adapters.store.columns import as_json, metadata
@@ -29,6 +41,7 @@ chat_turns = Table(
     Index("chat_turns_by_conversation", "owner", "conversation", "touched_at"),
     Index("chat_turns_by_time", "touched_at"),
 )
+_TURNS = select(*(each for each in chat_turns.c if each.name != "attachments"))
 _RUNNING = chat_turns.c.state == "running"
 
 
@@ -64,21 +77,19 @@ class SqlConversations:
         return msgspec.msgpack.decode(packed, type=list[Attachment]) if packed else []
 
     async def get(self, owner: str, turn_id: str) -> ChatTurn:
-        query = select(*(each for each in chat_turns.c if each.name != "attachments")).where(_named(owner, turn_id))
+        query = _TURNS.where(_named(owner, turn_id))
         row = await self._database.read(lambda db: db.execute(query).mappings().first())
         if row is None:
             raise _missing(turn_id)
-        silent = time.time() - row["touched_at"] > self._lease_seconds
-        return ChatTurn(
-            owner=owner,
-            id=turn_id,
-            thread=row["thread"],
-            conversation=row["conversation"],
-            state="finished" if row["state"] == "finished" else "lost" if silent else "running",
-            document=msgspec.json.decode(row["document"]),
-            items=msgspec.json.decode(row["items"]),
-            conversation_state=msgspec.json.decode(row["memory"], type=ConversationState),
-        )
+        return self._turn(row)
+
+    async def latest(self, owner: str, limit: int) -> list[ChatTurn]:
+        columns = chat_turns.c
+        place = func.row_number().over(partition_by=columns.thread, order_by=columns.touched_at.desc())
+        ranked = select(columns.id, columns.touched_at, place.label("place")).where(columns.owner == owner).subquery()
+        last = select(ranked.c.id).where(ranked.c.place == 1).order_by(ranked.c.touched_at.desc()).limit(limit)
+        query = _TURNS.where(columns.owner == owner, columns.id.in_(last)).order_by(columns.touched_at.desc())
+        return [self._turn(row) for row in await self._database.read(lambda db: db.execute(query).mappings().all())]
 
     async def state_of(self, owner: str, conversation: str) -> ConversationState:
         columns = chat_turns.c
@@ -98,6 +109,19 @@ class SqlConversations:
         deletion = chat_turns.delete().where(_named(owner, turn_id))
         if not await self._database.write(lambda db: db.execute(deletion).rowcount):
             raise _missing(turn_id)
+
+    def _turn(self, row: RowMapping) -> ChatTurn:
+        silent = time.time() - row["touched_at"] > self._lease_seconds
+        return ChatTurn(
+            owner=row["owner"],
+            id=row["id"],
+            thread=row["thread"],
+            conversation=row["conversation"],
+            state="finished" if row["state"] == "finished" else "lost" if silent else "running",
+            document=msgspec.json.decode(row["document"]),
+            items=msgspec.json.decode(row["items"]),
+            conversation_state=msgspec.json.decode(row["memory"], type=ConversationState),
+        )
 
     async def _update(self, which: ColumnElement[bool], **values: Any) -> bool:
         update = chat_turns.update().where(which).values(values)

@@ -22,9 +22,20 @@ class SqlRunSearch:
         self._database = database
 
     async def find(
-        self, text: str = "", *, status: RunStatus | None = None, before: datetime | None = None, limit: int = 50
+        self,
+        text: str = "",
+        *,
+        repository: str = "",
+        status: RunStatus | None = None,
+        without: Collection[str] = (),
+        before: datetime | None = None,
+        limit: int = 50,
     ) -> list[RunSummary]:
         conditions = [self._matching(word) for word in text.replace("\0", " ").split()[:_MAX_WORDS]]
+        if repository:
+            conditions.append(runs.c.repository == repository.replace("\0", " ").lower())
+        if without:
+            conditions.append(runs.c.role.not_in(list(without)) | (runs.c.status == "failed"))
         if status:
             conditions.append(runs.c.status == status)
         if before:

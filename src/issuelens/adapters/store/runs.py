@@ -81,6 +81,7 @@ class SqlRunLog:
         repository: str | None = None,
         subject: str | None = None,
         status: RunStatus | None = None,
+        role: str | None = None,
         limit: int = 20,
     ) -> list[RunSummary]:
         query = select(runs).order_by(runs.c.started_at.desc()).limit(limit)
@@ -88,6 +89,8 @@ class SqlRunLog:
             query = query.where(runs.c.repository == repository.lower())
         if subject:
             query = query.where(func.lower(runs.c.subject) == subject.lower())
+        if role:
+            query = query.where(runs.c.role == role)
         if status:
             query = query.where(runs.c.status == status)
         return await self._database.read(lambda db: [RunSummary(**row) for row in db.execute(query).mappings()])

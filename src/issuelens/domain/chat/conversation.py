@@ -46,6 +46,8 @@ class ConversationState(Struct, frozen=True):
     """The transport's name for the latest turn that came with attachments."""
     had_files: bool = False
     """Whether the turn that `question` is about came with attachments."""
+    runs: tuple[str, ...] = ()
+    """The ids of the latest turn's runs, if the transport keeps them."""
 
     def after(
         self,

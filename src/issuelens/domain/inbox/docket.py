@@ -1,7 +1,7 @@
 """A held proposal as a maintainer sees it, and what their decision changes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
+from issuelens.domain.fix.publication import as_published
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.proposals import UNDO, Proposal, Review
 from issuelens.domain.runs import Event, Proposed, Receipted, Reviewed, RunSummary, proposal_in, receipts_in
@@ -64,7 +65,16 @@ class Docket(Struct, frozen=True):
 
     @property
     def can_undo(self) -> bool:
-        return self.run.role != UNDO and any(it.changed or it.outcome == "unknown" for it in self.receipts.values())
+        return self.run.role != UNDO and bool(self.changes)
+
+    @property
+    def changes(self) -> list[tuple[Effect, Effect | None]]:
+        """What the run may have changed, last first, each with what reverses it."""
+        return [
+            (effect, cast("Effect | None", as_published(effect, self.receipts.values()).inverse(receipt)))
+            for effect in reversed(self.proposal.effects)
+            if (receipt := self.receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")
+        ]
 
     @property
     def written(self) -> list[Effect]:

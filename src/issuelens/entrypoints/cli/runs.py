@@ -1,18 +1,20 @@
 """`issuelens runs` and `issuelens undo`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from cyclopts import Parameter, validators
 
+from issuelens.application.run_states import states_of
 from issuelens.application.undo import undo as undo_run
-from issuelens.domain.runs import RunStatus, RunSummary, proposal_in, receipts_in
+from issuelens.domain.inbox.run_state import TONES, RunState
+from issuelens.domain.runs import RunStatus, proposal_in, receipts_in
 from issuelens.entrypoints.cli.output import exit_code, say, show_json, show_outcome, show_proposal
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, at_the_terminal
 from issuelens.entrypoints.container import opened
 
 _RUN_HELP = "A run's id, or the start of it."
-_STYLES = {"completed": "green", "held": "yellow", "partial": "red", "failed": "red"}
+_STYLES = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
 async def runs(
@@ -20,7 +22,7 @@ async def runs(
     /,
     *,
     repository: Annotated[str | None, Parameter(help="Only this owner/repo.")] = None,
-    status: Annotated[RunStatus | None, Parameter(help="Only runs in this state.")] = None,
+    status: Annotated[RunStatus | None, Parameter(help="Only runs whose last step ended so.")] = None,
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=10_000))] = 20,
     jsonl: Annotated[bool, Parameter(negative="", help="JSON Lines: the run, then each of its events.")] = False,
     common: Common = DEFAULTS,
@@ -32,15 +34,16 @@ async def runs(
             [await log.summary(run)] if run else await log.recent(repository=repository, status=status, limit=limit)
         )
         events = await log.events(summaries[0].id) if run else []
+        states = await states_of(log, summaries)
     if jsonl:
-        for entry in (*({"type": "run", "run": each} for each in summaries), *events):
+        for entry in (*({"type": "run", "run": _as_json(each)} for each in states), *events):
             print(msgspec.json.encode(entry).decode())
         return
     if common.json:
-        show_json({"run": summaries[0], "events": events} if run else summaries)
+        show_json({"run": _as_json(states[0]), "events": events} if run else [_as_json(each) for each in states])
         return
-    for summary in summaries:
-        _show_summary(summary)
+    for state in states:
+        _show_summary(state)
     if not summaries:
         say("No runs.")
     if proposal := proposal_in(events):
@@ -54,7 +57,12 @@ async def undo(run: Annotated[str, Parameter(help=_RUN_HELP)], /, *, common: Com
     return exit_code(receipts)
 
 
-def _show_summary(run: RunSummary) -> None:
+def _as_json(state: RunState) -> dict[str, Any]:
+    return msgspec.structs.asdict(state.run) | {"state": state.name}
+
+
+def _show_summary(state: RunState) -> None:
+    run = state.run
     when = f"{run.started_at.astimezone():%Y-%m-%d %H:%M}"
-    status = (f"{run.status:<9}", _STYLES.get(run.status, ""))
-    say((run.id, "cyan"), f"  {when}  ", status, f"  {run.role} {run.subject}  ", (run.headline, "dim"))
+    status = (f"{state.name:<14}", _STYLES.get(TONES.get(state.name, ""), ""))
+    say((run.id, "cyan"), f"  {when}  ", status, f"  {run.role} {run.subject}  ", (state.account, "dim"))

@@ -23,6 +23,7 @@ class RunningRequest(Generic[T]):
 
     def __init__(self) -> None:
         self.usages: list[Usage] = []
+        self.runs: list[str] = []
         self._events: asyncio.Queue[tuple[RunSummary, Event] | None] = asyncio.Queue()
         self._writing: set[str] = set()
         self._has_written = False
@@ -45,6 +46,8 @@ class RunningRequest(Generic[T]):
 
     def watch(self, run: RunSummary, event: Event) -> None:
         self._events.put_nowait((run, event))
+        if run.id not in self.runs:
+            self.runs.append(run.id)
         match event:
             case ModelCalled(usage=usage):
                 self.usages.append(usage)

@@ -72,6 +72,12 @@ class DurableQueue:
         query = select(*_FIELDS).where(jobs.c.state.in_(states)).order_by(jobs.c.created_at.desc()).limit(limit)
         return await self._database.read(lambda db: [_job(row) for row in db.execute(query)])
 
+    async def job(self, job_id: str) -> QueueItem:
+        query = select(*_FIELDS).where(jobs.c.id == job_id)
+        if job_id.isalnum() and (row := await self._database.read(lambda db: db.execute(query).first())):
+            return _job(row)
+        raise no_such_job(job_id)
+
     async def counts(self) -> dict[JobState, int]:
         query = select(jobs.c.state, func.count()).group_by(jobs.c.state)
         return await self._database.read(lambda db: {state: count for state, count in db.execute(query)})  # noqa: C416

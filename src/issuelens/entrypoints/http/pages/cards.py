@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from issuelens.domain.effects import Effect
-from issuelens.domain.effects.issue import AddLabel, Assign
+from issuelens.domain.effects.issue import AddLabel, Assign, WriteComment
 from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import LABEL_CURVE, OWNER_CURVE, Backtest, Point
 from issuelens.domain.inbox.docket import Docket
@@ -58,3 +58,9 @@ class Card:
         points = [point for each in curves if each.title == curve for point in each.points]
         reached = (point for point in points if point.threshold <= suggestion.probability)
         return Odds(suggestion, max(reached, key=lambda point: point.threshold, default=None))
+
+
+def draft_name(subject: str, effect: Effect) -> str:
+    """Under it the browser keeps an edit. A comment's is the same in a newer proposal, whatever that one says."""
+    what = f"{effect.stamp.kind} comment" if isinstance(effect, WriteComment) else effect.summary
+    return f"{subject.lower()} {effect.target} {what}"

@@ -9,23 +9,38 @@ from litestar.params import FromPath, FromQuery
 
 from issuelens.application import inbox as review
 from issuelens.application.concurrency import all_of
+from issuelens.application.run_states import state_of, states_of
 from issuelens.domain.errors import IssueLensError, Refused
-from issuelens.domain.inbox.docket import Docket
+from issuelens.domain.inbox.docket import EDITED, Docket
 from issuelens.domain.refs import parse_issue, parse_repository
+from issuelens.domain.runs import RunSummary
 from issuelens.domain.triage.report import excerpt
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.errors import described
-from issuelens.entrypoints.http.pages.cards import Card
+from issuelens.entrypoints.http.pages.cards import Card, draft_name
+from issuelens.entrypoints.http.pages.jobs import stalled
 from issuelens.entrypoints.http.pages.repositories import mirror_named
-from issuelens.entrypoints.http.pages.site import Page, Site, Sited, form_of, go_to
+from issuelens.entrypoints.http.pages.site import Page, Site, Sited, address, form_of, go_to
 
 LISTED = 30
 _BY = "browser"
 
 
 @get(["/", "/{run_id:str}"])
-async def show(site: Sited, run_id: FromPath[str] = "", done: FromQuery[str] = "") -> Page:
-    return await _inbox(site, run_id, done.split()[:LISTED])
+async def show(
+    site: Sited, run_id: FromPath[str] = "", done: FromQuery[str] = "", replaces: FromQuery[str] = ""
+) -> Page:
+    """`replaces` is the stale run whose place this one took. An edit of it that was not written is offered again."""
+    old = await review.docket_of(site.runs, replaces) if replaces else None
+    return await _inbox(site, run_id, done.split()[:LISTED], replaced=old)
+
+
+@get("/stale")
+async def stale_ones(site: Sited) -> Page:
+    """Marks for the list, which loads them afterwards."""
+    proposals = [each.proposal for each in await review.dockets_of(site.runs, await _waiting(site))]
+    await site.staleness.catch_up(site.lens, proposals)
+    return site.render("stale", stale=[each.run_id for each in proposals if site.staleness.is_stale(each.run_id)])
 
 
 @get("/{run_id:str}/check")
@@ -33,17 +48,20 @@ async def check(site: Sited, run_id: FromPath[str]) -> Page:
     """What needs GitHub, which the page loads afterwards so that it need not wait."""
     docket = await review.docket_of(site.runs, run_id)
     proposal, objections = docket.proposal, {}
-    stale, problem, labels = "", "", []
+    stale, problem, ended, labels = "", "", "", []
     try:
         await site.service.find_repositories()
         review.require_reach(site.lens, proposal)
-        stale = await review.staleness(site.lens, proposal)
+        stale = await site.staleness.check(site.lens, proposal)
+        ended = await review.why_not_again(site.lens, proposal)
         objections = {} if stale else await review.objections(site.lens, docket)
         if any(effect.kind == "label" for effect in proposal.effects):
             labels = [each.name for each in await site.lens.ports.tracker.labels(parse_repository(proposal.repository))]
     except IssueLensError as error:
         problem = str(error) if isinstance(error, Refused) else f"It could not be checked for changes. {error}"
-    return site.render("check", proposal=proposal, stale=stale, problem=problem, labels=labels, objections=objections)
+    return site.render(
+        "check", proposal=proposal, stale=stale, ended=ended, problem=problem, labels=labels, objections=objections
+    )
 
 
 @get("/{run_id:str}/issue")
@@ -67,17 +85,18 @@ async def decide(request: HttpRequest, site: Sited, run_id: FromPath[str]) -> Pa
     except IssueLensError as error:
         return await _inbox(site, run_id, status=described(error)[0], problems=[str(error)], drafts={effect: texts})
     await _write(site, [docket])
+    saved = draft_name(docket.run.subject, docket.effect(effect)) if effect else ""
     if docket.undecided and (await site.runs.summary(docket.run.id)).status == "held":
         # With no effect in focus, the next key would decide them all.
         later = (each for each in form.all("later") if each in docket.undecided)
-        return go_to(f"/inbox/{docket.run.id}#effect-{next(later, docket.undecided[0])}")
+        return go_to(f"{address(f'/inbox/{docket.run.id}', saved=saved)}#effect-{next(later, docket.undecided[0])}")
     following = form.one("next")
     waits = (
         following
         and following not in await site.being_written()
         and (await site.runs.summary(following)).status == "held"
     )
-    return go_to(f"/inbox/{following}" if waits else "/inbox", done=docket.run.id)
+    return go_to(f"/inbox/{following}" if waits else "/inbox", done=docket.run.id, saved=saved)
 
 
 @post("/")
@@ -102,7 +121,7 @@ async def decide_several(request: HttpRequest, site: Sited) -> Page:
 @post("/{run_id:str}/again")
 async def propose_again(site: Sited, run_id: FromPath[str]) -> Page:
     fresh = await site.start(lambda _: review.propose_again(site.lens, run_id), patient=True)
-    return go_to(f"/inbox/{fresh.run_id}")
+    return go_to(f"/inbox/{fresh.run_id}", replaces=run_id)
 
 
 @post("/{run_id:str}/dismiss")
@@ -123,6 +142,19 @@ async def _write(site: Site, dockets: Sequence[Docket]) -> None:
                 await asyncio.sleep(0.02)
 
 
+async def _waiting(site: Site) -> list[RunSummary]:
+    writing = await site.being_written()
+    held = await site.runs.recent(status="held", limit=LISTED + len(writing))
+    return [run for run in held if run.id not in writing][:LISTED]
+
+
+def _edits_carried_over(old: Docket, new: Docket) -> dict[str, dict[str, str]]:
+    """By the id of the effect whose editor takes each, or by its own if the new proposal has none like it."""
+    editors = {draft_name(new.run.subject, each): each.id for each in new.proposal.effects}
+    lost = (each for each in old.proposal.effects if each.reason == EDITED and old.standing(each.id) != "written")
+    return {editors.get(draft_name(old.run.subject, each), each.id): each.texts for each in lost}
+
+
 async def _inbox(
     site: Site,
     run_id: str,
@@ -130,24 +162,31 @@ async def _inbox(
     status: int = 200,
     problems: Sequence[str] = (),
     drafts: dict[str, dict[str, str]] | None = None,
+    replaced: Docket | None = None,
 ) -> Page:
     writing = await site.being_written()
-    held = [run for run in await site.runs.recent(status="held", limit=LISTED + len(writing)) if run.id not in writing]
-    dockets = await review.dockets_of(site.runs, held[:LISTED])
-    docket = await review.docket_of(site.runs, run_id) if run_id else next(iter(dockets), None)
-    ids = [each.run.id for each in dockets]
+    listed = [each for each in await states_of(site.runs, await _waiting(site)) if each.docket]
+    ids = [each.run.id for each in listed]
+    shown = run_id or next(iter(ids), "")
+    docket = await review.docket_of(site.runs, shown) if shown else None
+    if docket and replaced:
+        drafts = _edits_carried_over(replaced, docket)
     place = ids.index(docket.run.id) if docket and docket.run.id in ids else -1
     mirror = await mirror_named(site, docket.run.repository) if docket else None
     backtest = await site.lens.ports.history.last_backtest(mirror.repository) if mirror else None
     return await site.page(
         "inbox",
         status,
-        dockets=dockets,
+        listed=listed,
+        state=docket and await state_of(site.runs, docket.run),
+        staleness=site.staleness,
+        needs_check=any(map(site.staleness.is_due, ids)),
+        jobs=await stalled(site),
         card=docket and Card(docket, backtest),
         chosen=bool(run_id),
         previous=ids[place - 1] if place > 0 else "",
         following=next(iter(ids[place + 1 :]), ""),
-        done=await all_of(review.docket_of(site.runs, each) for each in done),
+        done=await all_of(site.state_of(each) for each in done),
         writing=writing,
         problems=problems,
         drafts=drafts or {},
@@ -155,4 +194,6 @@ async def _inbox(
     )
 
 
-router = Router("/inbox", route_handlers=[show, check, issue, decide, decide_several, propose_again, dismiss])
+router = Router(
+    "/inbox", route_handlers=[show, stale_ones, check, issue, decide, decide_several, propose_again, dismiss]
+)

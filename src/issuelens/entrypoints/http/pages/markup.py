@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
+import msgspec
 from markupsafe import Markup, escape
 
 from issuelens.domain.clock import now
+from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
 from issuelens.domain.text.percentages import chance, percent
 from issuelens.domain.text.rendering import Renderer, is_web_address
 
@@ -17,6 +19,16 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 def markdown(text: str, titles: Mapping[str, str] | None = None) -> Markup:
     return Markup(Renderer(_ATTRIBUTES, titles or {}).render(text))
+
+
+def for_people(answer: str) -> str:
+    """A scan's answer ends with its report as JSON, which is there for programs."""
+    prose, _, last_line = answer.strip().rpartition("\n")
+    try:
+        report = msgspec.json.decode(last_line, type=CriticalsReport)
+    except (msgspec.DecodeError, RecursionError):
+        return answer
+    return prose or criticals_prose(report)
 
 
 def without_comments(text: str) -> str:
@@ -53,4 +65,4 @@ def heading(name: str) -> str:
     return re.sub("[-_]", " ", name).capitalize()
 
 
-FILTERS = (markdown, without_comments, message, link, when, counted, percent, chance, heading)
+FILTERS = (markdown, for_people, without_comments, message, link, when, counted, percent, chance, heading)

@@ -1,6 +1,7 @@
 """The pages' router, with signing in and what a failure looks like."""
 
 import re
+from urllib.parse import urlsplit
 
 from litestar import Router, get, post
 from litestar.datastructures import CacheControlHeader
@@ -15,7 +16,7 @@ from issuelens.entrypoints.http import session
 from issuelens.entrypoints.http.access import OPEN, Connection, require_own_page
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.errors import described
-from issuelens.entrypoints.http.pages import chat, inbox, repositories, runs
+from issuelens.entrypoints.http.pages import chat, inbox, jobs, repositories, runs
 from issuelens.entrypoints.http.pages.site import STATIC, Page, Site, Sited, form_of, go_to
 
 _MAX_FORM_BYTES = 4 * 1024 * 1024
@@ -57,7 +58,9 @@ def pages(site: Site) -> Router:
 
     def failure(request: HttpRequest, error: Exception) -> Page:
         if isinstance(error, Unauthenticated):
-            return go_to("/sign-in", to=request.url.path if request.method == "GET" else "")
+            # A form leads back to its page, where the browser has kept what was typed.
+            page = request.url.path if request.method == "GET" else _path_of(request.headers.get("referer", ""))
+            return go_to("/sign-in", to=page)
         status, message, _ = described(error)
         if isinstance(error, HTTPException):
             message = "This address or form is not one that the pages make; go back to the inbox."
@@ -65,7 +68,7 @@ def pages(site: Site) -> Router:
 
     kept = CacheControlHeader(max_age=365 * 24 * 3600)  # their addresses change with their content
     static = create_static_files_router("/static", [STATIC], opt=OPEN, cache_control=kept)
-    sections = (static, inbox.router, runs.router, repositories.router)
+    sections = (static, inbox.router, runs.router, jobs.router, repositories.router)
     return Router(
         "/",
         route_handlers=[home, sign_in_page, sign_in, sign_out, chat.show, *sections],
@@ -79,6 +82,13 @@ def pages(site: Site) -> Router:
 
 async def _guard(connection: Connection, _: BaseRouteHandler) -> None:
     require_own_page(connection)
+
+
+def _path_of(address: str) -> str:
+    try:
+        return urlsplit(address).path
+    except ValueError:
+        return ""
 
 
 def _sign_in_form(site: Site, to: str, *, wrong: bool = False) -> Page:

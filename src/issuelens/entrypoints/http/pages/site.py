@@ -14,11 +14,15 @@ from litestar.response import Redirect
 
 from issuelens.application.inbox import job_behind, queued
 from issuelens.application.lens import IssueLens
+from issuelens.application.run_states import state_of
 from issuelens.domain.errors import InvalidInput, IssueLensError
+from issuelens.domain.inbox.run_state import TONES, RunState
 from issuelens.domain.runs import Event, RunSummary, Settled
 from issuelens.domain.text.digests import digest
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.pages import markup
+from issuelens.entrypoints.http.pages.cards import draft_name
+from issuelens.entrypoints.http.pages.staleness import StalenessChecks
 from issuelens.entrypoints.http.service import Service
 from issuelens.entrypoints.http.work import RunningRequest
 from issuelens.ports.review import RunSearch, Scorecard
@@ -46,6 +50,7 @@ class Site:
         self.jobs = service.intake.jobs
         self.writing: set[str] = set()
         """Runs that this process is trying again."""
+        self.staleness = StalenessChecks()
         self._recent_events: dict[str, list[Event]] = {}
         self.lens.watch(self._watch)
         self._templates = _templates()
@@ -77,6 +82,10 @@ class Site:
         recent = self._recent_events.get(run_id, [])
         stored = await self.runs.events(run_id)
         return [*stored, *(event for event in recent if not stored or event.at > stored[-1].at)]
+
+    async def state_of(self, run_id: str) -> RunState:
+        run = await self.runs.summary(run_id)
+        return await state_of(self.runs, run, await self.events(run.id))
 
     async def start(
         self,
@@ -147,7 +156,13 @@ def _templates() -> Environment:
     )
     templates.filters |= {each.__name__: each for each in markup.FILTERS}
     release = digest(*(path.read_text(encoding="utf-8") for path in sorted(STATIC.iterdir())))
-    templates.globals |= {"address": address, "release": release, "job_behind": job_behind}
+    templates.globals |= {
+        "address": address,
+        "release": release,
+        "job_behind": job_behind,
+        "state_tones": TONES,
+        "draft_name": draft_name,
+    }
     for name in templates.list_templates():  # now, so that no first visit waits for it
         templates.get_template(name)
     return templates

@@ -73,8 +73,12 @@ class RunningTurn:
 
     async def _finish(self, outcome: Reply | IssueLensError) -> Document:
         document = ended(self._turn.document, outcome, self.work.usages)
-        # A turn with no reply has nothing to add to its conversation, so it leaves it.
-        changes = {"conversation_state": outcome.state} if isinstance(outcome, Reply) else {"conversation": None}
+        state = outcome.state if isinstance(outcome, Reply) else self._turn.conversation_state
+        changes = {
+            "conversation_state": msgspec.structs.replace(state, runs=tuple(self.work.runs)),
+            # A turn with no reply has nothing to add to its conversation, so it leaves it.
+            "conversation": self._turn.conversation if isinstance(outcome, Reply) else None,
+        }
         self._turn = msgspec.structs.replace(self._turn, state="finished", document=document, **changes)
         if self._stored:
             try:

@@ -7,6 +7,22 @@ const { text, files, send, stop } = form.elements;
 const attached = document.getElementById("attached");
 const toEnd = () => scrollTo(0, document.body.scrollHeight);
 
+let streaming = "";
+
+// The turn that is under way: this page's own, or one that it found running after a reload.
+function running() {
+  const { live, last } = document.getElementById("turns").dataset;
+  return streaming || (live ? last : "");
+}
+
+function showControls() {
+  stop.hidden = !running();
+  send.disabled = Boolean(running()) || !pending.hidden;
+}
+
+stop.addEventListener("click", () => fetch(`/responses/${running()}/cancel`, { method: "POST" }));
+new MutationObserver(showControls).observe(form.parentElement, { childList: true });
+
 // Each chip holds its file, and a click removes both.
 function attach(chosen) {
   for (const file of chosen) {
@@ -47,7 +63,7 @@ async function ask() {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ input: [{ role: "user", content }], previous_response_id, stream: true, background: true }),
   });
-  if (response.status === 401) throw new Error("Your sign-in has ended; reload the page.");
+  if (response.status === 401) throw new Error("Your sign-in has ended; reload the page. Your message is kept.");
   if (!response.ok) throw new Error((await response.json()).error.message);
   form.reset();
   attached.replaceChildren();
@@ -55,11 +71,11 @@ async function ask() {
     if (event.progress) pending.lastElementChild.textContent = event.progress;
     if (event.type !== "response.created") continue;
     history.replaceState(null, "", `/chat?last=${event.response.id}`);
-    stop.onclick = () => fetch(`/responses/${event.response.id}/cancel`, { method: "POST" });
-    stop.hidden = false;
+    streaming = event.response.id;
+    showControls();
   }
   const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  for (const part of ["#turns", ".top nav"]) document.querySelector(part).replaceWith(page.querySelector(part));
+  for (const part of ["#turns", "#conversations", ".top nav"]) document.querySelector(part).replaceWith(page.querySelector(part));
 }
 
 form.addEventListener("submit", async (event) => {
@@ -75,7 +91,8 @@ form.addEventListener("submit", async (event) => {
     problem.textContent = error instanceof TypeError ? "The service does not answer; reload the page." : error.message;
     problem.hidden = false;
   }
-  [send.disabled, pending.hidden, stop.hidden] = [false, true, true];
+  [streaming, pending.hidden] = ["", true];
+  showControls();
   toEnd();
 });
 
@@ -103,4 +120,5 @@ document.addEventListener("click", ({ target }) => {
   text.focus();
 });
 
-toEnd();
+showControls();
+if (document.querySelector("#turns .asked")) toEnd();

@@ -2,10 +2,12 @@
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+const fetchPage = async (url) => new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
+
 async function refresh(part, url) {
+  if (!part.isConnected) return;
   try {
-    const page = new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
-    const fresh = page.getElementById(part.id);
+    const fresh = (await fetchPage(url)).getElementById(part.id);
     if (!fresh) return part.replaceChildren("This could not be loaded; reload the page.");
     const opened = all("details", part).map((details) => details.open);
     all("details", fresh).forEach((details, place) => (details.open ||= opened[place]));
@@ -13,6 +15,7 @@ async function refresh(part, url) {
       part.replaceWith(fresh);
       part = fresh;
     }
+    for (const id of part.dataset.reveals?.split(" ") ?? []) document.getElementById(id)?.removeAttribute("hidden");
   } catch {
     if (!part.dataset.live) part.replaceChildren("The service does not answer; reload the page.");
   }
@@ -23,15 +26,39 @@ function keepCurrent(part) {
   if (part.dataset.live) setTimeout(refresh, 1000, part, part.dataset.live);
 }
 
-all("[data-load]").forEach((part) => refresh(part, part.dataset.load));
-all("[data-live]").forEach(keepCurrent);
-document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" });
+function begin() {
+  all("[data-load]").forEach((part) => refresh(part, part.dataset.load));
+  all("[data-live]").forEach(keepCurrent);
+  document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+begin();
+
+// The next proposal is loaded in place. A browser would lose the keys that are pressed between two pages.
+let keysAhead = null;
+
+async function move(url) {
+  keysAhead = [];
+  const page = await fetchPage(url).catch(() => null);
+  if (!page?.querySelector(".inbox")) return location.assign(url);
+  for (const part of ["main", ".top nav"]) document.querySelector(part).replaceWith(page.querySelector(part));
+  document.dispatchEvent(new Event("moved"));
+  scrollTo(0, 0);
+  begin();
+  history.replaceState(null, "", url);
+  const keys = keysAhead;
+  keysAhead = null;
+  keys.forEach(press);
+}
 
 document.addEventListener("click", (event) => {
   const { target } = event;
   // The second click of a double one may land on the next proposal's button.
   if (event.detail > 1 && target.closest("button")?.type === "submit") return event.preventDefault();
-  if (target.matches("[data-select-all]")) all("[name=selected]").forEach((box) => (box.checked = target.checked));
+  const link = target.closest("a[data-move]");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    return keysAhead || move(link.href);
+  }
   const editor = document.getElementById(target.closest("[data-toggle]")?.dataset.toggle);
   if (editor) toggle(editor);
 });
@@ -55,13 +82,19 @@ function toggle(editor) {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  const effect = target.closest(".effect[data-scope]");
   if (key === "Escape") return target.closest(".editor") ? toggle(target.closest(".editor")) : target.blur();
   if (key === "Enter" && modified) return target.closest(".editor")?.requestSubmit();
   if (document.querySelector(":popover-open") && key !== "?") return;
   if (modified || target.closest(".editor") || target.matches("textarea, select, input:not([type=checkbox])")) return;
   if (event.repeat && /^[ar]$/i.test(key)) return; // a held key must not decide the next proposal too
+  // What is typed ahead must not decide a proposal that is not on the screen yet.
+  if (!(keysAhead && /^[are]$/.test(key)) && press(key)) event.preventDefault();
+});
 
+// Returns whether the key meant something.
+function press(key) {
+  if (keysAhead) return void keysAhead.push(key);
+  const effect = document.activeElement.closest(".effect[data-scope]");
   const effects = all(".effect[data-scope]");
   const step = { n: 1, p: -1 }[key];
   if (step) return effects.at(effect ? (effects.indexOf(effect) + step) % effects.length : Math.min(step, 0))?.focus();
@@ -69,7 +102,6 @@ document.addEventListener("keydown", (event) => {
   const selector = `[data-key="${CSS.escape(key)}"]`;
   const claims = effect && /^[are]$/.test(key) ? all(selector, effect) : all(selector);
   const control = claims.find((each) => each.checkVisibility({ visibilityProperty: true }));
-  if (!control) return;
-  event.preventDefault();
-  control.matches("[type=search]") ? control.focus() : control.click();
-});
+  control?.matches("[type=search]") ? control.focus() : control?.click();
+  return Boolean(control);
+}
