@@ -47,7 +47,18 @@ async def test_a_sound_installation(examine, wiki):
     )
     assert found.pop("sandbox").startswith("skipped")
     assert set(found) == {
-        *("credentials", "permissions", "policy", "wiki", "runtime", "model", "database", "service", "messages")
+        *(
+            "credentials",
+            "permissions",
+            "policy",
+            "wiki",
+            "suggestions",
+            "runtime",
+            "model",
+            "database",
+            "service",
+            "messages",
+        )
     }
     assert [each for each in found.values() if not each.startswith("ok: ")] == []
     assert "issuelens[bot]" in found["credentials"]

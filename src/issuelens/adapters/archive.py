@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from issuelens.adapters.github.wire import WireFieldValue, WireTitled
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.history.mirror import Mark, marks_in_comments
@@ -69,6 +70,8 @@ class _Row(Struct):
     html_url: str = ""
     type: str | _Label = ""
     issue_type: str | _Label = ""
+    issue_field_values: list[WireFieldValue] = []
+    milestone: str | int | WireTitled = ""
     pull_request: _Pull | None = None
 
 
@@ -172,6 +175,8 @@ def _issue(row: _Row, repository: str) -> Issue:
         state="open" if is_open else "closed",
         state_reason=row.state_reason.lower() or None,
         type=_name(row.type or row.issue_type) or None,
+        fields=tuple(each.value_held() for each in row.issue_field_values),
+        milestone=(row.milestone.title if isinstance(row.milestone, WireTitled) else str(row.milestone)) or None,
         labels=tuple(dict.fromkeys(filter(None, map(_name, row.labels)))),
         assignees=tuple(person.login for person in map(_user, row.assignees) if person != GHOST),
         created_at=created,

@@ -43,7 +43,14 @@ async def withdraw(ports: Ports, docket: Docket, effect_ids: Collection[str], by
             pass
     docket = await docket_of(ports.runs, docket.run.id)
     refusals = {
-        each: Receipt(effect_id=each, outcome="not_applied", at=now(), cause="refused", message=why)
+        each: Receipt(
+            effect_id=each,
+            outcome="not_applied",
+            at=now(),
+            cause="refused",
+            message=why,
+            result=was.result if was else {},
+        )
         for each in effect_ids
         if not (was := docket.receipts.get(each)) or (was.outcome == "not_applied" and was.cause != "conflict")
     }

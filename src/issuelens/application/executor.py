@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, cast
+
+from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.pacing import Pacer, Patience
@@ -15,15 +17,17 @@ from issuelens.application.run import Run
 from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
 from issuelens.application.writers.issue import IssueEffectWriter
+from issuelens.application.writers.suggestions import NotHonoured
 from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
-from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import AddLabel, WriteComment
+from issuelens.domain.effects.base import BaseEffect, Receipt
+from issuelens.domain.effects.issue import AddLabel, DismissSuggestion, IssueEffect, OnIssue, WriteComment
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.fix.publication import as_published
+from issuelens.domain.inbox.suggestions import suggestions_in
 from issuelens.domain.pace import Pace
-from issuelens.domain.policy import Limits
+from issuelens.domain.policy import Config, Limits
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal
 from issuelens.domain.refs import same_name
 from issuelens.domain.runs import Intended, Progressed, Receipted, Reviewed, RunStatus, receipts_in, status_after
@@ -31,6 +35,7 @@ from issuelens.domain.text.redaction import redact
 from issuelens.ports.store import Lease
 
 _SECONDS_BETWEEN_LOOKS = 2
+_AWAITS_APPROVAL = "it waits for a maintainer's approval"
 
 
 class Executor:
@@ -47,7 +52,9 @@ class Executor:
         self._withdrawn: dict[str, str] = {}
         self._held: set[str] = set()
         self._cleared_destinations: set[str] = set()
-        self._limits: Limits | None = None
+        self._config: Config | None = None
+        self._suggested: dict[str, int] = {}
+        self._suggesting_is_unsafe = False
         self._writers: dict[str, Writer[Any]] = {}
         patience: Patience = "drop" if proposal.role == ACKNOWLEDGE else "defer" if options.can_defer else "wait"
         self._pacer = Pacer(ports.turns, patience, lambda message: run.record(Progressed(message)))
@@ -79,6 +86,7 @@ class Executor:
         self._withdrawn = {effect_id: why for review in reviews for effect_id, why in review.withdrawn.items()}
         receipts = (event.receipt for event in events if isinstance(event, Receipted))
         self._held = {receipt.effect_id for receipt in receipts if receipt.cause == "held"}
+        self._suggested = suggestions_in(event.receipt for event in events if isinstance(event, Receipted))
         self._writers.clear()
 
     async def _settle(self, request: Sequence[Effect], later: Sequence[Sequence[Effect]], lease: Lease) -> None:
@@ -94,6 +102,8 @@ class Executor:
         except IssueLensError as error:
             for effect in ready:
                 self._fail(effect, error)
+        await self._suggest(request, lease)
+        await self._dismiss_rejected(request, lease)
         if isinstance(comment := request[0], WriteComment) and self._receipts[comment.id].outcome == "completed":
             await self._withdraw_doubles(comment, lease)
 
@@ -129,10 +139,10 @@ class Executor:
         try:
             async with lease.fenced():
                 await self._run.save(*(Intended(each.id, each.observable) for each in effects))
-                if isinstance(writer, IssueEffectWriter) and (
-                    labels := [e for e in effects if isinstance(e, AddLabel)]
-                ):
-                    written = await writer.add_labels(labels)
+                if isinstance(writer, IssueEffectWriter):
+                    published = [as_published(each, self._receipts.values()) for each in effects]
+                    by_person = self._proposal.grant.requester.origin == "command" or first.id in self._approved
+                    written = await writer.write_together(cast("list[IssueEffect]", published), by_person=by_person)
                 else:
                     written = await writer.write(as_published(first, self._receipts.values()))
         except OutcomeUnknown as error:
@@ -147,11 +157,56 @@ class Executor:
                     self._give(_completed(effect, result, changed=True))
             return
         for effect in effects:
-            self._give(_completed(effect, written.result, changed=written.changed))
+            if effect.id in written.suggested:
+                self._give(_suggested(effect, written.suggested[effect.id]))
+            else:
+                self._give(_completed(effect, written.result, changed=written.changed))
         if was_in_doubt:  # the first try may have landed at the last moment
             self._writers.clear()
             with suppress(IssueLensError):
                 await self._writer(first)
+
+    async def _suggest(self, request: Sequence[Effect], lease: Lease) -> None:
+        """Puts what waits for approval on the issue too. If that fails, it is still in the inbox."""
+        writer = self._writers.get(request[0].target)
+        if self._suggesting_is_unsafe or not isinstance(writer, IssueEffectWriter):
+            return
+        new: list[OnIssue] = []
+        for effect in (each for each in request if isinstance(each, OnIssue)):
+            if self._receipts[effect.id].message == _AWAITS_APPROVAL and writer.suggester.can_suggest(effect):
+                if pending := writer.suggester.pending(effect):
+                    self._give(_suggested(effect, pending.id))
+                else:
+                    new.append(effect)
+        if not new:
+            return
+        try:
+            await self._paced(request[0], ())
+            async with lease.fenced():
+                waiting = await writer.suggester.suggest(new)
+        except NotHonoured as error:
+            self._suggesting_is_unsafe = True
+            self._writers.clear()
+            for effect in (each for each in request if each in new):
+                self._fail(effect, error)
+            return
+        except IssueLensError as error:
+            waiting = {}
+            self._run.record(Progressed(redact(str(error), self._options.secrets)))
+        for each in new:
+            message = f"{_AWAITS_APPROVAL}; GitHub did not take it as a suggestion"
+            self._give(_suggested(each, waiting[each.id]) if each.id in waiting else _withheld(each, "held", message))
+
+    async def _dismiss_rejected(self, request: Sequence[Effect], lease: Lease) -> None:
+        """What was rejected in the inbox no longer waits on the issue either."""
+        for effect in request:
+            if isinstance(effect, OnIssue) and effect.id in self._rejected and effect.id in self._suggested:
+                dismissal = DismissSuggestion(effect.issue, self._suggested[effect.id], effect.summary)
+                with suppress(IssueLensError):  # a maintainer can still dismiss it there
+                    writer = await self._writer(effect)
+                    if await writer.already_done(dismissal) is None:
+                        async with lease.fenced():
+                            await writer.write(dismissal)
 
     async def _landed(self, effect: Effect, sent_at: datetime) -> dict[str, str] | None:
         """The result of a write whose reply was lost, if it shows in time."""
@@ -183,7 +238,7 @@ class Executor:
     async def _authorise(self, effect: Effect) -> None:
         if objection := self._proposal.grant.objection(effect):
             raise Refused(objection)
-        if effect.limit in (await self._current_limits()).disable:
+        if (await self._current_limits()).disables(effect.limit):
             raise Refused(f"policy turns off `{effect.limit}` writes")
         destination = effect.destination
         if destination is None or destination in self._cleared_destinations:
@@ -216,7 +271,7 @@ class Executor:
             if not before or any(receipt.outcome != "completed" for receipt in before):
                 raise Refused(f"the {effect.after} that it depends on was not written")
         if not await self._is_released(effect):
-            return _withheld(effect, "held", "it waits for a maintainer's approval")
+            return _withheld(effect, "held", _AWAITS_APPROVAL)
         return None
 
     async def _is_released(self, effect: Effect) -> bool:
@@ -229,7 +284,7 @@ class Executor:
         if options.without_inbox and (commanded or options.started_by_maintainer):
             return True
         # What was once held stays so, also in a process that has review turned off.
-        return not (options.review or effect.id in self._held or effect.limit in (await self._current_limits()).review)
+        return not (options.review or effect.id in self._held or (await self._current_limits()).reviews(effect.limit))
 
     async def _paced(self, effect: Effect, later: Sequence[Sequence[Effect]]) -> bool:
         if not (self._options.writes_per_minute and effect.destination):
@@ -244,20 +299,25 @@ class Executor:
         return not (is_settled or effect.id in self._rejected) and await self._is_released(effect)
 
     async def _current_limits(self) -> Limits:
+        return (await self._current_config()).limits
+
+    async def _current_config(self) -> Config:
         """Policy as it is now. It has no say in an undo, which must work even when policy is broken."""
         if not self._proposal.repository or self._proposal.role == UNDO:
-            return Limits()
-        if self._limits is None:
-            self._limits = (await load_policy(self._ports.tracker, self._proposal.repository)).limits
-        return self._limits
+            return Config(1)
+        if self._config is None:
+            self._config = (await load_policy(self._ports.tracker, self._proposal.repository)).config
+        return self._config
 
     async def _observe(self, effect: Effect) -> dict[str, str] | None:
         return await (await self._writer(effect)).already_done(effect)
 
     async def _writer(self, effect: Effect) -> Writer[Any]:
         if effect.target not in self._writers:
-            limits = await self._current_limits()
-            self._writers[effect.target] = await open_writer(effect, self._ports, self._options, self._proposal, limits)
+            config = await self._current_config()
+            self._writers[effect.target] = await open_writer(
+                effect, self._ports, self._options, self._proposal, config.limits, suggestions=config.suggestions
+            )
         return self._writers[effect.target]
 
     def _is_in_doubt(self, effect: Effect) -> bool:
@@ -293,5 +353,10 @@ def _completed(effect: Effect, result: dict[str, str], *, changed: bool) -> Rece
     return Receipt(effect_id=effect.id, outcome="completed", at=now(), changed=changed, result=result)
 
 
-def _withheld(effect: Effect, cause: Literal["held", "rejected"], message: str) -> Receipt:
+def _suggested(effect: BaseEffect, suggestion_id: int) -> Receipt:
+    receipt = _withheld(effect, "held", "it waits on the issue, as a suggestion")
+    return replace(receipt, result={"suggestion": str(suggestion_id)})
+
+
+def _withheld(effect: BaseEffect, cause: Literal["held", "rejected"], message: str) -> Receipt:
     return Receipt(effect_id=effect.id, outcome="not_applied", at=now(), cause=cause, message=message)

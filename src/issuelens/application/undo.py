@@ -11,10 +11,11 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import OnIssue
+from issuelens.domain.effects.issue import DismissSuggestion, OnIssue
 from issuelens.domain.fix.publication import as_published
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.inbox.docket import Docket
+from issuelens.domain.inbox.suggestions import suggestions_in, waiting_on_github
 from issuelens.domain.proposals import UNDO, Proposal, Review
 
 
@@ -53,9 +54,10 @@ async def undo(
 
 
 async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
-    """What still waits for a decision can go on waiting, since nothing writes it unasked."""
+    """What still waits for a decision can go on waiting, since nothing writes it unasked. A suggestion cannot."""
     docket = await docket_of(lens.ports.runs, run_id)
     held = {each for each in docket.undecided if each in docket.receipts and docket.receipts[each].cause == "held"}
+    held -= {each.id for each in waiting_on_github(docket).values()}
     pending = [each for each in docket.unwritten if each not in held]
     docket = await withdraw(lens.ports, docket, pending, by, "the run was undone")
     await end_jobs(lens.ports, docket.run.id)
@@ -65,7 +67,13 @@ async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
 def changes_in(docket: Docket) -> list[tuple[Effect, Effect | None]]:
     """What the run may have changed, last first, each with what reverses it."""
     receipts = docket.receipts
-    return [
+    suggested = suggestions_in(receipts.values())
+    dismissals: list[tuple[Effect, Effect | None]] = [
+        (effect, DismissSuggestion(effect.issue, suggested[effect.id], effect.summary))
+        for effect in docket.proposal.effects
+        if isinstance(effect, OnIssue) and effect.id in suggested
+    ]
+    return dismissals + [
         (effect, cast("Effect | None", as_published(effect, receipts.values()).inverse(receipt)))
         for effect in reversed(docket.proposal.effects)
         if (receipt := receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")

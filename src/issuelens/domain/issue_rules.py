@@ -12,6 +12,7 @@ from issuelens.domain.stamps import OurComment, our_comments
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.fields import TYPE, IssueField
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, Label, Timeline, User
+from issuelens.domain.tracker.suggestions import Suggested
 
 MAX_COMMENT_CHARACTERS = 65_536
 DELETED = "deleted"
@@ -37,6 +38,8 @@ class IssueState(Struct, frozen=True):
     read_at: datetime = field(default_factory=now)
     fields: tuple[IssueField, ...] = ()
     """The repository's issue types and single-select fields. Only `read_issue_state(fields=True)` reads them."""
+    suggestions: tuple[Suggested, ...] | None = None
+    """GitHub's, in every state. None unless policy asks for them and the repository has the feature."""
 
     def ours(self, kind: str | None = None) -> list[OurComment]:
         return our_comments(self.timeline, self.identity, kind)

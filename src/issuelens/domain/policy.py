@@ -73,6 +73,12 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     disable: Annotated[tuple[LimitableKind, ...], Meta(description="Kinds of write that are off.")] = ()
     review: Annotated[tuple[LimitableKind, ...], Meta(description="Kinds of write that wait for approval.")] = ()
 
+    def disables(self, kind: str) -> bool:
+        return _covers(self.disable, kind)
+
+    def reviews(self, kind: str) -> bool:
+        return _covers(self.review, kind)
+
     def bars_assignee(self, login: str) -> bool:
         return matches_any((each.removeprefix("@") for each in self.never_assign), login)
 
@@ -81,6 +87,11 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
             return f"policy skips issues by {issue.author.login}"
         skipped = (label for label in issue.labels if matches_any(self.skip_labels, label))
         return next((f"policy skips issues labelled {label}" for label in skipped), None)
+
+
+def _covers(limited: tuple[LimitableKind, ...], kind: str) -> bool:
+    """Types and fields do the work of labels, so whoever limits labels means those too."""
+    return kind in limited or (kind in ("type", "field") and "label" in limited)
 
 
 class FollowUp(Struct, frozen=True, forbid_unknown_fields=True):
@@ -102,6 +113,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     ] = ()
     triage_bots: Annotated[Patterns, Meta(description="Bots whose issues are triaged like a person's.")] = ()
     follow_up: FollowUp = FollowUp()
+    suggestions: Annotated[bool, Meta(description="Use GitHub's pending suggestions, where it has them.")] = False
     rules: Annotated[tuple[Rule, ...], Meta(max_length=100, description="Followed before history and the model.")] = ()
 
     def reason_to_leave(self, issue: Issue) -> str | None:

@@ -74,6 +74,11 @@ class Proposal(Struct, frozen=True, kw_only=True):
         except ValidationError:
             return None
 
+    @property
+    def is_confidential(self) -> bool:
+        """Whether its effects are held so that they draw no eyes to the issue, as to a vulnerability."""
+        return bool(self.report.get("concern"))
+
     def staleness(self, target: str, issue: Issue) -> str:
         """Why its effects on the issue are out of date, or nothing."""
         if self.seen and issue.locked:

@@ -28,6 +28,7 @@ from issuelens.domain.tracker.pull_requests import (
     PullReview,
     ReviewComment,
 )
+from issuelens.domain.tracker.suggestions import Change, Suggested
 
 T = TypeVar("T")
 
@@ -80,6 +81,9 @@ class IssueReader(Protocol):
 
     async def field_values(self, ref: IssueRef) -> tuple[FieldValue, ...]:
         """All that the issue has. GitHub may leave them out of the issue itself."""
+
+    async def suggestions(self, ref: IssueRef) -> tuple[Suggested, ...] | None:
+        """Everyone's, in every state. None where the feature is off, or we may not use it."""
 
     async def reactions(self, ref: IssueRef, comment_id: int | None = None) -> tuple[Reaction, ...]: ...
 
@@ -211,6 +215,16 @@ class IssueWriter(Protocol):
         """Leaves the other fields alone, and returns them all."""
 
     async def clear_field(self, ref: IssueRef, field_id: int) -> tuple[FieldValue, ...]: ...
+
+    async def send_changes(self, ref: IssueRef, changes: Sequence[Change], *, suggest: bool) -> tuple[Change, ...]:
+        """Several labels, or one other change, with their reasons. Returns those that the reply shows as made.
+
+        Only for an issue whose suggestions can be listed: elsewhere `suggest` may be ignored. A field replaces all
+        the issue's fields.
+        """
+
+    async def resolve_suggestion(self, ref: IssueRef, suggestion_id: int, *, approve: bool) -> bool:
+        """Approves or dismisses a pending one, and returns whether the reply confirms it."""
 
     async def add_comment(self, ref: IssueRef, body: str) -> Comment: ...
 

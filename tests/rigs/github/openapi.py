@@ -32,6 +32,10 @@ def request_problem(route, call):
     if missing := [name for name, each in parameters.items() if each.get("required") and name not in call.query]:
         return f"{missing} are required"
     body = operation.get("requestBody", {})
+    if route.template.endswith("{issue_number}") and isinstance(state := (call.json or {}).get("state"), dict):
+        # The description has a suggested closing only in the reply. GitHub's own MCP server sends it like a type.
+        schema = body["content"]["application/json"]["schema"]
+        return _problem(schema["properties"]["type"], state) or _problem(schema, call.json | {"state": state["value"]})
     if call.body and not body:
         return "it takes no body"
     if call.body or body.get("required"):

@@ -11,6 +11,7 @@ from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, Parameter, 
 from issuelens.adapters.github.fields import GitHubFields
 from issuelens.adapters.github.pages import ends_at_the_cap, further_pages
 from issuelens.adapters.github.source import GitHubSource
+from issuelens.adapters.github.suggestions import GitHubSuggestions
 from issuelens.adapters.github.wire import (
     Wire,
     WireActivity,
@@ -53,7 +54,7 @@ class _Parent(Wire):
     pull_request_url: str = ""
 
 
-class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields):
+class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields, GitHubSuggestions):
     async def identity(self) -> User | None:
         return await self.client.identity()
 

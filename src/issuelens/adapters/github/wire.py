@@ -65,6 +65,7 @@ class WireNamed(Wire):
 class WireLabel(Wire):
     name: str
     description: str | None = None
+    id: int = 0
 
 
 class WireThumbs(Struct, frozen=True):

@@ -169,7 +169,7 @@ def _outcome(precedent: Precedent) -> IssueOutcome:
         issue.number,
         key_of_text(issue),
         issue.author.login,
-        precedent.labels,
+        precedent.labels + precedent.options,
         precedent.unjudged,
         precedent.assignees,
         bool(issue.assignees) and not precedent.assignees,

@@ -9,12 +9,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from issuelens.adapters.in_memory.suggestions import InMemorySuggestions
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.tracker.fields import TYPE, FieldValue, IssueField, Option
 from issuelens.domain.tracker.issues import Comment, EventKind, Issue, IssueEvent, Label, Reaction, Repository, User
 from issuelens.domain.tracker.pull_requests import PastCommit, PullRequest, PullReview, ReviewComment
+from issuelens.domain.tracker.suggestions import Change
 
 _ids = count(1000)
 
@@ -32,6 +34,7 @@ class InMemoryRepository:
         self.triagers: list[str] = []
         """They have the Triage role."""
         self.fields: list[IssueField] = []
+        self.suggestions = InMemorySuggestions(self._make)
         self.issues: dict[int, Issue] = {}
         self.comments: dict[int, dict[int, Comment]] = defaultdict(dict)
         self.events: dict[int, list[IssueEvent]] = defaultdict(list)
@@ -263,6 +266,15 @@ class InMemoryRepository:
 
     def field_numbered(self, field_id: int) -> str:
         return next((each.name for each in self.fields if each.id == field_id), "")
+
+    def _make(self, number: int, change: Change, by: str) -> None:
+        if change.action == "add_field":
+            self.set_field(number, self.field_numbered(change.field_id), change.name, by=by)
+        elif change.action == "close_issue":
+            self.close(number, change.name, by=by, original=change.original)
+        else:
+            make = {"add_label": self.label, "add_assignee": self.assign, "set_type": self.set_type}[change.action]
+            make(number, change.name, by=by)
 
     def _option(self, name: str, option: str) -> tuple[int, str]:
         for field in self.fields:

@@ -23,6 +23,7 @@ from issuelens.domain.tracker.issues import (
     Timeline,
     User,
 )
+from issuelens.domain.tracker.suggestions import Change, Suggested
 from issuelens.ports.tracker import Page, numbered_page
 
 T = TypeVar("T")
@@ -106,6 +107,10 @@ class InMemoryTracker(InMemoryCode):
     async def field_values(self, ref: IssueRef) -> tuple[FieldValue, ...]:
         return (await self.issue(ref)).fields
 
+    async def suggestions(self, ref: IssueRef) -> tuple[Suggested, ...] | None:
+        suggestions = self[ref.repository].suggestions
+        return tuple(suggestions.on_issue[ref.number]) if suggestions.enabled else None
+
     async def reactions(self, ref: IssueRef, comment_id: int | None = None) -> tuple[Reaction, ...]:
         ref = self.locate(ref)
         return tuple(self._holding(ref, comment_id).reactions[ref.number, comment_id])
@@ -181,6 +186,20 @@ class InMemoryTracker(InMemoryCode):
     async def clear_field(self, ref: IssueRef, field_id: int) -> tuple[FieldValue, ...]:
         field = self._holding(ref).field_numbered(field_id)
         return self._holding(ref).set_field(ref.number, field, None, by=self._writing("clear_field", ref, field)).fields
+
+    async def send_changes(self, ref: IssueRef, changes: Sequence[Change], *, suggest: bool) -> tuple[Change, ...]:
+        repository, made = self._holding(ref), []
+        if changes[0].action == "add_field":
+            repository.update(ref.number, fields=())
+        for change in changes:
+            by = self._writing("suggest" if suggest else change.action, ref, change.name)
+            made += [change] * repository.suggestions.receive(ref.number, change, suggest=suggest, by=by)
+        return tuple(made)
+
+    async def resolve_suggestion(self, ref: IssueRef, suggestion_id: int, *, approve: bool) -> bool:
+        self._writing("approve" if approve else "dismiss", ref, str(suggestion_id))
+        self._holding(ref).suggestions.resolve(ref.number, suggestion_id, approve=approve)
+        return True
 
     async def add_comment(self, ref: IssueRef, body: str) -> Comment:
         if (await self.issue(ref)).locked:

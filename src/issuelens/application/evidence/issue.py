@@ -20,6 +20,8 @@ _RECENT_COMMENTS = 20
 def describe(issue: Issue, home: str) -> str:
     closed = f"closed ({issue.state_reason or 'completed'})" if issue.state == "closed" else "open"
     facts = [closed, f"opened {issue.created_at:%Y-%m-%d} by {issue.author.login}"]
+    facts += [f"type: {issue.type}"] * bool(issue.type)
+    facts += [f"milestone: {issue.milestone}"] * bool(issue.milestone)
     facts += [f"labels: {', '.join(issue.labels)}"] * bool(issue.labels)
     facts += [f"assignees: {', '.join(issue.assignees)}"] * bool(issue.assignees)
     return f"{issue.ref.seen_from(home)} {issue.title} [{'; '.join(facts)}]"
@@ -34,7 +36,9 @@ def issue_sections(state: IssueState) -> list[Section]:
         + trim(ours.get(each.id, each.body), 3000)
         for each in reversed(state.timeline.comments[-_RECENT_COMMENTS:])
     )
-    report = f"{describe(issue, issue.repository)}\n{issue.body.strip() or '(no description)'}"
+    held = ((field.name, state.option_of(field.name)) for field in state.fields if field.id)
+    fields = "".join(f" [{name}: {option}]" for name, option in held if option)
+    report = f"{describe(issue, issue.repository)}{fields}\n{issue.body.strip() or '(no description)'}"
     return [
         Section(f"Issue {issue.ref}", report, weight=6),
         Section("Comments, newest first", "\n\n".join(comments), weight=3),

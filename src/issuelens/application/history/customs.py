@@ -29,6 +29,11 @@ async def customs_around(history: History, repository: Repository, number: int) 
     return kept[key][1]
 
 
+def last_customs(history: History, repository: Repository) -> Customs:
+    """Those that this process last learned, at no cost."""
+    return _learned.get(history, {}).get((repository.host, repository.id), (None, Customs()))[1]
+
+
 def within_customs(cases: Sequence[Case]) -> Iterator[Case]:
     """Each prediction as triage would have narrowed it, by the customs of its day. `cases` are oldest first."""
     customs, due = Customs(), 0
@@ -39,4 +44,5 @@ def within_customs(cases: Sequence[Case]) -> Iterator[Case]:
             customs = learn_customs([each.as_of(issue.created_at) for each, _ in earlier])
             due = place + min(place // 10 + 1, 2 * _STEP)
         owners = prediction.owners if customs.can_judge(issue) else ()
-        yield precedent, replace(prediction, labels=customs.fitting(prediction.labels, issue), owners=owners)
+        labels, options = customs.fitting(prediction.labels, issue), customs.best_options(prediction.labels, issue)
+        yield precedent, replace(prediction, labels=labels, owners=owners, options=options)

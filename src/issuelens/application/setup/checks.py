@@ -8,6 +8,7 @@ from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_home, writable_wiki
 from issuelens.application.schemas import inline_schema
 from issuelens.application.setup.limits import limits_naming_nothing
+from issuelens.application.setup.survey import has_suggestions
 from issuelens.application.submission import REMINDER, Submission
 from issuelens.application.tools import CATALOGUE, INVESTIGATION
 from issuelens.domain.envelope import Envelope
@@ -43,6 +44,18 @@ async def check_policy(tracker: TrackerReader, repository: Repository, *, has_mo
         raise Caveat(f"With no model to read {unread[0]}, labels are only suggested; set a model, or remove it.")
     paths = [path for path in (policy.config_path, *(each.path for each in prose)) if path]
     return f"Valid: {', '.join(paths)}." if paths else "The default branch has none, so the defaults apply."
+
+
+async def check_suggestions(tracker: TrackerReader, repository: Repository) -> str:
+    wanted = (await load_policy(tracker, repository.name)).config.suggestions
+    available = await has_suggestions(tracker, repository.name)
+    if available is None:
+        return "Whether GitHub offers them here shows only once there is an issue."
+    if available:
+        return "They are on." if wanted else "GitHub offers them here; to use them, set `suggestions: true` in policy."
+    if wanted:
+        raise Caveat("Policy asks for them, but GitHub does not offer them here or to this token, so none is sent.")
+    return "They are off: GitHub does not offer them here, or not to this token."
 
 
 async def check_wiki(

@@ -27,6 +27,7 @@ class Survey:
     owner_files: Sequence[str] = ()
     people: Sequence[str] = ()
     """Owners of areas, then whoever was assigned most of late."""
+    has_suggestions: bool = False
     rules: Sequence[ProposedRule] = ()
 
 
@@ -35,6 +36,7 @@ def starter_policy(survey: Survey) -> str:
     gated = f"  # These can start automation, so they need a maintainer's request anyway: {_names(gates)}\n"
     sources = f"past assignments and {_names(survey.owner_files)}" if survey.owner_files else "past assignments"
     people = f"  # Likely people: {_names(survey.people)}\n" if survey.people else ""
+    offered = "GitHub offers them here." if survey.has_suggestions else "GitHub does not offer them here yet."
     return f"""\
 # How IssueLens works here. Only `version` is required. Check a change with `issuelens config check`.
 version: 1
@@ -51,7 +53,7 @@ limits:
   skip_labels: {_names(filter(_HANDS_OFF.search, survey.labels))}
   skip_authors: []
 
-  # Kinds of write that wait for a maintainer, or are off: label, assign, comment, close, react, wiki.
+  # Kinds of write that wait for a maintainer, or are off: label, type, field, assign, comment, close, react, wiki.
   review: []
   disable: []
 {_rules(survey.rules)}
@@ -60,6 +62,10 @@ limits:
 #   label: needs-info
 #   remind_after_days: 14
 #   propose_closing_after_days: 30
+
+# Show held writes and history's guesses on the issue, as suggestions to approve with one click.
+# {offered} To use them, remove the next line's `#`.
+# suggestions: true
 
 # Your own criteria, in Markdown. With no model to read such a file, that capability only suggests.
 # The others are assignment, duplicate_detection, criticality, planning, notification_content and team_memory.

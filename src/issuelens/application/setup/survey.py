@@ -23,6 +23,7 @@ async def survey(tracker: TrackerReader, repository: str) -> Survey:
     async with together() as group:
         labels = group.create_task(tracker.labels(repository))
         recent = group.create_task(_recent_issues(tracker, repository))
+        suggestions = group.create_task(has_suggestions(tracker, repository))
         areas = group.create_task(files.first_of(LEGACY_PATHS["assignment"]))
         codeowners = group.create_task(files.first_of(CODEOWNERS_PATHS))
     owners = parse_area_owners(await files.text(path) if (path := areas.result()) else "")
@@ -31,6 +32,7 @@ async def survey(tracker: TrackerReader, repository: str) -> Survey:
     return Survey(
         labels=[label.name for label in labels.result()],
         owner_files=[path for path in (areas.result(), codeowners.result()) if path],
+        has_suggestions=bool(suggestions.result()),
         people=list(dict.fromkeys(people)),
         rules=propose_rules([precedent_of(each, ()) for each in recent.result()], may_be_a_rules_label),
     )
@@ -38,3 +40,9 @@ async def survey(tracker: TrackerReader, repository: str) -> Survey:
 
 async def _recent_issues(tracker: TrackerReader, repository: str) -> list[Issue]:
     return [each async for each in items(partial(tracker.list_issues, repository), _PAGES) if not each.is_pull_request]
+
+
+async def has_suggestions(tracker: TrackerReader, repository: str) -> bool | None:
+    """GitHub tells only when asked for an issue's suggestions, so with no issue it is not known."""
+    issue = next((each for each in (await tracker.list_issues(repository)).items if not each.is_pull_request), None)
+    return None if issue is None else await tracker.suggestions(issue.ref) is not None

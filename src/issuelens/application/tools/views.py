@@ -25,6 +25,8 @@ def issue(found: Issue, *, whole: bool = False) -> View:
     return {
         **_shared_by_issues_and_pull_requests(found, whole),
         "state_reason": found.state_reason,
+        **({"type": {"name": found.type}} if found.type else {}),
+        **({"milestone": {"title": found.milestone}} if found.milestone else {}),
         "author_association": found.association,
         "assignees": [{"login": login} for login in found.assignees],
         "comments": found.comment_count,

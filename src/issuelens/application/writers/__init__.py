@@ -22,13 +22,13 @@ from issuelens.domain.proposals import Proposal
 
 
 async def open_writer(
-    effect: Effect, ports: Ports, options: Options, proposal: Proposal, limits: Limits
+    effect: Effect, ports: Ports, options: Options, proposal: Proposal, limits: Limits, *, suggestions: bool = False
 ) -> Writer[Any]:
     match effect:
         case OnWiki():
             return await WikiEffectWriter.open(ports, options, effect, proposal.run_id)
         case OnIssue():
-            return await IssueEffectWriter.open(ports, effect.issue, proposal, limits)
+            return await IssueEffectWriter.open(ports, effect.issue, proposal, limits, suggestions=suggestions)
         case OnCode():
             return CodeWriter(ports.tracker, ports.require_coding(), proposal, limits)
         case OnWorkflow():

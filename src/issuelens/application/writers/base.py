@@ -10,6 +10,8 @@ E_contra = TypeVar("E_contra", contravariant=True)
 class Written:
     result: dict[str, str] = field(default_factory=dict)
     changed: bool = True
+    suggested: dict[str, int] = field(default_factory=dict)
+    """The effects that GitHub held as suggestions instead, with the id of each suggestion."""
 
 
 class Writer(Protocol[E_contra]):

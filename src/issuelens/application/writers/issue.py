@@ -11,12 +11,14 @@ from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.reading.people import with_corrections, with_news
 from issuelens.application.writers.base import Written
+from issuelens.application.writers.suggestions import Suggester, ignored_by_github
 from issuelens.domain.effects.issue import (
     AddLabel,
     Assign,
     ClearField,
     ClearType,
     CloseIssue,
+    DismissSuggestion,
     EditComment,
     EndWaiting,
     IssueEffect,
@@ -30,7 +32,7 @@ from issuelens.domain.effects.issue import (
     SetType,
     Unassign,
 )
-from issuelens.domain.errors import Conflict, Forbidden, Refused
+from issuelens.domain.errors import Conflict, Refused
 from issuelens.domain.inbox.docket import EDITED
 from issuelens.domain.issue_rules import DOUBLE, IssueState
 from issuelens.domain.policy import Limits
@@ -48,14 +50,24 @@ class IssueEffectWriter:
     state: IssueState
 
     @classmethod
-    async def open(cls, ports: Ports, ref: IssueRef, proposal: Proposal, limits: Limits) -> Self:
+    async def open(
+        cls, ports: Ports, ref: IssueRef, proposal: Proposal, limits: Limits, *, suggestions: bool = False
+    ) -> Self:
         tracker = ports.tracker
         if all(isinstance(effect, React) for effect in proposal.effects):  # no other rule bears on a reaction
             return cls(
                 tracker, proposal, IssueState(await read_issue(tracker, ref), Timeline((), ()), (), limits, None)
             )
-        state = await with_corrections(ports, ref, await _read_state(tracker, ref, proposal, limits))
+        state = await with_corrections(ports, ref, await _read_state(tracker, ref, proposal, limits, suggestions))
         return cls(tracker, proposal, await with_news(tracker, proposal, state))
+
+    @property
+    def suggester(self) -> Suggester:
+        return Suggester(self)
+
+    async def read_issue_again(self) -> None:
+        ref = self.state.issue.ref
+        self.state = replace(self.state, issue=await self.tracker.issue(ref), timeline=await self.tracker.timeline(ref))
 
     async def already_done(self, effect: IssueEffect) -> dict[str, str] | None:
         return {} if effect.is_done(self.state) else None
@@ -71,6 +83,21 @@ class IssueEffectWriter:
             original = await read_issue(self.tracker, IssueRef(effect.issue.repository, effect.original))
             if why := effect.objection_to_original(original):
                 raise Refused(why)
+
+    async def write_together(self, effects: Sequence[IssueEffect], *, by_person: bool) -> Written:
+        """Several labels, or one other effect. A person's decision needs none of our reasons."""
+        suggester = self.suggester
+        pending = {each.id: found.id for each in effects if by_person and (found := suggester.pending(each))}
+        for effect in (each for each in effects if each.id in pending):  # which leaves no suggestion behind
+            _confirmed(
+                effect, await self.tracker.resolve_suggestion(self.state.issue.ref, pending[effect.id], approve=True)
+            )
+        if not (rest := [each for each in effects if each.id not in pending]):
+            return Written()
+        if not by_person and all(map(suggester.can_explain, rest)):
+            return await suggester.write_with_reasons(rest)
+        labels = [each for each in rest if isinstance(each, AddLabel)]
+        return await (self.add_labels(labels) if labels else self.write(rest[0]))
 
     async def write(self, effect: IssueEffect) -> Written:
         tracker, ref = self.tracker, self.state.issue.ref  # its present name, should the repository have been renamed
@@ -103,6 +130,8 @@ class IssueEffectWriter:
                 return _confirmed(effect, closed.state == "closed")
             case ReopenIssue():
                 return _confirmed(effect, (await tracker.reopen_issue(ref)).state == "open")
+            case DismissSuggestion():
+                return _confirmed(effect, await tracker.resolve_suggestion(ref, effect.suggestion_id, approve=False))
             case React():
                 return Written(
                     changed=await tracker.react_with_eyes(ref, effect.comment_id, in_review=effect.in_review)
@@ -127,19 +156,24 @@ class IssueEffectWriter:
         await self.tracker.edit_comment(self.state.issue.ref, double.id, body)
 
 
-async def _read_state(tracker: Tracker, ref: IssueRef, proposal: Proposal, limits: Limits) -> IssueState:
-    """Types and fields are read only for a proposal that writes one."""
+async def _read_state(
+    tracker: Tracker, ref: IssueRef, proposal: Proposal, limits: Limits, suggestions: bool
+) -> IssueState:
+    """Types, fields and suggestions are read only where they bear on the proposal."""
     options = [each for each in proposal.effects if isinstance(each, OptionEffect)]
     async with together() as group:
         has_field = any(isinstance(each, SetField | ClearField) for each in options)
         values = group.create_task(tracker.field_values(ref)) if has_field else None
+        suggestions |= any(isinstance(each, DismissSuggestion) for each in proposal.effects)
+        listed = group.create_task(tracker.suggestions(ref)) if suggestions else None
         state = await read_issue_state(tracker, ref, limits, fields=bool(options))
+    state = replace(state, suggestions=listed.result() if listed else None)
     return replace(state, issue=replace(state.issue, fields=values.result())) if values else state
 
 
 def _confirmed(effect: IssueEffect, shown_in_reply: bool) -> Written:
     if not shown_in_reply:
-        raise Forbidden(f"GitHub ignored the request to {effect.summary}; check that both they and we have access.")
+        raise ignored_by_github(effect)
     return Written()
 
 

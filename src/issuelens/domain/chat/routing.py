@@ -1,7 +1,7 @@
 """The orchestrator's verdict, and the check that turns it into orders which the user really gave."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.chat.scope import Scope
 from issuelens.domain.criticals.heat import MAX_HOURS
+from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.errors import InvalidInput, Refused
 from issuelens.domain.refs import IssueRef, issues_named_in, parse_issue, parse_repository
 from issuelens.domain.verdicts import ANY_WORDS
@@ -44,6 +45,7 @@ _WRITES: Mapping[JobName, tuple[Write, ...]] = {
 }
 PREVIEWED: Mapping[JobName, tuple[Write, ...]] = {"triage": _ON_ISSUES, "plan": ("comment",)}
 """The jobs that have a preview, and what it shows if the step lists no writes."""
+_AS_LABELS: tuple[EffectKind, ...] = ("label", "type", "field")
 _HANDLE = re.compile(r"[RS]\d+")
 
 
@@ -100,6 +102,11 @@ def authorise(routing: Routing, scope: Scope, state: ConversationState, offered:
         _require_named(order, scope)
         known[f"S{number}"] = step.job
     return orders
+
+
+def with_fields(writes: Iterable[Write]) -> tuple[EffectKind, ...]:
+    """Where a repository sorts its issues by type and field, to label one is also to set those."""
+    return tuple(kind for each in writes for kind in (_AS_LABELS if each == "label" else (each,)))
 
 
 def _order(step: Step, known: Mapping[str, str]) -> Order:

@@ -20,6 +20,7 @@ EffectKind = Literal[
     "clear_type",
     "clear_field",
     "retract",
+    "dismiss",
     "reopen",
     "end_waiting",
     "revert_wiki",
@@ -71,7 +72,10 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
 
     @property
     def id(self) -> str:
-        return digest(msgspec.json.encode(msgspec.structs.replace(self, reason=""), order="sorted").decode())
+        return digest(msgspec.json.encode(self.without_explanation(), order="sorted").decode())
+
+    def without_explanation(self) -> Self:
+        return msgspec.structs.replace(self, reason="")
 
     @property
     @abstractmethod

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Self
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, shown_as
@@ -19,12 +19,21 @@ from issuelens.domain.text.sanitiser import sanitise
 from issuelens.domain.tracker.fields import TYPE
 from issuelens.domain.tracker.issues import Issue, Resolution
 from issuelens.domain.tracker.label_names import gates_automation
+from issuelens.domain.tracker.suggestions import Change, Confidence, find_suggestion
 
 PickKind = Literal["label", "type", "field", "owner", "duplicate", "closing"]
 Picks = Sequence[tuple[PickKind, str]]
 
 
-class OnIssue(BaseEffect, frozen=True):
+class Rated(BaseEffect, frozen=True, kw_only=True):
+    confidence: Confidence | UnsetType = UNSET
+    """Shown with a suggestion. Like the reason, it is no part of the id."""
+
+    def without_explanation(self) -> Self:
+        return replace(self, reason="", confidence=UNSET)
+
+
+class OnIssue(Rated, frozen=True):
     issue: IssueRef
 
     @property
@@ -49,7 +58,14 @@ class OnIssue(BaseEffect, frozen=True):
         return replace(self, reason=redact(self.reason, secrets))
 
     def objection(self, state: IssueState, requester: Requester) -> str | None:
+        change = self.change(state)
+        if change and find_suggestion(state.suggestions, change, "dismissed") and not requester.named(change.name):
+            return "a maintainer dismissed that suggestion"
         return state.limits.reason_to_skip(state.issue) or self.rule(state, requester)
+
+    def change(self, state: IssueState) -> Change | None:
+        """The same write in the terms of GitHub's suggestions, if those cover it."""
+        return None
 
     def staleness(self, issue: Issue) -> str:
         """For a kind that goes out of date sooner than the proposal's fingerprint of the issue."""
@@ -93,6 +109,9 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
 
     def is_done(self, state: IssueState) -> bool:
         return has_name(state.issue.labels, self.label)
+
+    def change(self, state: IssueState) -> Change | None:
+        return Change("add_label", state.label_named(self.label) or self.label) if self.picks else None
 
     def with_texts(self, texts: Mapping[str, str]) -> Self:
         new = super().with_texts(texts)
@@ -198,6 +217,9 @@ class Assign(OnIssue, frozen=True, tag="assign"):
     def is_done(self, state: IssueState) -> bool:
         return has_name(state.issue.assignees, self.login)
 
+    def change(self, state: IssueState) -> Change:
+        return Change("add_assignee", self.login)
+
     def with_texts(self, texts: Mapping[str, str]) -> Self:
         return replace(self, login=super().with_texts(texts).login.removeprefix("@"))
 
@@ -267,6 +289,12 @@ class SetOption(OnIssue, frozen=True):
 
     def is_done(self, state: IssueState) -> bool:
         return same_name(state.option_of(self.field_name), self.option)
+
+    def change(self, state: IssueState) -> Change | None:
+        field = state.field_named(self.field_name)
+        if self.replaces or not (field and (option := field.option_named(self.option))):
+            return None
+        return Change("set_type" if field.name == TYPE else "add_field", option, field.id)
 
     def inverse(self, receipt: Receipt) -> "SetOption | ClearOption":
         if self.replaces:
@@ -536,6 +564,10 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
     def is_done(self, state: IssueState) -> bool:
         return _is_closed_by_us(state) and state.issue.state_reason == self.resolution
 
+    def change(self, state: IssueState) -> Change | None:
+        """A closing that is a person's own idea needs no suggestion, and no dismissal stands in its way."""
+        return Change("close_issue", self.resolution, original=self.original) if self.activity else None
+
     def inverse(self, receipt: Receipt) -> "ReopenIssue":
         return ReopenIssue(self.issue, closed_at=receipt.at)
 
@@ -570,6 +602,27 @@ def closing_with_comment(close: CloseIssue, text: str, *, command: str = "") -> 
     originals = tuple(name for kind, name in close.picks if kind == "duplicate")
     stamp = Stamp("closing", command=command, originals=originals)
     return close, PostComment(close.issue, text, stamp, after="close")
+
+
+class DismissSuggestion(Removal, frozen=True, tag="dismiss_suggestion"):
+    kind, limit = "dismiss", "comment"
+    suggestion_id: int
+    what: str
+
+    @property
+    def summary(self) -> str:
+        return f"dismiss our suggestion to {self.what}"
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.suggestions is None:
+            return "GitHub no longer lists the issue's suggestions"
+        return "a maintainer has approved it" if self._state_in(state) == "approved" else None
+
+    def is_done(self, state: IssueState) -> bool:
+        return state.suggestions is not None and self._state_in(state) not in ("pending", "approved")
+
+    def _state_in(self, state: IssueState) -> str:
+        return next((each.state for each in state.suggestions or () if each.id == self.suggestion_id), "")
 
 
 class React(OnIssue, frozen=True, tag="react"):
@@ -607,5 +660,6 @@ IssueEffect = (
     | RetractComment
     | CloseIssue
     | ReopenIssue
+    | DismissSuggestion
     | React
 )

@@ -10,6 +10,7 @@ from issuelens.domain.history.advice import STRONG_FROM, SURE_ENOUGH_TO_WRITE, S
 from issuelens.domain.history.duplicates import find_without_model, judge
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.text.percentages import chance
+from issuelens.domain.tracker.fields import field_and_option
 
 LABEL_CURVE, OWNER_CURVE = "Labels", "Owners"
 _COMMON_FROM = 20
@@ -33,6 +34,8 @@ class Prediction(Struct, frozen=True):
     owners: tuple[Suggestion, ...] = ()
     by_bm25: tuple[int, ...] = ()
     """What plain text search would have found."""
+    options: tuple[Suggestion, ...] = ()
+    """The likeliest type and option of each field, once customs have taken them out of `labels`."""
 
 
 class Measure(Struct, frozen=True):
@@ -107,7 +110,12 @@ def score_backtest(repository: str, cases: Sequence[Case], at: datetime) -> Back
         repository,
         at,
         len(cases),
-        (*_duplicates(cases, right), *_labels(cases, recent, labelled), *_owners(cases, assigned)),
+        (
+            *_duplicates(cases, right),
+            *_labels(cases, recent, labelled),
+            *_options(cases, recent),
+            *_owners(cases, assigned),
+        ),
         (
             _curve(LABEL_CURVE, label_guesses, SURE_ENOUGH_TO_WRITE),
             _curve(OWNER_CURVE, owner_guesses, SURE_ENOUGH_TO_WRITE),
@@ -176,6 +184,28 @@ def _labels(cases: Sequence[Case], recent: Sequence[Case], labelled: Sequence[Ca
         share("Labels written: precision, counting unlabelled issues", written(recent)),
         share("Labels written: coverage", (any(label.sure for label in each.labels) for _, each in labelled)),
     ]
+
+
+def _options(cases: Sequence[Case], recent: Sequence[Case]) -> list[Measure]:
+    """For the type and for each field, on the issues where people set it."""
+    measures = []
+    for field in sorted({field_and_option(option)[0] for each, _ in recent for option in each.options}):
+        before = (each.options for each, _ in cases[: len(cases) - len(recent)])
+        usual = _most_used(([it for it in each if field_and_option(it)[0] == field] for each in before), 1)
+        pairs = [
+            (option, next((it for it in prediction.options if field_and_option(it.name)[0] == field), None))
+            for each, prediction in recent
+            for option in each.options
+            if field_and_option(option)[0] == field
+        ]
+        right = (guess is not None and guess.name == option for option, guess in pairs)
+        written = [guess.name == option for option, guess in pairs if guess and guess.sure]
+        measures += [
+            share(f"{field}: first guess", right, (option in usual for option, _ in pairs), "most used option"),
+            share(f"{field} written: precision", written),
+            Measure(f"{field} written: coverage", _ratio(len(written), len(pairs)), len(pairs)),
+        ]
+    return measures
 
 
 def _owners(cases: Sequence[Case], assigned: Sequence[Case]) -> list[Measure]:

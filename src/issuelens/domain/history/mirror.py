@@ -12,6 +12,7 @@ from issuelens.domain.history.stretches import Stretch
 from issuelens.domain.history.threads import Fix, Remark
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.digests import digest
+from issuelens.domain.tracker.fields import TYPE, option_name
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
 from issuelens.domain.tracker.maintainers import is_known_maintainer
 
@@ -64,6 +65,8 @@ class Precedent(Struct, frozen=True):
     """Its comments, oldest first."""
     marks: tuple[Mark, ...] = ()
     """The last word on each label and assignee: who set or removed it, and when."""
+    options: tuple[str, ...] = ()
+    """Its type and fields, each named as by `option_name`. Marks and `unjudged` treat those names as labels."""
 
     @property
     def as_filed(self) -> Issue:
@@ -76,6 +79,8 @@ class Precedent(Struct, frozen=True):
         labelled = issue.created_at + LABELS_SETTLE <= moment
         remarks = tuple(each for each in self.remarks if each.created_at < moment)
         then = replace(issue, labels=issue.labels * labelled, comment_count=len(remarks), thumbs_up=0)
+        if not labelled:
+            then = replace(then, type=None, fields=(), milestone=None, parent=None)
         if not closed:
             then = replace(then, state="open", state_reason=None, closed_at=None, assignees=())
         return Precedent(
@@ -86,6 +91,7 @@ class Precedent(Struct, frozen=True):
             self.unjudged * labelled,
             remarks,
             tuple(each for each in self.marks if each.at < moment),
+            self.options * labelled,
         )
 
 
@@ -198,11 +204,15 @@ def imported_repository(name: str) -> Repository:
 
 def marks_in_events(events: Iterable[IssueEvent]) -> Iterator[Mark]:
     for event in events:
+        standing: Literal["automation", "maintainer"] = "automation" if event.actor.is_bot else "maintainer"
+        for name, removed in ((event.previous, True), (event.subject, False)):
+            if name and event.kind.startswith("issue_type"):
+                subject = option_name(TYPE, name)
+                yield Mark(event.issue_number, "label", subject, event.at, event.actor.login, standing, removed)
         if event.kind in _EVENTS:
             kind, added = _EVENTS[event.kind]
             subject = event.commit if kind == "closed" else event.subject
-            mark = Mark(event.issue_number, kind, subject, event.at, event.actor.login, removed=not added)
-            yield replace(mark, standing="automation") if event.actor.is_bot else mark
+            yield Mark(event.issue_number, kind, subject, event.at, event.actor.login, standing, not added)
 
 
 def marks_in_comments(comments: Iterable[Comment], repository: str) -> Iterator[Mark]:
@@ -226,10 +236,11 @@ def latest(marks: Iterable[Mark]) -> tuple[Mark, ...]:
 
 
 def precedent_of(issue: Issue, marks: tuple[Mark, ...], remarks: tuple[Remark, ...] = ()) -> Precedent:
+    options = tuple(option_name(*each) for each in issue.options.items())
     if not marks:
-        return Precedent(issue, issue.labels, issue.assignees, remarks=remarks)
+        return Precedent(issue, issue.labels, issue.assignees, remarks=remarks, options=options)
     automated = {(each.kind, each.subject.casefold()) for each in marks if each.standing == "automation"}
-    unjudged = tuple(name for name in issue.labels if ("label", name.casefold()) in automated)
+    unjudged = tuple(name for name in (*issue.labels, *options) if ("label", name.casefold()) in automated)
     return Precedent(
         issue,
         tuple(name for name in issue.labels if name not in unjudged),
@@ -238,6 +249,7 @@ def precedent_of(issue: Issue, marks: tuple[Mark, ...], remarks: tuple[Remark, .
         unjudged,
         remarks,
         marks,
+        tuple(name for name in options if name not in unjudged),
     )
 
 

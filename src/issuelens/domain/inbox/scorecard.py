@@ -14,6 +14,7 @@ from issuelens.domain.history.mirror import Mark
 from issuelens.domain.inbox.docket import EDITED
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.tracker.fields import TYPE, field_and_option, is_option
 
 Fate = Literal["kept", "rejected", "reversed"]
 
@@ -62,7 +63,9 @@ def picks_reversed(repository: str, marks: Iterable[Mark]) -> Iterator[Pick]:
         if not mark.removed or mark.standing == "automation":
             continue
         issue, name = IssueRef(repository, mark.number), mark.subject.casefold()
-        if mark.kind in ("label", "assignee"):
+        if is_option(name) and field_and_option(mark.subject)[0] == TYPE:
+            yield Pick(issue, "type", field_and_option(name)[1], "reversed", mark.at)
+        elif mark.kind in ("label", "assignee"):
             yield Pick(issue, "label" if mark.kind == "label" else "owner", name, "reversed", mark.at)
         if mark.kind == "duplicate" or (mark.kind == "label" and means_duplicate(name)):
             yield Pick(issue, "duplicate", "", "reversed", mark.at)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from issuelens.domain.refs import same_name
 
 TYPE = "Type"
+_ARROW = " → "
 
 
 class Option(Struct, frozen=True):
@@ -34,3 +35,17 @@ class FieldValue(Struct, frozen=True):
     """Empty if GitHub did not name it."""
     option: str | None
     """None for a field that is not single-select, such as a date."""
+
+
+def option_name(field: str, option: str) -> str:
+    """One name for both, such as "Type → Bug", which no label is likely to have."""
+    return f"{field}{_ARROW}{option}"
+
+
+def is_option(name: str) -> bool:
+    return _ARROW in name
+
+
+def field_and_option(name: str) -> tuple[str, str]:
+    field, _, option = name.partition(_ARROW)
+    return field, option

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Precedent
+from issuelens.domain.history.options import OptionCustoms, learn_option_customs
 from issuelens.domain.refs import has_name, matches_any, same_name
+from issuelens.domain.tracker.fields import is_option
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.tracker.label_names import means_waiting, names_an_outcome, scale_of
 
@@ -44,12 +46,15 @@ class Customs(Struct, frozen=True):
     """Policy's `exclusive_labels`."""
     triggers: tuple[tuple[str, str], ...] = ()
     """Patterns of the labels that workflows listen for, each with its workflow's path."""
+    options: OptionCustoms = OptionCustoms()
 
     def objection(self, label: str, present: Iterable[str]) -> str | None:
         """Why the label is not added unasked to an issue that has those."""
         name = label.casefold()
         if workflow := next((path for pattern, path in self.triggers if matches_any([pattern], label)), None):
             return f"{workflow} listens for that label, so a maintainer must ask for it"
+        if successor := self.options.successor_of(label):
+            return f"people here now set {successor} instead"
         is_outcome = name in self.outcomes or (names_an_outcome(name) and name not in self.openers)
         if is_outcome and not means_duplicate(name):  # that one has its own, stricter rule
             return "that label records how an issue ended"
@@ -72,10 +77,15 @@ class Customs(Struct, frozen=True):
         """History's labels, best first, without those that the issue has or that it should not get."""
         kept: list[Suggestion] = []
         for each in suggestions if self.can_judge(issue) else ():
-            if not (has_name(issue.labels, each.name) or self.objection(each.name, issue.labels)):
+            if not (
+                is_option(each.name) or has_name(issue.labels, each.name) or self.objection(each.name, issue.labels)
+            ):
                 beaten = self.objection(each.name, (better.name for better in kept if better.likely))
                 kept.append(replace(each, likely=False, calibrated=False) if beaten else each)
         return tuple(kept)
+
+    def best_options(self, suggestions: Sequence[Suggestion], issue: Issue) -> tuple[Suggestion, ...]:
+        return self.options.best(suggestions, issue) if self.options.options and self.can_judge(issue) else ()
 
     def narrowed(self, advice: Advice, issue: Issue) -> Advice:
         owners = (each for each in advice.owners if self.can_judge(issue) and not has_name(issue.assignees, each.name))
@@ -94,7 +104,9 @@ class Customs(Struct, frozen=True):
 def learn_customs(precedents: Sequence[Precedent]) -> Customs:
     outcomes, openers = _by_timing(precedents)
     rivals, companions = _by_company(precedents, outcomes)
-    return Customs(outcomes, openers, rivals, companions, _form_lines(precedents))
+    return Customs(
+        outcomes, openers, rivals, companions, _form_lines(precedents), options=learn_option_customs(precedents)
+    )
 
 
 def _by_timing(precedents: Sequence[Precedent]) -> tuple[frozenset[str], frozenset[str]]:

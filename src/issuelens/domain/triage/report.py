@@ -67,6 +67,8 @@ class TriageReport(Struct, frozen=True):
     """The capabilities that were left out because their policy is invalid."""
     concern: Concern | None = None
     """Why nothing was said about the issue in public."""
+    fields: tuple[Suggestion, ...] = ()
+    """History's guesses at the type and the fields, named like "Type → Bug"."""
 
 
 def triage_report(evidence: TriageEvidence, matches: Sequence[Match]) -> TriageReport:
@@ -88,7 +90,9 @@ def triage_report(evidence: TriageEvidence, matches: Sequence[Match]) -> TriageR
         if place < _CLOSEST or any(match.issue.ref == it.ref for match in matches)
     )
     labels, owners = evidence.advice.labels[:8], evidence.advice.owners[:3]
-    return TriageReport(excerpt(issue), found, similar, labels, owners, tuple(sorted(evidence.stopped)))
+    return TriageReport(
+        excerpt(issue), found, similar, labels, owners, tuple(sorted(evidence.stopped)), fields=evidence.options
+    )
 
 
 def excerpt(issue: Issue, length: int = 2000) -> str:

@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.history.advice import Advice, Similar
+from issuelens.domain.history.advice import Advice, Similar, Suggestion
 from issuelens.domain.history.duplicates import MatchClaim, find_without_model
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import has_name
 from issuelens.domain.requester import Requester
+from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.concerns import Concern
 from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.owners import Owner
@@ -27,6 +28,7 @@ class Choice(Struct, frozen=True):
 
 class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     labels: Annotated[tuple[Choice, ...], Meta(max_length=20)] = ()
+    fields: Annotated[tuple[Choice, ...], Meta(max_length=10)] = ()
     assignees: Annotated[tuple[Choice, ...], Meta(max_length=10, description="Best first.")] = ()
     matches: Annotated[tuple[MatchClaim, ...], Meta(max_length=10)] = ()
     analysis: Annotated[str, Meta(max_length=4000, description="For the reporter: symptom and likely cause.")] = ""
@@ -40,6 +42,9 @@ class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
 class TriageEvidence(Struct, frozen=True, kw_only=True):
     state: IssueState
     advice: Advice = Advice()
+    options: tuple[Suggestion, ...] = ()
+    """History's best guess at the type, and at each field that is empty."""
+    parent: Issue | None = None
     customs: Customs = Customs()
     candidates: tuple[Similar, ...] = ()
     """Similar and referenced issues, without those that a maintainer rejected."""
@@ -61,9 +66,11 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
 def verdict_from_history(evidence: TriageEvidence) -> TriageVerdict:
     """With no model. A capability whose policy nobody has read only suggests."""
     labels = [Choice(each.name, each.reason) for each in evidence.advice.labels if each.sure]
+    options = [Choice(each.name, each.reason) for each in evidence.options if each.sure]
     findings = (find_without_model(evidence.state.issue, candidate) for candidate in evidence.candidates)
     return TriageVerdict(
         labels=() if "labeling" in evidence.prose else tuple(labels),
+        fields=() if "labeling" in evidence.prose else tuple(options),
         assignees=() if "assignment" in evidence.prose else tuple(_clear_owners(evidence)),
         matches=tuple(finding for finding in findings if finding),
     )

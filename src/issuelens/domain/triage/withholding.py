@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from issuelens.domain.effects import Effect
-from issuelens.domain.effects.issue import AddLabel, Assign, PostComment
+from issuelens.domain.effects.issue import AddLabel, Assign, PostComment, SetField, SetType
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import Stamp
@@ -31,7 +31,7 @@ def in_confidence(
     """Even a label draws eyes, so whatever nobody asked for waits for approval. Spam is not worth sorting."""
     asked = [it.name.removeprefix("@") for it in (*verdict.labels, *verdict.assignees) if it.was_asked_for(requester)]
     kept: list[Effect] = []
-    for effect in (each for each in effects if isinstance(each, AddLabel | Assign)):
+    for effect in (each for each in effects if isinstance(each, AddLabel | SetType | SetField | Assign)):
         if any(has_name(asked, name) for _, name in effect.picks):
             kept.append(effect)
         elif concern != "spam":

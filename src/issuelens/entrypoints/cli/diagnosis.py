@@ -13,7 +13,14 @@ from issuelens.adapters.github.manifest import permissions_for
 from issuelens.adapters.sandbox import Bubblewrap
 from issuelens.adapters.store.database import Database, is_current
 from issuelens.application.concurrency import all_of
-from issuelens.application.setup.checks import Caveat, check_model, check_policy, check_reading, check_wiki
+from issuelens.application.setup.checks import (
+    Caveat,
+    check_model,
+    check_policy,
+    check_reading,
+    check_suggestions,
+    check_wiki,
+)
 from issuelens.domain.errors import Forbidden, IssueLensError, Misconfigured
 from issuelens.domain.refs import matches_any
 from issuelens.domain.text.redaction import redact
@@ -73,7 +80,9 @@ class Doctor:
         )
         if policy.status == "failed":
             return [permissions, policy, Diagnosis("wiki", "skipped", "Mend the policy first.", name)]
-        return [permissions, policy, await self._finding("wiki", self._wiki(repository), name)]
+        wiki = self._finding("wiki", self._wiki(repository), name)
+        suggestions = self._finding("suggestions", check_suggestions(self._container.tracker(), repository), name)
+        return [permissions, policy, *await all_of([wiki, suggestions])]
 
     async def _models(self) -> list[Diagnosis]:
         runtime = await self._finding("runtime", self._runtime())

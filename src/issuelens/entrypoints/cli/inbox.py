@@ -7,7 +7,9 @@ from cyclopts import App, Parameter, validators
 
 from issuelens.application import inbox as review
 from issuelens.application.lens import IssueLens
+from issuelens.application.suggestions import follow_suggestions
 from issuelens.domain.inbox.docket import Docket
+from issuelens.domain.inbox.suggestions import waiting_on_github
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.domain.triage.report import TriageReport
@@ -44,6 +46,9 @@ async def list_(
     container = common.container()
     async with container.cleanup():
         log = container.runs()
+        held = await review.dockets_of(log, await log.recent(repository=repository, status="held", limit=limit))
+        if any(map(waiting_on_github, held)):  # only then does the list need GitHub
+            await follow_suggestions(container.lens().ports, repository)
         dockets = await review.dockets_of(log, await log.recent(repository=repository, status="held", limit=limit))
     if common.json:
         show_json([_as_json(each) for each in dockets])

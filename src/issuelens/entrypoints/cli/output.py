@@ -11,11 +11,12 @@ from rich.text import Text
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import AddLabel, Assign
+from issuelens.domain.effects.issue import AddLabel, Assign, SetOption
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.runs import Event, RunSummary, progress_text
 from issuelens.domain.text.percentages import chance
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.tracker.fields import option_name
 from issuelens.domain.triage.report import TriageReport
 
 
@@ -93,7 +94,9 @@ def _show_suggestions(proposal: Proposal, report: TriageReport) -> None:
     """History's best guesses that are not going to be written."""
     labels = {each.label for each in proposal.effects if isinstance(each, AddLabel)}
     owners = {each.login for each in proposal.effects if isinstance(each, Assign)}
-    for kind, suggestions, proposed in (("label", report.labels, labels), ("assign", report.owners, owners)):
+    options = {option_name(each.field_name, each.option) for each in proposal.effects if isinstance(each, SetOption)}
+    guesses = (("label", report.labels, labels), ("field", report.fields, options), ("assign", report.owners, owners))
+    for kind, suggestions, proposed in guesses:
         for each in suggestions:
             if kind in proposal.grant.kinds and each.likely and each.name not in proposed:
                 odds = f" ({chance(each.probability)})" * each.calibrated

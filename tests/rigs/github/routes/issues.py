@@ -5,6 +5,7 @@ import heapq
 from issuelens.domain.refs import has_name
 from issuelens.domain.tracker.issues import Comment, Reaction
 from issuelens.domain.tracker.pull_requests import PullRequest
+from issuelens.domain.tracker.suggestions import Change
 from tests.rigs.github.render import account
 from tests.rigs.github.routes.uploads import body_html
 from tests.rigs.github.routing import REPO, Rejected, Reply, route
@@ -69,17 +70,24 @@ async def get_issue(call):
 
 @route("PATCH", ISSUE, "issues")
 async def update_issue(call):
-    if "type" in call.json:
+    if isinstance(call.json.get("type"), dict):
+        await _send(call, "set_type", call.json["type"], "value")
+    elif "type" in call.json:
         await call.tracker.set_type(call.ref, call.json["type"])
+    for each in call.json.get("issue_field_values", ()):
+        await _send(call, "add_field", each, "value", field_id=each["field_id"])
     if call.json.get("state") == "open":
         await call.tracker.reopen_issue(call.ref)
-    elif call.json.get("state") == "closed":
+    elif state := call.json.get("state"):
         reason, original = call.json.get("state_reason") or "completed", None
         if reason == "duplicate" and (wanted := call.json.get("duplicate_issue_id")):
             original = next((each for each in call.repo.issues if call.render.issue_id(each) == wanted), None)
             if original is None:
                 raise Rejected(422, "Validation Failed")
-        await call.tracker.close_issue(call.ref, reason, original)
+        if isinstance(state, dict):
+            await _send(call, "close_issue", state | {"why": reason}, "why", original=original)
+        else:
+            await call.tracker.close_issue(call.ref, reason, original)
     return await get_issue(call)
 
 
@@ -123,7 +131,8 @@ async def labels(call):
 @route("POST", ISSUE + "/labels", "issues")
 async def add_labels(call):
     for label in call.json["labels"]:
-        await call.tracker.add_label(call.ref, label)
+        plain = isinstance(label, str)
+        await (call.tracker.add_label(call.ref, label) if plain else _send(call, "add_label", label, "name"))
     return (await get_issue(call))["labels"]
 
 
@@ -138,7 +147,8 @@ async def remove_label(call):
 @route("POST", ISSUE + "/assignees", "issues")
 async def add_assignees(call):
     for login in call.json["assignees"]:
-        await call.tracker.add_assignee(call.ref, login)
+        plain = isinstance(login, str)
+        await (call.tracker.add_assignee(call.ref, login) if plain else _send(call, "add_assignee", login, "login"))
     return Reply(await get_issue(call), 201)
 
 
@@ -163,6 +173,12 @@ async def react(call):
     in_review = call.path.split("/")[4] == "pulls"
     new = await call.tracker.react_with_eyes(*await _target(call, in_review), in_review=in_review)
     return Reply(call.render.reaction(Reaction("eyes", await call.tracker.identity())), 201 if new else 200)
+
+
+async def _send(call, action, given, key, **more):
+    """A value that came as an object, with a rationale, a confidence or `suggest`."""
+    change = Change(action, given[key], reason=given.get("rationale", ""), confidence=given.get("confidence"), **more)
+    await call.tracker.send_changes(call.ref, [change], suggest=given.get("suggest", False))
 
 
 async def _target(call, in_review=False):

@@ -28,7 +28,7 @@ from issuelens.application.roles.triage import TriageJob
 from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
-from issuelens.domain.chat.routing import MAX_ISSUES, PREVIEWED, Order
+from issuelens.domain.chat.routing import MAX_ISSUES, PREVIEWED, Order, with_fields
 from issuelens.domain.errors import IssueLensError, UpstreamFailed
 from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef, parse_issue
@@ -116,7 +116,8 @@ class StepRunner:
 
         async def work_on(issue: IssueRef) -> Applied | IssueLensError:
             job = self._briefed(PlanJob(issue) if step.job == "plan" else TriageJob(issue))
-            grant = Grant.on_issue(turn.requester, issue, writes, self.order.related)
+            kinds = with_fields(writes) if step.job == "triage" else writes
+            grant = Grant.on_issue(turn.requester, issue, kinds, self.order.related)
             asked_for = writes and not preview and issue in self.order.issues
             eyes = acknowledged(turn.lens, issue, turn.requester, None, turn.watch) if asked_for else nullcontext()
             try:
@@ -138,7 +139,7 @@ class StepRunner:
     async def _apply(self) -> StepResult:
         """What earlier previews showed, or the part of it that is asked for. No model is asked again."""
         turn, step = self.turn, self.order.step
-        kinds, named = kinds_allowed(turn.words, step.writes or PREVIEWED["triage"]), self._issues
+        kinds, named = kinds_allowed(turn.words, with_fields(step.writes or PREVIEWED["triage"])), self._issues
         runs = []
         for run_id in dict.fromkeys(run for handle in step.uses for run in self.results[handle].previews):
             shown = await turn.lens.stored_proposal(run_id)
@@ -154,7 +155,7 @@ class StepRunner:
             turn.lens,
             order.repositories[0],
             turn.requester,
-            kinds=order.step.writes,
+            kinds=with_fields(order.step.writes),
             apply=True,
             related=order.related,
             watch=turn.watch,

@@ -7,10 +7,13 @@ from msgspec.structs import replace
 from issuelens.application.context import Context
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
-from issuelens.domain.effects.issue import Assign
+from issuelens.domain.effects.issue import Assign, OnIssue
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.tracker.fields import TYPE, field_and_option
+from issuelens.domain.tracker.suggestions import confidence_of
 from issuelens.domain.triage.decision import choose_labels, rank_assignees
+from issuelens.domain.triage.options import choose_options
 from issuelens.domain.triage.verdict import Choice, TriageEvidence
 
 
@@ -37,10 +40,11 @@ async def suggested_for_review(
     context: Context, ref: IssueRef, evidence: TriageEvidence, kinds: Collection[EffectKind], sure: Sequence[Effect]
 ) -> list[Effect]:
     """Where a maintainer reviews each write anyway, history's best guesses are put to them beside the `sure` ones."""
-    if context.options.without_inbox:
-        return []
     state, advice = evidence.state, evidence.advice
-    reviewed = [kind for kind in kinds if context.options.review or kind in state.limits.review]
+    on_the_issue = state.suggestions is not None
+    if context.options.without_inbox and not on_the_issue:
+        return []
+    reviewed = [kind for kind in kinds if on_the_issue or context.options.review or state.limits.reviews(kind)]
     guesses: list[Effect] = []
     if "label" in reviewed:
         choices = [Choice(each.name, each.reason) for each in advice.labels if each.likely or each.sure]
@@ -48,6 +52,26 @@ async def suggested_for_review(
     if "assign" in reviewed and not any(isinstance(each, Assign) for each in sure):
         choices = [Choice(each.name, each.reason) for each in advice.owners[:1] if each.likely]
         guesses += await choose_assignees(context, ref, choices, evidence)
+    choices = [Choice(each.name, each.reason) for each in evidence.options if each.likely or each.sure]
+    guesses += choose_options(ref, choices, evidence, reviewed, context.grant.requester)[0]
     known = {each.id for each in sure}
     new = (each for each in guesses if each.id not in known)
     return [replace(each, for_review=True, reason=f"only suggested: {each.reason}") for each in new]
+
+
+def with_confidence(effects: Sequence[Effect], evidence: TriageEvidence) -> list[Effect]:
+    """History's, for each effect that may become a suggestion. A model's own pick is rated medium when it is sent."""
+    advice, state = evidence.advice, evidence.state
+    odds = {("add_label", each.name): each for each in advice.labels}
+    odds |= {("add_assignee", each.name): each for each in advice.owners}
+    for each in evidence.options:
+        field, option = field_and_option(each.name)
+        odds["set_type" if field == TYPE else "add_field", option] = each
+
+    def rated(effect: Effect) -> Effect:
+        change = effect.change(state) if isinstance(effect, OnIssue) and state.suggestions is not None else None
+        if change and (guess := odds.get((change.action, change.name))) and (guess.likely or guess.sure):
+            return replace(effect, confidence=confidence_of(guess.probability) if guess.calibrated else "low")
+        return effect
+
+    return list(map(rated, effects))

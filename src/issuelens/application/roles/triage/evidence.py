@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.history import consult_history
-from issuelens.application.history.customs import customs_around
+from issuelens.application.history.customs import customs_around, last_customs
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.policy import Policy
 from issuelens.application.reading.workflows import Triggers, label_triggers
@@ -23,10 +23,12 @@ from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.strict_yaml import InvalidFile
+from issuelens.domain.tracker.fields import IssueField, field_and_option
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.candidates import ending_of
 from issuelens.domain.triage.concerns import concern_about
 from issuelens.domain.triage.corrections import rejected_originals
+from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.related import repositories_in_policy
 from issuelens.domain.triage.verdict import TriageEvidence
 
@@ -47,13 +49,26 @@ async def gather_evidence(
     async with together() as group:
         advice = group.create_task(context.optional("History", consult_history(context, repository, issue), Advice()))
         rejected = group.create_task(_rejected_originals(context, state))
+        wants_suggestions = policy.config.suggestions and bool(context.grant.kinds)
+        suggestions = (
+            group.create_task(context.optional("Suggestions", context.tracker.suggestions(issue.ref), None))
+            if wants_suggestions
+            else None
+        )
         triggers = group.create_task(_triggers(context, repository, policy, capabilities))
         instructions, stopped = await _instructions(context, policy, capabilities)
+        known = last_customs(context.ports.history, repository)
+        early = group.create_task(_fields(context, repository, known, instructions))
         listed = group.create_task(find_owners(context, policy, instructions.get("assignment"), issue, files))
         related, not_searched = await _related_repositories(context, repository, instructions)
         elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
     learned = await customs_around(context.ports.history, repository, issue.number)
     customs = replace(learned, groups=policy.config.exclusive_labels, triggers=triggers.result())
+    fields = early.result()
+    if not (fields or known.options.options) and learned.options.options:
+        fields = await _fields(context, repository, learned, instructions)
+    state = replace(state, fields=fields, suggestions=suggestions.result() if suggestions else None)
+    options = customs.best_options(advice.result().labels, issue)
     similar = [*advice.result().similar, *(each for found in elsewhere.result() for each in found)]
     similar = await _with_originals(context, issue, similar)
     candidates = await _with_those_named(context, issue, similar, [repository, *related])
@@ -69,6 +84,8 @@ async def gather_evidence(
     return TriageEvidence(
         state=state,
         advice=customs.narrowed(advice.result(), issue),
+        options=tuple(each for each in options if state.field_named(field_and_option(each.name)[0])),
+        parent=await _parent(context, repository, issue),
         customs=customs,
         candidates=tuple(each for each in candidates if each.issue.ref.key not in rejected.result()),
         rejected=frozenset(rejected.result()),
@@ -80,6 +97,25 @@ async def gather_evidence(
         prose=frozenset(prose),
         not_searched=tuple(not_searched),
     )
+
+
+async def _fields(
+    context: Context, repository: Repository, customs: Customs, instructions: Mapping[Capability, Instructions]
+) -> tuple[IssueField, ...]:
+    """Not asked for where nobody uses them. What is hidden from outsiders stays out of a public repository."""
+    policy = instructions.get("labeling", Instructions("labeling")).content
+    may_be_named = context.ports.model and (context.grant.requester.words or policy)
+    if not ({"type", "field"} & set(context.grant.kinds) and (customs.options.options or may_be_named)):
+        return ()
+    found: tuple[IssueField, ...] = await context.optional("Issue types", context.tracker.fields(repository.name), ())
+    return tuple(each for each in found if not (each.members_only and repository.visibility == "public"))
+
+
+async def _parent(context: Context, repository: Repository, issue: Issue) -> Issue | None:
+    """From the mirror. One in another repository may be private."""
+    if not (issue.parent and same_name(issue.parent.repository, repository.name)):
+        return None
+    return next((each.issue for each in await context.ports.history.threads(repository, [issue.parent.number])), None)
 
 
 async def _triggers(

@@ -16,7 +16,7 @@ from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
-from issuelens.application.roles.triage.choices import choose_assignees, suggested_for_review
+from issuelens.application.roles.triage.choices import choose_assignees, suggested_for_review, with_confidence
 from issuelens.application.roles.triage.enquiry import read_enquiry
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
@@ -34,12 +34,13 @@ from issuelens.domain.tracker.issues import Timeline
 from issuelens.domain.triage.comment import triage_comment
 from issuelens.domain.triage.concerns import NOTICES
 from issuelens.domain.triage.decision import choose_labels, choose_matches
+from issuelens.domain.triage.options import choose_options
 from issuelens.domain.triage.overruled import overruled_matches, refused_names, without_claims
 from issuelens.domain.triage.report import describe_matches, triage_report
 from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict, verdict_from_history
 from issuelens.domain.triage.withholding import concern_of, in_confidence, reply_to
 
-TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "type", "assign", "comment")
+TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "type", "field", "assign", "comment")
 _PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
 _REFERENCE = re.compile(r"\S*(?:#|/issues/)\d+")
 _FROM_HISTORY = "The model could not be used, so this rests on the history of this repository alone."
@@ -62,7 +63,7 @@ class TriageJob(IssueJob):
         snapshot = await self.open(context)
         repository, policy = snapshot.repository, snapshot.policy
         state = await with_corrections(context.ports, self.issue, snapshot.state)
-        kinds = [kind for kind in context.grant.kinds if kind in TRIAGE_KINDS and kind not in policy.limits.disable]
+        kinds = [kind for kind in context.grant.kinds if kind in TRIAGE_KINDS and not policy.limits.disables(kind)]
         context.set_title(state.issue.title)
         require_issue(state.issue, repository, to_write=bool(kinds) and not self.is_preview)
         if kinds and (reason := policy.limits.reason_to_skip(state.issue) or self._reason_to_leave(snapshot)):
@@ -115,7 +116,7 @@ class TriageJob(IssueJob):
         answer = "\n\n".join(filter(None, [without_claims(verdict.answer, overruled), found]))
         return Draft(
             answer=f"**This needs a maintainer.** {NOTICES[concern]}" if concern else answer,
-            effects=effects,
+            effects=with_confidence(effects, evidence),
             report=replace(triage_report(evidence, matches), concern=concern),
             fingerprints={self.issue.key: state.issue.fingerprint},
             seen=Seen.of(state.timeline) if kinds else None,
@@ -159,7 +160,10 @@ class TriageJob(IssueJob):
         if briefing is None:
             return None
         job, background = briefing
-        sections, tools = [*triage_sections(evidence, kinds), *forms, *background], read_tools(context, INVESTIGATION)
+        sections, tools = (
+            [*triage_sections(evidence, kinds, job.guidance), *forms, *background],
+            read_tools(context, INVESTIGATION),
+        )
         names = triage_names(evidence, kinds, job.guidance)
         try:
             return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
@@ -205,6 +209,9 @@ class TriageJob(IssueJob):
             )
             context.decline(refusals)
             effects += labels
+        options, refusals = choose_options(self.issue, verdict.fields, evidence, kinds, context.grant.requester)
+        context.decline(refusals)
+        effects += options
         if "assign" in kinds:
             effects += await choose_assignees(context, self.issue, verdict.assignees, evidence)
         if "comment" in kinds and (

@@ -7,7 +7,9 @@ from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.history.advice import Similar
 from issuelens.domain.prompts import Section, trim
 from issuelens.domain.refs import IssueRef, issues_named_in, matches_any
+from issuelens.domain.tracker.fields import IssueField, option_name
 from issuelens.domain.triage.candidates import Comparison
+from issuelens.domain.triage.options import fields_to_fill
 from issuelens.domain.triage.verdict import TriageEvidence
 from issuelens.domain.verdicts import Names
 
@@ -18,13 +20,16 @@ _BRIEF_BYTES = 130
 _LABELS_DESCRIBED = 40
 
 
-def triage_sections(evidence: TriageEvidence, kinds: Collection[EffectKind]) -> list[Section]:
+def triage_sections(evidence: TriageEvidence, kinds: Collection[EffectKind], request: str = "") -> list[Section]:
+    fields = fields_to_fill(evidence, kinds, request)
     home = evidence.state.issue.repository
     wanted = ["matches", *(name for kind, name in (("label", "labels"), ("assign", "assignees")) if kind in kinds)]
+    wanted += ["fields"] * bool(fields)
     wanted.append("a comment for the reporter" if "comment" in kinds else "no comment")
     return [
         Section("Wanted", f"{', '.join(wanted)}. The repository is {home}.", True, 2),
         *evidence_sections(evidence, kinds),
+        Section("Fields", _fields(evidence, fields), weight=2),
     ]
 
 
@@ -35,6 +40,8 @@ def triage_names(evidence: TriageEvidence, kinds: Collection[EffectKind], reques
     issues += [IssueRef(it.issue.repository, it.duplicate_of) for it in evidence.candidates if it.duplicate_of]
     names = {"matches.issue": Names([ref.seen_from(home) for ref in issues], complete=False)}
     names["labels.name"] = Names([label.name for label in evidence.state.labels], complete=not request)
+    fields = fields_to_fill(evidence, kinds, request)
+    names["fields.name"] = Names([option_name(field.name, each.name) for field in fields for each in field.options])
     policy = evidence.policy.get("assignment")
     if not (request or (policy and policy.content.strip())):
         owners = [*(each.login for each in evidence.owners), *(each.name for each in evidence.advice.owners)]
@@ -47,6 +54,7 @@ def evidence_sections(evidence: TriageEvidence, kinds: Collection[EffectKind]) -
     return [
         *policy_sections(evidence.policy.values()),
         *issue_sections(evidence.state),
+        Section("Its parent issue", describe(evidence.parent, evidence.parent.repository) if evidence.parent else ""),
         *_candidate_sections(evidence, evidence.candidates[:_MAX_CANDIDATES]),
         Section("Labels", _labels(evidence) if "label" in kinds else "", weight=3),
         Section("Possible owners", _owners(evidence) if "assign" in kinds else "", weight=2),
@@ -93,6 +101,15 @@ def _labels(evidence: TriageEvidence) -> str:
         for rank, label in enumerate(labels)
     ]
     return "\n".join(lines)
+
+
+def _fields(evidence: TriageEvidence, fields: Sequence[IssueField]) -> str:
+    odds = {each.name: f" (history: {each.probability:.0%})" for each in evidence.options}
+    options = (
+        (option_name(field.name, each.name), each.description[:100]) for field in fields for each in field.options
+    )
+    lines = [name + odds.get(name, "") + (description and f": {description}") for name, description in options]
+    return "\n".join(["At most one for each field, and none if you are unsure.", *lines]) if lines else ""
 
 
 def _owners(evidence: TriageEvidence) -> str:
