@@ -21,6 +21,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
+      actions: read # earlier runs' records, for `@issuelens apply` and `undo`
       contents: read # policy, owners, source and wiki
       issues: write # labels, assignees, comments and reactions
     concurrency:

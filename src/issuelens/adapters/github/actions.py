@@ -1,17 +1,14 @@
 """A worker's runs in GitHub Actions."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Mapping
 
 from msgspec import Struct
 
+from issuelens.adapters.github.artifacts import Artifacts, GitHubArtifacts
 from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.coordination import dispatch
 from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, Parameter, endpoint
 from issuelens.domain.effects.workflow import Delegation, WorkerRun
-from issuelens.domain.errors import InvalidResponse, LimitExceeded
 
 ARTIFACT = "issuelens-result"
 RESULT_FILE = "result.json"
@@ -36,15 +33,6 @@ class _Runs(Struct):
     workflow_runs: tuple[_Run, ...]
 
 
-class _Artifact(Struct):
-    id: int
-    expired: bool
-
-
-class _Artifacts(Struct):
-    artifacts: tuple[_Artifact, ...]
-
-
 class GitHubWorkflows:
     def __init__(self, client: GitHubClient) -> None:
         self._client = client
@@ -62,20 +50,11 @@ class GitHubWorkflows:
         await self._client.write("POST", _at(delegation, "runs", run_id, "cancel"))
 
     async def result(self, delegation: Delegation, run_id: int, max_bytes: int) -> bytes | None:
-        listed = await self._client.read(_at(delegation, "runs", run_id, "artifacts", name=ARTIFACT), _Artifacts)
+        listed = await self._client.read(_at(delegation, "runs", run_id, "artifacts", name=ARTIFACT), Artifacts)
         if (artifact := next((each for each in listed.artifacts if not each.expired), None)) is None:
             return None
-        archive = await self._client.download(
-            _at(delegation, "artifacts", artifact.id, "zip"), max_bytes, anywhere=True
-        )
-        try:
-            with zipfile.ZipFile(io.BytesIO(archive.decoded(bytes))) as files, files.open(RESULT_FILE) as file:
-                content = file.read(max_bytes + 1)
-        except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, EOFError):
-            raise InvalidResponse(f"Run {run_id} uploaded no readable {RESULT_FILE}; check the worker.") from None
-        if len(content) > max_bytes:
-            raise LimitExceeded(f"The result of run {run_id} is over {max_bytes:,} bytes; check the worker.")
-        return content
+        artifacts = GitHubArtifacts(self._client, delegation.repository)
+        return await artifacts.read(artifact, RESULT_FILE, max_bytes, run_id=run_id)
 
 
 def _at(delegation: Delegation, *segments: str | int, **query: Parameter) -> Endpoint:

@@ -25,7 +25,8 @@ class Facts:
             case "title":
                 texts = [self._issue.title.strip()]
             case "body":
-                texts = self._body
+                # A body may have thousands of lines, and one search of the whole rules most patterns out.
+                texts = self._body if matches_any((f"*{each}*" for each in patterns), self._body[0]) else []
             case "path":  # a trace gives a file's place on the reporter's machine
                 patterns = [each.lstrip("/") + "*" * each.endswith("/") for each in patterns]
                 texts, patterns = self._paths, [*patterns, *(f"*/{each}" for each in patterns)]

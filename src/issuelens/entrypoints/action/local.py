@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from issuelens.adapters.github.artifacts import GitHubArtifacts
 from issuelens.application.chat.respond import Request, respond
 from issuelens.application.events.issue_loop import unanswered_commands
 from issuelens.application.history import sync_repository
@@ -24,6 +25,7 @@ from issuelens.entrypoints.action import workflow as runner
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs
 from issuelens.entrypoints.action.outcome import ActionOutcome
+from issuelens.entrypoints.action.records import RECORD_FILE, ArtifactRecords, artifact_name, write_record
 from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import load_settings
@@ -47,7 +49,9 @@ async def work_here(
         by_hand = _is_by_hand(inputs, workflow)
         options = replace(container.options(), confined=True, without_inbox=True, started_by_maintainer=by_hand)
         allowances = None if by_hand else make_runner_allowances(settings, container.tracker())
-        lens = IssueLens(replace(container.ports(), allowances=allowances), options, container.watchers())
+        ports = container.ports()
+        records = ArtifactRecords(GitHubArtifacts(container.github_client(), workflow.repository), workflow, ports.runs)
+        lens = IssueLens(replace(ports, allowances=allowances, records=records), options, container.watchers())
         if inputs.request_type in ("sync", "attention"):
             repository = await lens.ports.tracker.repository(workflow.repository)
             status = await sync_repository(lens.ports, repository, progress=console.activity)
@@ -56,11 +60,15 @@ async def work_here(
             return await _attention(lens, repository.name, Requester("user", workflow.actor), inputs.digest)
         if inputs.request_type == "follow-up":
             return await _follow_up(lens, workflow.repository, console)
-        if work.trigger:
-            requests = [Request(event=each) for each in await _with_unanswered(lens, work.trigger)]
-        else:
-            requests = [Request(work.text, workflow.actor)]
-        return await _answer(lens, requests, console)
+        if not work.trigger:
+            return await _answer(lens, [Request(work.text, workflow.actor)], console)
+        requests = [Request(event=each) for each in await _with_unanswered(lens, work.trigger)]
+        outcome = await _answer(lens, requests, console)
+        issue, file = work.trigger.issue, home.parent / RECORD_FILE
+        # What the summary does not show, nobody can approve.
+        if await write_record(ports.runs, issue, file, with_held=console.summary_mode == "full"):
+            console.output({"record": file, "record-name": artifact_name(issue)})
+        return outcome
 
 
 async def _attention(lens: IssueLens, repository: str, requester: Requester, digest: Channel | None) -> ActionOutcome:

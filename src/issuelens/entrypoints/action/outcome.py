@@ -40,7 +40,8 @@ def publish(work: ActionRequest, outcome: ActionOutcome, console: Console, folde
         lines = (f"- {each.issue} {each.title} ({each.state}): {'; '.join(each.reasons)}" for each in closest)
         console.summarise(f"### Closest issues: {named}", "\n".join(lines))
     if outcome.held:
-        console.summarise(_how_to_apply(work, len(outcome.held)), "\n\n".join(map(_shown, outcome.held)))
+        how = _how_to_apply(work, len(outcome.held), console.summary_mode == "full")
+        console.summarise(how, "\n\n".join(map(_shown, outcome.held)))
     for error in errors:
         console.error(error)
     return int(bool(errors))
@@ -71,10 +72,13 @@ def _publish_memory(
     return [f"Team memory ended as {result.status}; look at the wiki, then run each remaining pull request by hand."]
 
 
-def _how_to_apply(work: ActionRequest, count: int) -> str:
-    how = "runs this workflow by hand" + (" for the pull request" if work.memory else "")
-    how += " for the issue, or comments `@issuelens triage` or `@issuelens plan`" if work.trigger else ""
-    return f"### Held for review: {count}\n\nThese are worked out afresh and applied when a maintainer {how}."
+def _how_to_apply(work: ActionRequest, count: int, is_shown: bool) -> str:
+    if work.trigger and is_shown:
+        how = "A maintainer's comment `@issuelens apply` writes a triage's as shown. `@issuelens plan` posts a plan."
+    else:
+        how = "These are worked out afresh and applied when a maintainer runs this workflow by hand"
+        how += " for the pull request." if work.memory else " for the issue." if work.trigger else "."
+    return f"### Held for review: {count}\n\n{how}"
 
 
 def _shown(effect: Effect) -> str:

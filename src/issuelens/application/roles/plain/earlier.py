@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from issuelens.application.context import Context
 from issuelens.application.dockets import dockets_of
 from issuelens.application.job import Draft
-from issuelens.application.ports import Ports
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.plain.job import REPLY, PlainJob
 from issuelens.application.roles.triage import TriageJob
@@ -24,6 +23,7 @@ from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.policy import Limits
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal, Refusal
 from issuelens.domain.refs import IssueRef
+from issuelens.ports.store import RunLog
 
 _ISSUE_KINDS = tuple(dict.fromkeys(each.kind for each in get_args(IssueEffect)))
 _RUNS_SEARCHED = 100
@@ -39,6 +39,11 @@ class EarlierRun(Struct, frozen=True):
 @dataclass(frozen=True)
 class _OnEarlierRun(PlainJob):
     kinds = _ISSUE_KINDS
+
+    async def _dockets(self, context: Context) -> list[Docket]:
+        if context.ports.records:
+            await context.ports.records.restore(self.issue)
+        return await dockets_on(context.ports.runs, self.issue)
 
     async def _still_possible(
         self, context: Context, proposal: Proposal, effects: Sequence[IssueEffect], limits: Limits
@@ -64,7 +69,7 @@ class ApplyJob(_OnEarlierRun):
     """The runs that were previewed in this conversation."""
 
     async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
-        docket = self._last_triage(await _dockets_on(context.ports, self.issue))
+        docket = self._last_triage(await self._dockets(context))
         shown = docket.proposal
         if self.comment and docket.run.started_at > self.comment.created_at + _ROUNDING:
             raise Refused("the issue was triaged again after that command; look at the new proposal first.")
@@ -94,7 +99,7 @@ class UndoLastJob(_OnEarlierRun):
     role = UNDO
 
     async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
-        dockets = await _dockets_on(context.ports, self.issue)
+        dockets = await self._dockets(context)
         undone = {
             report.acts_on
             for each in dockets
@@ -124,12 +129,10 @@ def _reasons(context: Context) -> str:
     return "; ".join(f"cannot {each.what}, as {each.why}" for each in context.refusals)
 
 
-async def _dockets_on(ports: Ports, issue: IssueRef) -> list[Docket]:
+async def dockets_on(log: RunLog, issue: IssueRef) -> list[Docket]:
     """Newest first."""
-    if ports.records:
-        await ports.records.restore(issue)
-    runs = await ports.runs.recent(subject=str(issue), limit=_RUNS_SEARCHED)
-    return await dockets_of(ports.runs, [run for run in runs if run.role not in _ONLY_TALK])
+    runs = await log.recent(subject=str(issue), limit=_RUNS_SEARCHED)
+    return await dockets_of(log, [run for run in runs if run.role not in _ONLY_TALK])
 
 
 def _is_a_reply(effect: Effect) -> bool:

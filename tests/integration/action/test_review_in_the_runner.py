@@ -1,0 +1,76 @@
+"""Plain commands, `apply` and `undo` in jobs that share no database."""
+
+import io
+import zipfile
+
+import pytest
+
+from tests.rigs.github.routes.actions import runs
+
+LOOP = "issue-loop.yml"
+POLICY = """\
+version: 1
+limits: {review: [label]}
+rules: [{title: "*crash*", label: bug, reply: Please attach the log.}]
+"""
+
+
+@pytest.fixture
+def say(runner, repo):
+    def say(text):
+        job = runner.example(LOOP, *runner.commented(repo.comment(1, text, by="ana")))
+        assert job.code == 0, job.log
+        return repo.issues[1].labels
+
+    return say
+
+
+@pytest.fixture
+def triaged(runner, repo):
+    def triaged(**inputs):
+        repo.commit({".github/issuelens.yml": POLICY})
+        return runner.example(LOOP, *runner.opened(repo.open_issue("It crashes on start", "Every time.")), also=inputs)
+
+    return triaged
+
+
+def last_reply(repo):
+    return [each.body for each in repo.comments[1].values() if each.author.is_bot][-1]
+
+
+def test_what_was_shown_is_applied_and_undone_in_later_jobs(triaged, say, repo):
+    assert "`@issuelens apply`" in triaged().summary
+    repo.commit({".github/issuelens.yml": POLICY.replace("label: bug", "label: p1")})
+    assert say("@issuelens apply") == ("bug",)
+    assert (say("@issuelens undo"), "attach the log" in last_reply(repo)) == ((), True)
+    assert (say("@issuelens undo"), "Withdrawn" in last_reply(repo)) == ((), True)
+    assert (say("@issuelens apply"), "nothing waiting" in last_reply(repo)) == ((), True)
+
+
+def test_a_dropped_command_is_made_up_for_once(repo, say):
+    repo.open_issue("It is slow")
+    repo.comment(1, "@issuelens label bug p1", by="ana")
+    assert say("@issuelens unlabel bug") == ("p1",)
+    assert say("@issuelens assign me") == ("p1",)
+
+
+@pytest.mark.parametrize("origin", [{"event": "pull_request"}, {"workflow": "ci.yml"}, {"ref": "topic"}])
+def test_only_this_workflows_own_record_is_believed(triaged, say, repo, github, origin):
+    triaged()
+    vars(runs(github)[0]).update(origin)
+    assert (say("@issuelens apply"), "no triage" in last_reply(repo)) == ((), True)
+
+
+def test_what_the_summary_hides_does_not_travel(triaged, github):
+    assert "`@issuelens apply`" not in triaged(**{"summary-mode": "status"}).summary
+    record = zipfile.ZipFile(io.BytesIO(runs(github)[0].artifact)).read("record.json")
+    assert (b"attach the log" in record, b'"bug"' in record) == (True, False)
+
+
+def test_a_job_without_the_permission_says_which(runner, repo, github):
+    repo.open_issue("It is slow")
+    permissions = {"contents": "read", "issues": "write"}
+    token = github.accounts.issue("actions", "github-actions[bot]", permissions, ["acme/widgets"])
+    event = runner.commented(repo.comment(1, "@issuelens undo", by="ana"))
+    job = runner.run(*event, {"request-type": "issue-loop"}, token=token)
+    assert ("`actions: read`" in job.error, "`actions: read`" in last_reply(repo)) == (True, True)
