@@ -20,6 +20,7 @@ from pathlib import Path
 import yaml
 
 from issuelens.entrypoints.action.steps import main
+from tests.rigs.github.routes.actions import upload
 from tests.rigs.programs import ROOT, inherited, require_npm
 
 ACTIONS = ROOT / ".github" / "actions"
@@ -81,7 +82,8 @@ class Runner:
         self.temp = Path(tempfile.mkdtemp(dir=self.folder))
         environment, job = self._environment(github, action), Job()
         for step in definition["runs"]["steps"]:
-            if job.code == 0 and _value(step.get("if", "'always'"), context):
+            condition = step.get("if", "'always'").strip("${} ")
+            if (job.code == 0 or "cancelled()" in condition) and _value(condition, context):
                 name, started, used = step.get("id") or step["name"], time.perf_counter(), sum(os.times()[2:4])
                 context["steps"][step.get("id")] = {"outputs": self._step(step, context, environment, job)}
                 job.seconds[name] = time.perf_counter() - started
@@ -167,7 +169,8 @@ class Runner:
 
     def _step(self, step, context, environment, job):
         if uses := step.get("uses"):
-            return self._play(uses, {name: _expanded(str(value), context) for name, value in step["with"].items()})
+            given = {name: _expanded(str(value), context) for name, value in step["with"].items()}
+            return self._play(uses, given, context["github"])
         if step["id"].startswith("install") and not self.install:
             if step["id"] == "install":
                 (self.temp / "issuelens-venv" / "bin").mkdir(parents=True)
@@ -188,10 +191,13 @@ class Runner:
             job.code, job.log = done.returncode, job.log + done.stdout.decode()
         return dict(line.split("=", 1) for line in output.read_text().splitlines())
 
-    def _play(self, uses, given):
+    def _play(self, uses, given, github):
         if uses.startswith("actions/setup-python@"):
             return {"python-path": _relocated_python(self.temp / "tool-cache")}
-        if uses.startswith("actions/cache/save@"):
+        if uses.startswith("actions/upload-artifact@"):
+            workflow, file = Path(github["workflow_ref"].partition("@")[0]).name, Path(given["path"])
+            upload(self.github, workflow, github["event_name"], given["name"], file.name, file.read_bytes())
+        elif uses.startswith("actions/cache/save@"):
             shutil.copytree(given["path"], self.folder / "cache" / given["key"])
         elif saved := sorted((self.folder / "cache").glob(f"{given['restore-keys']}*")):
             shutil.copytree(saved[-1], given["path"])
@@ -236,6 +242,8 @@ def _expanded(text, context):
 def _value(expression, context):
     """The little of GitHub's expression language that the actions use."""
     expression = expression.strip()
+    if expression.startswith("!cancelled() &&"):
+        return _value(expression.partition("&&")[2], context)
     if "||" in expression:
         return next(filter(None, (_value(each, context) for each in expression.split("||"))), "")
     if "==" in expression:

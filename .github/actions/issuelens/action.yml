@@ -121,6 +121,16 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: bash "$GITHUB_ACTION_PATH/../run.sh" run
 
+    # What this job held and wrote, for a later `@issuelens apply` or `undo`.
+    - name: Keep the record
+      if: ${{ !cancelled() && steps.run.outputs.record }}
+      continue-on-error: true # the work is done, and storage may be full
+      uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      with:
+        name: ${{ steps.run.outputs.record-name }}
+        path: ${{ steps.run.outputs.record }}
+        retention-days: 30
+
     # GitHub lets a run that an issue or a comment started read the cache, but not write it.
     - name: Save the history
       if: inputs.request-type == 'sync'
