@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from benchmarks.history import NAME, REPOSITORY, command
+from benchmarks.history import NAME, REPOSITORY, _environment, command
 from issuelens.adapters.archive import Archive, read_archive
 from issuelens.api import Requester, sweep_backlog
 from issuelens.domain.tracker.issues import Issue
@@ -74,7 +74,7 @@ def by_bm25(issues: Sequence[Issue]) -> Pairs:
 
 async def swept(then: Archive, home: str) -> tuple[Pairs, Pairs]:
     """The pairs that it proposes, and those that it calls worth a look."""
-    container = Container(settings=Settings(issuelens_home=home))
+    container = Container(settings=Settings(issuelens_home=home, issuelens_embedding_model="off"))
     await container.history().load(REPOSITORY, *then)
     async with opened_offline(container, [NAME]) as lens:
         report = (await sweep_backlog(lens, NAME, Requester("cli"))).report
@@ -123,8 +123,8 @@ def speed(path: Path) -> None:
             reopened = {"state": "open", "closed_at": None, "duplicate_of": []}
             rows = (json.dumps(json.loads(line) | reopened) for line in islice(lines, size))
             (file := Path(home) / "open.jsonl").write_text("\n".join(rows))
-            command(f"import of {size:,}", {"ISSUELENS_HOME": home}, "import", NAME, file)
-            command(f"sweep of {size:,} open issues", {"ISSUELENS_HOME": home}, "sweep", NAME, "--offline", "--json")
+            command(f"import of {size:,}", _environment(home), "import", NAME, file)
+            command(f"sweep of {size:,} open issues", _environment(home), "sweep", NAME, "--offline", "--json")
 
 
 if __name__ == "__main__":
