@@ -57,21 +57,21 @@ def command(title: str, environment: dict[str, str], *arguments: object) -> str:
         return output.read()
 
 
-def _environment(home: str) -> dict[str, str]:
+def environment_in(home: str) -> dict[str, str]:
     """Without the extra, unless ISSUELENS_EMBEDDING_MODEL names a model."""
     given = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "ISSUELENS_EMBEDDING_"))}
     return {"ISSUELENS_EMBEDDING_MODEL": "off", **given, "ISSUELENS_HOME": home}
 
 
 def cli(path: Path, home: str) -> None:
-    environment = _environment(home)
+    environment = environment_in(home)
     command("import and index", environment, "import", NAME, path)
     command("duplicates", environment, "duplicates", f"{NAME}#{read_archive(path, NAME)[0][-1].number}", "--offline")
 
 
 def accuracy(path: Path, home: str, predictions: str = os.devnull) -> None:
     cli(path, home)
-    environment = _environment(home)
+    environment = environment_in(home)
     backtest = command("eval", environment, "eval", NAME, "--offline", "--json", "--predictions", predictions)
     for measure in json.loads(backtest)["measures"]:
         baseline = f" ({measure['baseline_name']}: {measure['baseline']})" if measure["baseline"] is not None else ""

@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from benchmarks.history import NAME, REPOSITORY, _environment, command
+from benchmarks.history import NAME, REPOSITORY, command, environment_in
 from issuelens.adapters.archive import Archive, read_archive
 from issuelens.api import Requester, sweep_backlog
 from issuelens.domain.tracker.issues import Issue
@@ -123,8 +123,8 @@ def speed(path: Path) -> None:
             reopened = {"state": "open", "closed_at": None, "duplicate_of": []}
             rows = (json.dumps(json.loads(line) | reopened) for line in islice(lines, size))
             (file := Path(home) / "open.jsonl").write_text("\n".join(rows))
-            command(f"import of {size:,}", _environment(home), "import", NAME, file)
-            command(f"sweep of {size:,} open issues", _environment(home), "sweep", NAME, "--offline", "--json")
+            command(f"import of {size:,}", environment_in(home), "import", NAME, file)
+            command(f"sweep of {size:,} open issues", environment_in(home), "sweep", NAME, "--offline", "--json")
 
 
 if __name__ == "__main__":

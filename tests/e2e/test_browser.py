@@ -341,6 +341,16 @@ async def test_the_demo_opens_every_page_on_the_sample(browse, tmp_path):
         await expect(page.locator("#policy")).to_contain_text(".github/issuelens.yml")
         await expect(page.get_by_role("img", name="Owners: precision against coverage")).to_be_visible()
 
+        await button(page, "Sweep the backlog").click()
+        await expect(page.locator("article.original")).to_contain_text("moved on both devices")
+        await page.wait_for_load_state()
+        await send(page, "1", "r")  # the first is unticked, so only the second stays open
+        await send(page, "a")
+        await expect(page.get_by_role("status")).to_contain_text(re.compile("was closed|will be closed"))
+        await expect(page.get_by_role("heading", level=1)).to_have_text("Probably fixed")
+        await send(page, "j")
+        await expect(page.get_by_role("heading", level=1)).to_have_text("Abandoned")
+
         await page.goto("/chat")
         await page.get_by_role("button", name="@issuelens triage").click()
         await button(page, "Send").click()

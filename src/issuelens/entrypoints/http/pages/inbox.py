@@ -12,6 +12,7 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.run_states import state_of, states_of
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.inbox.docket import EDITED, Docket
+from issuelens.domain.proposals import CLOSING
 from issuelens.domain.refs import parse_issue, parse_repository
 from issuelens.domain.runs import RunSummary
 from issuelens.domain.triage.report import excerpt
@@ -105,17 +106,23 @@ async def decide_several(request: HttpRequest, site: Sited) -> Page:
     form = await form_of(request)
     if (verdict := form.one("verdict")) not in ("approve", "reject") or not form.one("selected"):
         return await _inbox(site, "", status=400, problems=["Nothing is selected; tick some proposals first."])
+    dockets, problems = await decide_selected(site, form.all("selected"), verdict)
+    done = [each.run.id for each in dockets]
+    return await _inbox(site, "", done, 409, problems) if problems else go_to("/inbox", done=" ".join(done))
+
+
+async def decide_selected(site: Site, selection: Sequence[str], verdict: str) -> tuple[list[Docket], list[str]]:
+    """Those that were decided, and why each of the others was not."""
     await site.service.find_repositories()
     dockets, problems = [], []
-    for selected in form.all("selected")[:LISTED]:
+    for selected in selection[:LISTED]:
         run_id, _, effects = selected.partition(" ")
         try:
             dockets.append(await review.decide(site.lens, run_id, _BY, **{verdict: effects.split()}))
         except IssueLensError as error:
             problems.append(f"Run {run_id[:8]} was left as it is. {error}")
     await _write(site, dockets)
-    done = [each.run.id for each in dockets]
-    return await _inbox(site, "", done, 409, problems) if problems else go_to("/inbox", done=" ".join(done))
+    return dockets, problems
 
 
 @post("/{run_id:str}/again")
@@ -182,6 +189,7 @@ async def _inbox(
         staleness=site.staleness,
         needs_check=any(map(site.staleness.is_due, ids)),
         jobs=await stalled(site),
+        has_closings=bool(await site.runs.recent(status="held", role=CLOSING, limit=1)),
         card=docket and Card(docket, backtest),
         chosen=bool(run_id),
         previous=ids[place - 1] if place > 0 else "",

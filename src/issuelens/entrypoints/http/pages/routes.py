@@ -16,7 +16,7 @@ from issuelens.entrypoints.http import session
 from issuelens.entrypoints.http.access import OPEN, Connection, require_own_page
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.errors import described
-from issuelens.entrypoints.http.pages import chat, inbox, jobs, repositories, runs
+from issuelens.entrypoints.http.pages import chat, closings, inbox, jobs, repositories, runs
 from issuelens.entrypoints.http.pages.site import STATIC, Page, Site, Sited, form_of, go_to
 
 _MAX_FORM_BYTES = 4 * 1024 * 1024
@@ -68,7 +68,7 @@ def pages(site: Site) -> Router:
 
     kept = CacheControlHeader(max_age=365 * 24 * 3600)  # their addresses change with their content
     static = create_static_files_router("/static", [STATIC], opt=OPEN, cache_control=kept)
-    sections = (static, inbox.router, runs.router, jobs.router, repositories.router)
+    sections = (static, inbox.router, closings.router, runs.router, jobs.router, repositories.router)
     return Router(
         "/",
         route_handlers=[home, sign_in_page, sign_in, sign_out, chat.show, *sections],
