@@ -50,6 +50,10 @@ class Context:
             raise Refused(f"{name} is not public, so it was not read.")
         return self._admit(name, repository)
 
+    @property
+    def repository_ids(self) -> dict[str, int]:
+        return {name: repository.id for name, repository in self._opened.items()}
+
     def set_title(self, title: str) -> None:
         """Names the run after its issue or pull request, for lists and searches."""
         self.run.set_title(self.redacted(title))

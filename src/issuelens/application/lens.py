@@ -72,7 +72,9 @@ class IssueLens:
                     "answer, or raise ISSUELENS_DEADLINE_SECONDS."
                 ) from None
             proposal = await _vetted(draft, job, context)
-        await run.save(Proposed(proposal), Settled("proposed" if proposal.effects else "completed"))
+        await run.save(
+            Proposed(proposal, context.repository_ids), Settled("proposed" if proposal.effects else "completed")
+        )
         return proposal
 
     async def apply(
@@ -127,7 +129,7 @@ async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
     grant = context.grant if draft.narrowed_to is None else context.grant.narrowed(draft.narrowed_to)
     context.decline(Refusal(each.summary, why) for each in draft.effects if (why := grant.objection(each)))
     effects = [each.sanitised(context.options.secrets) for each in draft.effects if not grant.objection(each)]
-    hosts = await trusted_hosts(context, job.subject, (each.preview for each in effects))
+    hosts = await trusted_hosts(context, job.subject, (link for each in effects for link in each.addresses))
     effects = [each.linking_only_to(hosts) for each in effects]
     return Proposal(
         run_id=context.run.summary.id,

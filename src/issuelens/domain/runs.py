@@ -103,6 +103,8 @@ class Declined(BaseEvent, frozen=True):
 
 class Proposed(BaseEvent, frozen=True):
     proposal: Proposal
+    repository_ids: dict[str, int] = {}
+    """GitHub's id of each repository that was opened, by its name in lower case."""
 
 
 class Reviewed(BaseEvent, frozen=True):

@@ -17,10 +17,10 @@ from issuelens.domain.text.quoting import read_message
 from issuelens.domain.tracker.issues import Comment, Issue
 
 
-async def trusted_hosts(context: Context, subject: str, texts: Iterable[str]) -> set[str]:
-    """Reads only until every link in `texts` is accounted for, and most texts have none to another site."""
+async def trusted_hosts(context: Context, subject: str, addresses: Iterable[str]) -> set[str]:
+    """Reads only until every address is accounted for, and most texts have no link to another site."""
     trusted = hosts_named_in(context.grant.requester.words)
-    wanted = {host_of(link) for text in texts for link in links(parse(text)) if not may_link(link, trusted)}
+    wanted = {host_of(link) for link in addresses if not may_link(link, trusted)}
     if wanted and subject:
         with suppress(IssueLensError):  # what cannot be read vouches for nothing
             async for hosts in _vouched_for(context, subject, wanted):

@@ -66,6 +66,7 @@ class Agent:
     operations: dict[str, Operation] = field(default_factory=dict)
     sources: tuple[str, ...] | None = None
     """None until it has proposed."""
+    repository_ids: dict[str, int] = field(default_factory=dict)
     asked_model: bool = False
     awaits_model: bool = False
     """A call was under way when it ended, and its usage is lost."""
@@ -89,7 +90,8 @@ class Agent:
                 self.counts["tools_failed" if cause else "tools_completed"] += 1
                 if cause:
                     self._note("tool", cause, tool=tool, tool_outcome=outcome, http_status=status)
-            case runs.Proposed(proposal=proposal):
+            case runs.Proposed(proposal=proposal, repository_ids=ids):
+                self.repository_ids = ids
                 self._proposed(proposal)
             case runs.Intended(effect_id=effect_id):
                 self._receipted(runs.receipts_in([event])[effect_id])

@@ -119,6 +119,7 @@ class RunTarget(Record, frozen=True, kw_only=True):
     name = "issuelens.run.target"
 
     repository: str
+    repository_id: int | None = None
     target_kind: Literal["issue", "pull_request", "repository", "wiki"]
     number: int | None = None
     relationship: Relationship

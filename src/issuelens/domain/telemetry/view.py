@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.queue import JobState
 from issuelens.domain.runs import ROOT_ROLES, Event, Progressed, RunSummary, Usage
@@ -70,9 +72,9 @@ class Tally:
         usages = [usage for agent in agents for usage in agent.usages]
         for model in dict.fromkeys(usage.model for usage in usages):
             yield RunModel(model=model, **_usage([each for each in usages if each.model == model]))
-        yield from dict.fromkeys(
-            target for agent in agents if agent.role != _EYES for target in agent.targets() if target
-        )
+        ids = {name: number for agent in agents for name, number in agent.repository_ids.items()}
+        targets = (target for agent in agents if agent.role != _EYES for target in agent.targets() if target)
+        yield from (replace(each, repository_id=ids.get(each.repository)) for each in dict.fromkeys(targets))
         yield from self._errors
         yield self._completed(agents, ended)
 

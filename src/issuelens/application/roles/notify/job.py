@@ -30,6 +30,7 @@ from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, size
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import has_name
+from issuelens.domain.text.markdown import links, parse
 
 _Parts = tuple[Layout, str, list[EarlierAnswer]]
 _MAX_RECIPIENTS = 50
@@ -66,7 +67,9 @@ class NotifyJob(Job):
         parts = await self._layout(context), self.message, self.earlier
         # Before escaping, which would disguise a secret.
         layout, own_words, earlier = msgspec.convert(context.redacted_values(msgspec.to_builtins(parts)), _Parts)
-        hosts = await trusted_hosts(context, self.subject, (answer.text for answer in earlier))
+        hosts = await trusted_hosts(
+            context, self.subject, (link for each in earlier for link in links(parse(each.text)))
+        )
         message = compose(layout, own_words, earlier, self.subject, hosts)
         if size(message) > (limit := _MAX_BYTES[self.channel]):
             raise LimitExceeded(f"The message is over the {limit >> 10} KB that {self.channel} takes; send less of it.")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from issuelens.application.context import Context
 from issuelens.application.job import Draft, Job
+from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_of, writable_wiki
 from issuelens.domain.effects.wiki import WriteWiki
@@ -64,7 +65,8 @@ class WritePagesJob(Job):
         # Pages that match the base stay in, since the wiki may have moved on: the executor looks at it as it is now.
         changes = tuple(PageChange(path, before.get(path), text) for path, text in sorted(after.items()))
         commit = WriteWiki(self.repository, destination.name, self.message, changes, base.sha)
-        for each in commit.sanitised(context.options.secrets).changes:
+        safe = commit.sanitised(context.options.secrets)
+        for each in safe.linking_only_to(await trusted_hosts(context, self.subject, safe.addresses)).changes:
             if each.after != after[each.path]:
                 context.note(f"New lines of {each.path} were changed to be safe to publish; read the page again.")
         return Draft(answer="", effects=[commit])
