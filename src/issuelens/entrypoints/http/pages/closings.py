@@ -45,12 +45,12 @@ async def show(site: Sited, at: FromQuery[int] = 0, done: FromQuery[str] = "") -
 
 @post("/")
 async def decide(request: HttpRequest, site: Sited) -> Page:
-    """Each `selected` holds a run's id and those of the effects that its card showed."""
+    """Each `ticked` holds a run's id and those of the effects that its card showed."""
     form = await form_of(request)
     at = int(place) if (place := form.one("at")[:6]).isdecimal() else 0
-    if (verdict := form.one("verdict")) not in ("approve", "reject") or not form.one("selected"):
+    if (verdict := form.one("verdict")) not in ("approve", "reject") or not form.one("ticked"):
         return await _page(site, at, [], 400, ["Nothing is selected; tick some issues first."])
-    dockets, problems = await decide_selected(site, form.all("selected"), verdict)
+    dockets, problems = await decide_selected(site, form.all("ticked"), verdict)
     done = [each.run.id for each in dockets]
     return await _page(site, at, done, 409, problems) if problems else go_to("/closings", at=at, done=" ".join(done))
 
