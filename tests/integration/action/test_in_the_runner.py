@@ -33,6 +33,7 @@ def test_a_second_run_for_the_same_event_writes_nothing(runner, repo, issue, git
     second = runner.example(LOOP, *runner.opened(issue))
 
     assert (first.outputs["status"], "#1" in ours(repo, issue)[0]) == ("completed", True), first.log
+    assert "shares " in first.summary.partition("### Closest issues: #1")[2]
     assert ("No action" in second.summary, len(github.writes)) == (True, writes)
 
 

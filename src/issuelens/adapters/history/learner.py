@@ -179,32 +179,37 @@ class Learner(Struct, frozen=True):
 
     def features(self, evidence: Evidence) -> tuple[Array, Array]:
         """For each issue, the names that stand a chance, and their features."""
-        scores, known = evidence.scores, evidence.known
-        behind = np.arange(len(self.rows), dtype=np.float32)[::-1]
-        latest = np.where(known, behind, len(behind)).min(axis=1, keepdims=True)
-        spans = TUNING[self.task].recent_examples
-        rates = [_mean(self.truth, known * np.exp(np.minimum(latest - behind, 0) / n), 1) for n in spans]
-        peers = self._peers(evidence)
-        votes = self.votes(evidence)
-        promise = scores + votes + rates[-1] + evidence.cues.sum(axis=2) / 20
+        votes, rates = self.votes(evidence), self._rates(evidence.known)
+        promise = evidence.scores + votes + rates[-1] + evidence.cues.sum(axis=2) / 20
         candidates = np.argsort(-promise, axis=1, kind="stable")[:, :_CANDIDATES]
-        columns = [
-            np.ones_like(scores),
-            np.sqrt(scores),
-            np.log(scores + 1e-4) / 4 + 1,
-            scores.max(axis=1, keepdims=True) - scores,
-            np.broadcast_to(scores.sum(axis=1, keepdims=True) / 2, scores.shape),
-            scores / (scores + scores @ self.rivals + 1e-6),
-            np.sqrt(votes),
-            np.sqrt(_mean(self.truth, peers, 0.5)),
-            np.sqrt(_mean(self.foresight, peers, 0.5)),
-            np.sqrt(_mean(self.truth, evidence.same_author * known, 2)),
-            *(np.log(rate + 0.003) / 4 + 1 for rate in rates),
-            *np.moveaxis(evidence.record, 2, 0),
-            *np.moveaxis(evidence.cues, 2, 0),
-            *(() if evidence.filed is None else evidence.filed),
-        ]
-        return candidates, np.take_along_axis(np.stack(columns, axis=2, dtype=np.float32), candidates[..., None], 1)
+        columns = (column for some in self.columns(evidence, votes, rates).values() for column in some)
+        chosen = [np.take_along_axis(column, candidates, 1) for column in columns]
+        return candidates, np.stack(chosen, axis=2, dtype=np.float32)
+
+    def columns(self, evidence: Evidence, votes: Array, rates: list[Array]) -> dict[str, list[Array]]:
+        """The features by kind, each by issue and then name. Roots, logs and divisors bring them all near 0 to 1."""
+        scores, peers = evidence.scores, self._peers(evidence)
+        return {
+            "score": [np.ones_like(scores), np.sqrt(scores), np.log(scores + 1e-4) / 4 + 1],
+            "others": [
+                scores.max(axis=1, keepdims=True) - scores,
+                np.broadcast_to(scores.sum(axis=1, keepdims=True) / 2, scores.shape),
+            ],
+            "rivals": [scores / (scores + scores @ self.rivals + 1e-6)],
+            "votes": [np.sqrt(votes)],
+            "peers": [np.sqrt(_mean(self.truth, peers, 0.5)), np.sqrt(_mean(self.foresight, peers, 0.5))],
+            "author": [np.sqrt(_mean(self.truth, evidence.same_author * evidence.known, 2))],
+            "rates": [np.log(rate + 0.003) / 4 + 1 for rate in rates],
+            "record": list(np.moveaxis(evidence.record, 2, 0)),
+            "cues": list(np.moveaxis(evidence.cues, 2, 0)),
+            "filed": [] if evidence.filed is None else list(evidence.filed),
+        }
+
+    def _rates(self, known: Array) -> list[Array]:
+        """How often each name was used lately, over each of the task's spans."""
+        behind = np.arange(len(self.rows), dtype=np.float32)[::-1]
+        since = np.minimum(np.where(known, behind, len(behind)).min(axis=1, keepdims=True) - behind, 0)
+        return [_mean(self.truth, known * np.exp(since / span), 1) for span in TUNING[self.task].recent_examples]
 
     def cues(self, present: Array) -> Array:
         """The share of each cue's terms that each issue holds."""

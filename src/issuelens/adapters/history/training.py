@@ -1,6 +1,7 @@
 """Fits a `Learner`."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ from issuelens.adapters.history.queries import Queries
 from issuelens.adapters.history.regression import blocks, regress, topics_of, unit
 from issuelens.adapters.history.text import Array, Channel
 from issuelens.adapters.history.tuning import TUNING, Task
-from issuelens.domain.history.advice import FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record
+from issuelens.domain.history.advice import FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record, Suggestion
 from issuelens.domain.history.mirror import LABELS_SETTLE
 from issuelens.domain.tracker.issues import GHOST
 
@@ -58,7 +59,7 @@ def train(corpus: Corpus, task: Task, previous: Learner | None = None) -> Learne
     kept = previous.calibration if previous else None
     if kept and abs(count - kept.examples) > min(count // 10, TUNING[task].recalibrate_after):
         kept = None
-    learner = _fit(corpus, task, decided, kept)
+    learner = fit(corpus, task, decided, kept)
     if task == "assignees" and learner.calibration and not kept:
         return replace(learner, calibration=replace(learner.calibration, record=_record_of_owners(corpus, decided)))
     return learner
@@ -77,22 +78,23 @@ def _record_of_owners(corpus: Corpus, assigned: Array) -> Record:
     rows = np.array([row for row in rows[over[rows]] if not corpus.outcomes[row].assigned_by_automation], int)
     if not len(rows):
         return Record(0, 0, FEWEST_ASSIGNMENTS)
-    learner = _fit(corpus, "assignees", earlier)
-    guesses = (
-        guess[:1]
-        for queries in Queries.rehearsing(corpus, rows)
-        for guess in learner.suggest(queries, likeness_of(queries), queries.cosine(Channel.AUTHOR))
-    )
+    guesses = rehearse(fit(corpus, "assignees", earlier), corpus, rows)
     tries = [
         each.name in corpus.outcomes[row].assignees
         for row, guess in zip(rows, guesses, strict=True)
-        for each in guess
+        for each in guess[:1]
         if each.confident
     ]
     return Record(sum(tries), len(tries), FEWEST_ASSIGNMENTS)
 
 
-def _fit(corpus: Corpus, task: Task, chosen: Array, calibration: Calibration | None = None) -> Learner:
+def rehearse(learner: Learner, corpus: Corpus, rows: Array) -> Iterator[tuple[Suggestion, ...]]:
+    """What it suggests for each of `rows` as that was filed."""
+    for queries in Queries.rehearsing(corpus, rows):
+        yield from learner.suggest(queries, likeness_of(queries), queries.cosine(Channel.AUTHOR))
+
+
+def fit(corpus: Corpus, task: Task, chosen: Array, calibration: Calibration | None = None) -> Learner:
     tuning, count, decided = TUNING[task], int(chosen.sum()), chosen.astype(np.float32)
     names, examples = _examples(corpus, task, chosen)
     among = corpus.only(examples.rows)
