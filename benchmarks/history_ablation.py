@@ -1,4 +1,4 @@
-"""What each part of the learner adds: fits it on stretches of a tracker without that part, and scores what came next."""
+"""What each part of the learner adds: fits it on stretches of a tracker without that part, and scores the sequel."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ def stretches(corpus: Corpus, length: int, count: int) -> Iterator[tuple[Corpus,
 
 
 def score(trials: list[tuple[Corpus, int]], task: Task) -> str:
-    """On the issues that got a name: the F1 of the best guess, the share that a confident guess covers, the squared error."""
+    """On the issues that got a name. Precision and coverage are of confident guesses, and the error is squared."""
     tally: Counter[str] = Counter()
     for corpus, cut in trials:
         decided, past = np.array([bool(getattr(each, task)) for each in corpus.outcomes]), np.arange(len(corpus)) < cut

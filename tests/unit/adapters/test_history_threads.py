@@ -24,7 +24,7 @@ from issuelens.domain.triage.rehearsal import would_write
 from tests.rigs.history import START, invented, issue
 from tests.unit.adapters.test_history_index import ask, background, index_of, numbers
 
-FORM = "### Checks\n\n- [x] I searched first\n\n### What happened?\n\n{}\n\n### System\n\nWindows\n\n### Logs\n\n_No response_"
+FORM = "### Checks\n- [x] I searched first\n### What happened?\n{}\n### System\nWindows\n### Logs\n_No response_"
 TRACE = "\n".join(["IOError: bad sector", *(f"    at com.acme.{name}.run({name}.java:1)" for name in ("Tape", "Pool"))])
 VAGUE, ASKED = issue(5, "It stops now and then"), issue(9, "Died overnight", TRACE)
 
