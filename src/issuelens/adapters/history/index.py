@@ -71,12 +71,14 @@ class Index(Struct, frozen=True):
         """With every term weighed afresh, and nothing learned yet."""
         return Index(self.corpus.settle(), token=self.token, revision=self.revision)
 
-    def refitted(self, *, keeping: Collection[Task] = ()) -> "Index":
-        """`keeping` leaves learners as they are, which is sound only while no issue was edited or deleted."""
-        corpus = self.corpus.settle()
+    def refitted(self) -> "Index":
+        return replace(self, corpus=self.corpus.settle()).learned()
+
+    def learned(self, *, keeping: Collection[Task] = ()) -> "Index":
+        """From its corpus, which is settled. `keeping` a learner is sound only while no issue was edited or deleted."""
+        corpus = self.corpus
         return replace(
             self,
-            corpus=corpus,
             ranking=self.ranking.adapted(corpus),
             labels=self.labels if "labels" in keeping else train(corpus, "labels", self.labels),
             owners=self.owners if "assignees" in keeping else train(corpus, "assignees", self.owners),

@@ -8,6 +8,7 @@ simple evidence beside them, one logistic model for all names learns a calibrate
 import re
 from collections import Counter
 from collections.abc import Sequence
+from sys import intern
 
 import numpy as np
 from msgspec import Struct
@@ -253,7 +254,7 @@ class Learner(Struct, frozen=True):
         else:
             said = [f"had {count} of the {among} most similar assigned issues"] * (count > 0)
             said += ["filed this issue"] * bool(cues[0]) + ["the report mentions them"] * bool(cues[1])
-        return "; ".join(said) or "fits this repository's recent practice"
+        return intern("; ".join(said) or "fits this repository's recent practice")  # a backtest holds very many
 
 
 def _mean(values: Array, weights: Array, doubt: float) -> Array:
@@ -265,7 +266,8 @@ def _mean(values: Array, weights: Array, doubt: float) -> Array:
 def with_products(features: Array) -> Array:
     """Every product of two features. The first feature is 1, so the features themselves come first."""
     one, other = np.triu_indices(features.shape[-1])
-    products: Array = features[..., one] * features[..., other]
+    products: Array = features[..., one]
+    products *= features[..., other]
     return products
 
 

@@ -120,8 +120,11 @@ class Queries(Struct, frozen=True):
 
     def hold(self, terms: Array) -> Array:
         """By query, whether it holds each of `terms`."""
-        ours = self.postings.rows.astype(np.int64) << 32 | self.postings.terms
-        return np.isin(np.arange(len(self))[:, None] << 32 | terms, ours)
+        distinct, places = np.unique(terms, return_inverse=True)
+        found = self.postings.holding(distinct, np.ones(len(self), bool))
+        held = np.zeros((len(self), len(distinct)), bool)
+        held[found.rows, distinct.searchsorted(found.terms)] = True
+        return held[:, places]
 
     def _title_as_words(self) -> Postings:
         title = self.postings.channel(Channel.TITLE)

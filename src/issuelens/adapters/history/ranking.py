@@ -19,17 +19,20 @@ from issuelens.domain.history.backtest import Neighbour
 _LATER = 1.5
 """Taken from the odds of an issue that was filed afterwards: an original is older than its duplicates."""
 _SAME_CRASH_PLACE = 7
-_LEARNED_FROM, _LOYALTY = 200, 1.0
+_LEARNED_FROM, _LOYALTY = 300, 3.0
 """So many of the tracker's newest duplicates move the shipped weights, against this penalty on each squared change."""
-_SHOWN_SHARE, _MEASURED_ON = 0.1, (50, 400)
-"""Reporters see a list on this share of issues, as measured on the newest: no fewer and no more than so many."""
+_SHOWN_SHARE, _MEASURED_ON = 0.085, (50, 400)
+"""This share of the newest issues, no fewer and no more than so many, sets the bar for showing a list.
+
+Matching crashes add to it, so that about one reporter in ten sees one.
+"""
 _SHOWN_FROM = (0.04, 0.3)
 """The bar for that stays within these scores, however few or many duplicates the tracker has."""
 _RUNNER_UP = 0.3
 """Once there is a list, an issue needs only this part of the bar to join it."""
 _ALONE = 0.85
 """With this share of the chances, a candidate has no rival."""
-_REFIT_GROWTH = 0.2
+_REFIT_GROWTH = 0.25
 
 
 class Ranked(Struct, frozen=True):

@@ -43,8 +43,10 @@ def replay(precedents: Sequence[Precedent], vectors: Vectors | None = None, mode
     index, done, learned = Index(), 0, 0
     while done < len(in_order):
         hurried = [task for task, start in scored_from.items() if _SMALL < done < min(start, _STRIDE * learned)]
-        if index.due and len(hurried) < len(scored_from):
-            index, learned = index.understanding(model, vectors).refitted(keeping=hurried), learned if hurried else done
+        if index.due:
+            # In two statements, so that the unsettled index is freed before the fit needs the memory.
+            index = replace(index, corpus=index.corpus.settle()).understanding(model, vectors)
+            index, learned = index.learned(keeping=hurried), learned if hurried else done
         step = in_order[done : done + min(done // _STEPS + 1, AT_ONCE)]
         until, changed = step[-1].issue.created_at, set(range(done, done + len(step)))
         done += len(step)

@@ -24,6 +24,11 @@ TUNING: dict[Task, Tuning] = {
         drift_days=180, recent_examples=(30, 300), rehearsed=2000, recalibrate_after=250, ridge=0.7, penalties=(0.3, 2)
     ),
     "assignees": Tuning(
-        drift_days=90, recent_examples=(10, 60, 300), rehearsed=400, recalibrate_after=0, ridge=1.5, penalties=(0.3, 10)
+        drift_days=90,
+        recent_examples=(10, 60, 300),
+        rehearsed=400,
+        recalibrate_after=25,
+        ridge=1.5,
+        penalties=(0.3, 10),
     ),
 }

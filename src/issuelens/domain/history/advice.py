@@ -41,7 +41,7 @@ class Record(Struct, frozen=True):
         return ""
 
 
-class Suggestion(Struct, frozen=True):
+class Suggestion(Struct, frozen=True, gc=False):
     name: str
     probability: float
     reason: str

@@ -77,9 +77,8 @@ def find_without_model(issue: Issue, candidate: Similar) -> MatchClaim | None:
     name = other.ref.seen_from(issue.repository)
     if primary := _primary_match(issue, candidate):
         return MatchClaim(name, MEDIUM + 10, primary, ("component", "symptom"))
-    ours, theirs = _crash(issue), _crash(other)
-    same_place = ours and theirs and ours.in_project and ours.starts_like(theirs) and ours.has_error_of(theirs)
-    return MatchClaim(name, LOW) if candidate.strong or same_place or _cites(issue, other) else None
+    related = candidate.strong or _fail_in_one_place(issue, other) or _cites(issue, other)
+    return MatchClaim(name, LOW) if related else None
 
 
 def was_fixed(timeline: Timeline) -> bool:
@@ -120,11 +119,11 @@ def _primary_match(issue: Issue, candidate: Similar) -> str:
     other = candidate.issue
     if _is_posted_again(issue, other):
         return "the same text from the same author"
-    errors, their_errors = specific_errors(issue.body), specific_errors(other.body)
     ours, theirs = _crash(issue), _crash(other)
+    if not (ours.has_frames_of(theirs) and ours.has_error_of(theirs) if ours and theirs else candidate.strong):
+        return ""
+    errors, their_errors = specific_errors(issue.body), specific_errors(other.body)
     if ours and theirs:
-        if not (ours.has_frames_of(theirs) and ours.has_error_of(theirs)):
-            return ""
         # A program that gives up through one function says why in a line of its own, above a stock message or none.
         explained_alike = bool(errors.keys() & their_errors.keys())
         contradicted = errors and their_errors and is_stock(ours.error) and not explained_alike
@@ -136,6 +135,14 @@ def _primary_match(issue: Issue, candidate: Similar) -> str:
         return f"the same error: {next(iter(errors.values()))}" if errors.keys() == their_errors.keys() else ""
     deep = all(each and each.in_project and len(each.frames) >= _FRAMES_WITHOUT_AN_ERROR for each in (ours, theirs))
     return "the same stack frames" if deep else ""
+
+
+def _fail_in_one_place(issue: Issue, other: Issue) -> bool:
+    """A project may end every kind of fault in one function, so a stock message needs the same callers too."""
+    ours, theirs = _crash(issue), _crash(other)
+    if not (ours and theirs and ours.in_project and ours.starts_like(theirs) and ours.has_error_of(theirs)):
+        return False
+    return bool(ours.error and not is_stock(ours.error)) or ours.has_frames_of(theirs)
 
 
 def _is_posted_again(issue: Issue, other: Issue) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -12,9 +13,9 @@ from issuelens.domain.text.traces import Trace, traces_in
 
 _ERROR = re.compile(
     r"(?:error|exception|panic(?:ked)?|fatal|assertion|segfault|segmentation fault)\b[^\n]{0,80}?[:']"
-    r"|(?:received|with) signal SIG",
-    re.I,
+    r"|(?:received|with) signal sig"
 )
+"""For lower-case text, which is several times faster than ignoring case."""
 _PRINTED = re.compile(
     r"(?i:error|exception|fatal|panic|failed)(?:\[\w+\])?[:\]] *+[^\s*]|panicked at '|\b(?:ERROR|FATAL) "
 )
@@ -64,6 +65,7 @@ class Crash(Struct, frozen=True):
         return stable(self.error) == stable(other.error)
 
 
+@lru_cache(1024)  # one report is compared with each candidate, and crashes are each other's candidates
 def crash_in(text: str, repository: str) -> Crash | None:
     crashes = [(trace, crash) for trace in traces_in(text) if (crash := _crash(trace, repository))]
     crashes = [each for each in crashes if each[1].in_project] or crashes
@@ -106,7 +108,7 @@ def _same_place(one: Frame, other: Frame) -> bool:
 
 
 def is_error_line(line: str) -> bool:
-    return bool(_ERROR.search(line[:_LONGEST_LINE])) and not is_frame(line)
+    return bool(_ERROR.search(line[:_LONGEST_LINE].lower())) and not is_frame(line)
 
 
 def is_frame(line: str) -> bool:
@@ -123,7 +125,8 @@ def error_lines(text: str) -> dict[str, str]:
     return {stable(line): line.strip()[:_LONGEST_LINE] for line in text.splitlines() if is_error_line(line)}
 
 
-def specific_errors(text: str) -> dict[str, str]:
+@lru_cache(64)
+def specific_errors(text: str) -> Mapping[str, str]:
     """The error lines that could identify a fault: printed by a program, with a message of their own."""
     return {
         key: line
