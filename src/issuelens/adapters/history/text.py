@@ -31,7 +31,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+")
 _PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+|[^\W\dA-Za-z_]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_NOISE = re.compile(r"0x[0-9a-fA-F]+|(?=.*\d)[0-9a-f]{7,}|\d{1,2}|.{81,}")
+_NOISE = re.compile(r"0x[0-9a-fA-F]+|(?=.*\d)[0-9a-f]{7,}|\d{1,2}|\d+(?:T\d+|Z)|.{81,}")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _FENCE = re.compile(r"\s*(?:```|~~~|\{(?:code|noformat))")
 _FORM = re.compile(r"\s*(?:#{1,6} .{0,100}|\*\*[^*]{1,100}\*\*:?|[-*] \[[ xX]\] .*|_No response_)\s*")
@@ -56,6 +56,7 @@ class Channel(IntEnum):
     """The title and everything that the reporter wrote or pasted."""
     TITLE = 1
     PROSE = 2
+    """The reporter's own words, with those such as "how" and "would" that tell a question from a wish."""
     PAIRS = 3
     """Neighbouring words and punctuation of the title and the prose, as they were written."""
     ERRORS = 4
@@ -144,7 +145,7 @@ def _document(headline: str, body: str, author: str, template: frozenset[int]) -
         {
             Channel.WORDS: title * _TITLE_REPEATS + words + pasted,
             Channel.TITLE: title,
-            Channel.PROSE: hashes_of(headline) + words + [_hash("?")] * (headline + written).count("?"),
+            Channel.PROSE: title + words + [_hash(each) for each in tokens if each in _FUNCTION_WORDS or each == "?"],
             Channel.PAIRS: ((run[:-1] * np.uint32(2654435761) + run[1:]) & _HASH).tolist(),
             Channel.ERRORS: hashes_of("\n".join(errors)) + list(map(_hash, errors)),
             Channel.FRAMES: list(map(_hash, parts.frames)),
