@@ -3,6 +3,7 @@
 cli TRACKER        `import` and `duplicates` through the command line, with their time and memory
 accuracy TRACKER   the same, and then `eval`
 fit TRACKER        the weights for similar issues, and their recall cross-validated
+ablate TRACKER     what each part of the learner of labels and owners adds
 kinds NLBSE        the label learner on NLBSE'24
 speed TRACKER      queries at the tracker's size and at ten times that
 sync TRACKER       the tracker served by the simulator: a first triage, a sync, and a triage after it
@@ -26,10 +27,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the wiring does, before
 
 from msgspec.structs import replace
 
+from benchmarks.history_ablation import ablate_learner
 from benchmarks.history_weights import fit_weights
 from issuelens.adapters.archive import read_archive
 from issuelens.adapters.history import LocalHistory
 from issuelens.adapters.history.cache import load
+from issuelens.adapters.history.corpus import Corpus
 from issuelens.adapters.history.embedder import OnnxEmbedder
 from issuelens.adapters.history.index import FORMAT, Index
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
@@ -80,12 +83,21 @@ def accuracy(path: Path, home: str, predictions: str = os.devnull) -> None:
 
 async def fit(path: Path, home: str) -> None:
     """With the extra too, which takes some minutes on a large tracker."""
+    corpus = await _corpus(path, home, OnnxEmbedder())
+    fit_weights([replace(corpus, meanings=None), corpus])
+
+
+async def ablate(path: Path, home: str) -> None:
+    ablate_learner(await _corpus(path, home, None))
+
+
+async def _corpus(path: Path, home: str, embedder: OnnxEmbedder | None) -> Corpus:
     with closing(Database()) as database:
-        history = LocalHistory(database, Path(home), OnnxEmbedder())
+        history = LocalHistory(database, Path(home), embedder)
         await history.load(REPOSITORY, *read_archive(path, NAME))
         await history.learn(REPOSITORY)
     [index] = (load(file, Index, FORMAT) for file in Path(home).glob("*.index"))
-    fit_weights([replace(index.corpus, meanings=None), index.corpus])
+    return index.corpus
 
 
 async def kinds(path: Path, _: str) -> None:
@@ -162,7 +174,7 @@ def sync(path: Path, home: str) -> None:
 
 
 if __name__ == "__main__":
-    commands = {each.__name__: each for each in (accuracy, cli, fit, kinds, speed, sync)}
+    commands = {each.__name__: each for each in (ablate, accuracy, cli, fit, kinds, speed, sync)}
     if len(sys.argv) < 3 or sys.argv[1] not in commands:
         raise SystemExit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

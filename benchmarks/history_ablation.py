@@ -12,19 +12,17 @@ from issuelens.adapters.history.corpus import Corpus
 from issuelens.adapters.history.text import Channel
 from issuelens.adapters.history.tuning import Task
 
+TASKS: tuple[Task, ...] = ("labels", "assignees")
 SMALL, SCORED = 400, 200
 """Besides the whole past, so many issues stand for a small tracker; and so many after them are scored."""
 
 
-def ablate(corpus: Corpus) -> None:
+def ablate_learner(corpus: Corpus) -> None:
     trials = {name: list(stretches(corpus, *how)) for name, how in (("small", (SMALL, 8)), ("whole", (len(corpus), 2)))}
     for part, change in parts():
         with change:
             figures = [f"{name} {task} {score(each, task)}" for name, each in trials.items() for task in TASKS]
         print(f"{part}: {'; '.join(figures)}", flush=True)
-
-
-TASKS: tuple[Task, ...] = ("labels", "assignees")
 
 
 def parts() -> Iterator[tuple[str, AbstractContextManager]]:
@@ -35,7 +33,7 @@ def parts() -> Iterator[tuple[str, AbstractContextManager]]:
     for name in ("_TOPICAL", "_DRIFT", "_SHARED"):
         yield f"without {name}", patch.object(learner, name, 0)
     columns = learner.Learner.columns
-    for name in ("rivals", "votes", "peers", "author", "rates", "record", "cues", "filed"):
+    for name in ("others", "votes", "peers", "rates", "record", "cues", "filed"):
 
         def without(*arguments, name=name):
             return {key: each for key, each in columns(*arguments).items() if key != name}

@@ -21,11 +21,12 @@ from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.tracker.issues import Issue
 
-FORMAT = 10
+FORMAT = 11
 """Raise it with any change to terms, weights or features, so that indexes on disk are built again."""
 _SIMILAR = 20
 _BASELINE = 10
 _MOST_LESSONS, _MOST_UNSETTLED = 150, 1000
+"""It learns again after so many changed outcomes, or new issues, and sooner on a small tracker."""
 _UNDERSTOOD = 0.9
 _NO_VECTORS: Vectors = {}
 
@@ -130,5 +131,5 @@ class Index(Struct, frozen=True):
         nothing: list[tuple[Suggestion, ...]] = [()] * len(queries)
         if not (self.labels or self.owners):
             return [nothing, nothing]
-        alike = likeness_of(queries), queries.cosine(Channel.AUTHOR)
-        return [each.suggest(queries, *alike) if each else nothing for each in (self.labels, self.owners)]
+        likeness = likeness_of(queries)
+        return [each.suggest(queries, likeness) if each else nothing for each in (self.labels, self.owners)]

@@ -21,27 +21,34 @@ from issuelens.adapters.history.tuning import TUNING, Task
 from issuelens.domain.history.advice import Record, Suggestion
 
 _KERNEL = {
-    Channel.WORDS: 0.4,
+    Channel.WORDS: 0.5,
     Channel.TITLE: 0.2,
     Channel.PROSE: 0.18,
     Channel.PAIRS: 0.65,
-    Channel.ERRORS: 0.12,
-    Channel.FRAMES: 0.05,
     Channel.LINES: 0.28,
     Channel.AUTHOR: 0.04,
     Channel.FORM: 0.14,
     Channel.SHAPE: 0.05,
 }
 """How much each channel's cosine counts towards two issues being alike."""
-_SHARED, _DRIFT = 0.08, 0.5
-_TOPICAL = 0.3
-_PEER_DAYS = 120
-_MEANING = 0.5
-_FILING_DAYS = 30
-_CANDIDATES, _SUGGESTED, _NEAREST = 16, 8, 10
+_MEANING, _TOPICAL = 0.5, 0.3
+"""The same for the cosine of their meanings, and of their topics."""
+_SHARED = 0.08
+"""What any two issues have in common. It lets the regression learn how usual a name is."""
+_DRIFT = 0.5
+"""The part of their likeness that fades as they lie further apart in time. Owners need it most."""
+_PEER_DAYS, _FILING_DAYS = 120, 30
+"""In so many days a peer, or an issue that someone filed, comes to count about a third as much."""
+_CANDIDATES, _SUGGESTED = 16, 8
+"""So many names get a probability, and so many are returned."""
+_NEAREST = 10
+"""A reason counts how many of these had the name."""
 _LIKELY_VOTES = 0.3
+"""Until there is enough history to calibrate, a name with this share of the votes is part of the best guess."""
 _FEWEST_USES = 5
+"""A name that was used less is never sure."""
 _FAMILY = 3
+"""A word that so many labels hold is their prefix."""
 CHANNEL_WEIGHTS = np.array([_KERNEL.get(channel, 0) for channel in Channel], np.float32)
 
 
@@ -53,7 +60,6 @@ class Evidence(Struct, frozen=True):
     topics: Array
     """By topic."""
     likeness: Array
-    same_author: Array
     known: Array
     """Whether the example's outcome may be used for this issue."""
     record: Array
@@ -105,8 +111,6 @@ class Learner(Struct, frozen=True):
     profiles: Array
     """Each example's `profile_of`."""
     record: Array
-    rivals: Array
-    """By name, then name: 1 for two that never go together, down to 0 for two that meet as often as by chance."""
     cue_terms: Array
     cue_slots: Array
     """For each of `cue_terms`, its place among the cues: three to a name."""
@@ -116,7 +120,7 @@ class Learner(Struct, frozen=True):
     """For each row that was settled: 1 if it got a name, 0 if none, and NaN if it is too old or new to tell."""
     calibration: Calibration | None = None
 
-    def suggest(self, queries: Queries, likeness: Array, same_author: Array) -> list[tuple[Suggestion, ...]]:
+    def suggest(self, queries: Queries, likeness: Array) -> list[tuple[Suggestion, ...]]:
         """An issue that is itself an example is judged without its own outcome."""
         others, moments = (
             self.numbers != queries.numbers[:, None],
@@ -134,7 +138,6 @@ class Learner(Struct, frozen=True):
             scores,
             topics,
             alike,
-            same_author[:, self.rows],
             others,
             np.broadcast_to(self.record, (len(queries), *self.record.shape)),
             self.cues(queries.hold(self.cue_terms)),
@@ -196,10 +199,8 @@ class Learner(Struct, frozen=True):
                 scores.max(axis=1, keepdims=True) - scores,
                 np.broadcast_to(scores.sum(axis=1, keepdims=True) / 2, scores.shape),
             ],
-            "rivals": [scores / (scores + scores @ self.rivals + 1e-6)],
             "votes": [np.sqrt(votes)],
             "peers": [np.sqrt(_mean(self.truth, peers, 0.5)), np.sqrt(_mean(self.foresight, peers, 0.5))],
-            "author": [np.sqrt(_mean(self.truth, evidence.same_author * evidence.known, 2))],
             "rates": [np.log(rate + 0.003) / 4 + 1 for rate in rates],
             "record": list(np.moveaxis(evidence.record, 2, 0)),
             "cues": list(np.moveaxis(evidence.cues, 2, 0)),

@@ -12,6 +12,7 @@ from issuelens.adapters.history.text import HASH_BITS, Array, Channel, days, doc
 from issuelens.domain.tracker.issues import Issue
 
 AT_ONCE = 64
+"""More is no faster, and each takes memory for every row and comment."""
 _BM25_SATURATION, _BM25_LENGTH = 1.2, 0.75  # the textbook values
 
 

@@ -7,7 +7,9 @@ from issuelens.adapters.history.text import Array
 
 _BLOCK = 200
 _TOPICS, _FAINTEST_TOPIC = 100, 0.1
+"""At most so many topics are found. Those with less strength are noise."""
 _STEEPNESS, _RELUCTANCE = 10, 4
+"""A score starts at 0.02 and passes one half once the examples' support reaches 0.4."""
 
 
 def blocks(count: int) -> list[slice]:

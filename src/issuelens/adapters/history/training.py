@@ -21,22 +21,26 @@ from issuelens.adapters.history.learner import (
 from issuelens.adapters.history.logistic import fit_logistic, sigmoid
 from issuelens.adapters.history.queries import Queries
 from issuelens.adapters.history.regression import blocks, regress, topics_of, unit
-from issuelens.adapters.history.text import Array, Channel
+from issuelens.adapters.history.text import Array
 from issuelens.adapters.history.tuning import TUNING, Task
 from issuelens.domain.history.advice import FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record, Suggestion
 from issuelens.domain.history.mirror import LABELS_SETTLE
 from issuelens.domain.tracker.issues import GHOST
 
 CALIBRATED_FROM = 50
+"""With fewer examples, a name is only ever suggested."""
 _EXAMPLES = 3600
 """The newest are enough, and they bound the time and memory of a fit."""
-_NAMES = 400
-_FILINGS = 4000
+_NAMES, _FILINGS = 400, 4000
+"""The most used names are learned, and the newest issues that owners filed are compared."""
 _BATCH = 250
 _HELD_OUT, _TRIED = 150, 600
+"""The owners' record is taken on at most so many of the newest assignments, and issues."""
 _TAKEN_WITHIN_DAYS = 30
-_POOR_FROM = 5
+_POOR_FROM = 8
+"""Fewer sure guesses of a label are too few to hold against it."""
 _INERTIA = 3
+"""How firmly the boldness stays at 1 while few guesses have tested it."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ def _record_of_owners(corpus: Corpus, assigned: Array) -> Record:
 def rehearse(learner: Learner, corpus: Corpus, rows: Array) -> Iterator[tuple[Suggestion, ...]]:
     """What it suggests for each of `rows` as that was filed."""
     for queries in Queries.rehearsing(corpus, rows):
-        yield from learner.suggest(queries, likeness_of(queries), queries.cosine(Channel.AUTHOR))
+        yield from learner.suggest(queries, likeness_of(queries))
 
 
 def fit(corpus: Corpus, task: Task, chosen: Array, calibration: Calibration | None = None) -> Learner:
@@ -130,7 +134,6 @@ def fit(corpus: Corpus, task: Task, chosen: Array, calibration: Calibration | No
         usual_scores,
         profile_of(foresight, usual_scores, topics),
         records[-1].copy(),
-        _rivals(examples.truth),
         *cues_for(task, names),
         _filers(corpus, names if task == "assignees" else ()),
         decided,
@@ -172,13 +175,6 @@ def _shares(corpus: Corpus, rows: Array) -> Array:
     return np.array([len(rows) / len(sizes) / sizes[each] for each in sittings], np.float32)
 
 
-def _rivals(truth: Array) -> Array:
-    uses = truth.sum(axis=0)
-    by_chance = np.outer(uses, uses) / len(truth)
-    rivals: Array = np.maximum(by_chance - truth.T @ truth, 0) / (by_chance + 1)
-    return rivals
-
-
 def _filers(corpus: Corpus, names: tuple[str, ...]) -> Array:
     places = {name.lower(): place for place, name in enumerate(names)}
     filers = np.array([places.get(each.author.lower(), -1) for each in corpus.outcomes], np.int16)
@@ -214,7 +210,6 @@ def _calibrate(
             learner.foresight[batch],
             learner.topics[batch],
             likeness[place * _BATCH :][:_BATCH],
-            queries.cosine(Channel.AUTHOR),
             np.arange(count) < known[batch, None],
             records[known[batch]],
             learner.cues(queries.hold(learner.cue_terms)),
@@ -246,6 +241,7 @@ def _calibrate(
 
 
 def _boldness(odds: Array, truth: Array, weights: Array) -> float:
+    """The scale at which the better-than-even `odds` would have been most nearly right."""
     margins = (odds * (2 * truth - 1))[odds > 0]
     scales = np.linspace(0.2, 1.3, 23)
     losses = np.logaddexp(0, -np.outer(scales, margins)) @ weights[odds > 0] + _INERTIA * (scales - 1) ** 2

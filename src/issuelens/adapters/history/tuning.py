@@ -9,12 +9,15 @@ Task = Literal["labels", "assignees"]
 
 class Tuning(Struct, frozen=True, kw_only=True):
     drift_days: float
+    """In so many days, the part of an example that fades comes to count about a third as much."""
     recent_examples: tuple[int, ...]
     """The spans over which each name's rate is taken."""
     rehearsed: int
     """The newest examples, from which probabilities are learned."""
     recalibrate_after: int
+    """New examples, or a tenth of all if that is fewer. Calibrating is the slowest part of a fit."""
     ridge: float
+    """How much noise the regression expects. More makes each example count for less."""
     penalties: tuple[float, float]
     """On the features, and on their products."""
 
