@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from issuelens.application.context import Context
 from issuelens.application.dockets import docket_of, end_jobs, withdraw
@@ -12,7 +11,6 @@ from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import DismissSuggestion, OnIssue
-from issuelens.domain.fix.publication import as_published
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.inbox.suggestions import suggestions_in, waiting_on_github
@@ -65,19 +63,14 @@ async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
 
 
 def changes_in(docket: Docket) -> list[tuple[Effect, Effect | None]]:
-    """What the run may have changed, last first, each with what reverses it."""
-    receipts = docket.receipts
-    suggested = suggestions_in(receipts.values())
+    """The run's suggestions on GitHub and its changes, each with what reverses it."""
+    suggested = suggestions_in(docket.receipts.values())
     dismissals: list[tuple[Effect, Effect | None]] = [
         (effect, DismissSuggestion(effect.issue, suggested[effect.id], effect.summary))
         for effect in docket.proposal.effects
         if isinstance(effect, OnIssue) and effect.id in suggested
     ]
-    return dismissals + [
-        (effect, cast("Effect | None", as_published(effect, receipts.values()).inverse(receipt)))
-        for effect in reversed(docket.proposal.effects)
-        if (receipt := receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")
-    ]
+    return dismissals + docket.changes
 
 
 def asking_for(inverses: Sequence[Effect], requester: Requester) -> Requester:

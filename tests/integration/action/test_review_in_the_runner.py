@@ -5,6 +5,8 @@ import zipfile
 
 import pytest
 
+from issuelens.adapters.history.local import LocalHistory
+from issuelens.domain.history.advice import Advice, Suggestion
 from tests.rigs.github.routes.actions import runs
 
 LOOP = "issue-loop.yml"
@@ -27,8 +29,8 @@ def say(runner, repo):
 
 @pytest.fixture
 def triaged(runner, repo):
-    def triaged(**inputs):
-        repo.commit({".github/issuelens.yml": POLICY})
+    def triaged(policy=POLICY, **inputs):
+        repo.commit({".github/issuelens.yml": policy})
         return runner.example(LOOP, *runner.opened(repo.open_issue("It crashes on start", "Every time.")), also=inputs)
 
     return triaged
@@ -45,6 +47,31 @@ def test_what_was_shown_is_applied_and_undone_in_later_jobs(triaged, say, repo):
     assert (say("@issuelens undo"), "attach the log" in last_reply(repo)) == ((), True)
     assert (say("@issuelens undo"), "Withdrawn" in last_reply(repo)) == ((), True)
     assert (say("@issuelens apply"), "nothing waiting" in last_reply(repo)) == ((), True)
+
+
+def test_historys_guess_is_shown_and_then_applied(runner, repo, say, monkeypatch):
+    async def advise(*_):
+        return Advice(labels=(Suggestion("p1", 0.6, "on similar issues"),))
+
+    monkeypatch.setattr(LocalHistory, "advise", advise)
+    job = runner.example(LOOP, *runner.opened(repo.open_issue("It is slow to start", "Every single time.")))
+    assert ("- label p1" in job.summary, repo.issues[1].labels) == (True, ()), job.summary
+    assert say("@issuelens apply") == ("p1",)
+
+
+def test_a_dismissed_suggestion_is_not_applied(triaged, say, repo):
+    repo.suggestions.enabled = True
+    triaged(POLICY + "suggestions: true")
+    [suggestion] = repo.suggestions.on_issue[1]
+    repo.suggestions.resolve(1, suggestion.id, approve=False)
+    assert say("@issuelens apply") == ()
+
+
+def test_undo_dismisses_our_suggestion(triaged, say, repo):
+    repo.suggestions.enabled = True
+    triaged(POLICY + "suggestions: true")
+    say("@issuelens undo")
+    assert [each.state for each in repo.suggestions.on_issue[1]] == ["dismissed"]
 
 
 def test_a_dropped_command_is_made_up_for_once(repo, say):

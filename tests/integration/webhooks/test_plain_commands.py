@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from issuelens.application.chat.respond import Request, respond
+from issuelens.domain.history.mirror import precedent_of
 from issuelens.domain.tracker.issues import Label
 from tests.rigs.webhooks import comment_event, issue_event
 from tests.rigs.worker import desk  # noqa: F401
@@ -101,6 +102,14 @@ async def test_what_cannot_be_done_gets_one_reply(service, desk, say, repo, repl
     await desk(model=None).deliver(comment_event(repo, next(iter(repo.comments[1].values()))))
     [reply] = replies()
     assert (told in reply, after.labels, after.state) == (True, (), "open"), reply
+
+
+async def test_history_learns_from_a_commanded_label(service, say, repo, issue):
+    history = service.lens.ports.history
+    await history.remember(repo.info, [issue])
+    await history.remember(repo.info, [await say(service, "label bug")])
+    [thread] = await history.threads(repo.info)
+    assert precedent_of(thread.issue, thread.marks).labels == ("bug",)
 
 
 async def test_only_a_maintainer_commands(service, say, replies):

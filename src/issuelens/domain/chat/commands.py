@@ -21,16 +21,16 @@ CommandName = Literal[WorkName, PlainName]
 COMMANDS_HELP = """\
 | Command | Does |
 |---|---|
-| `@issuelens triage`, `retriage` | Labels, assigns and answers an issue, from the current evidence |
+| `@issuelens triage`, `@issuelens retriage` | Labels, assigns and answers an issue, from the current evidence |
 | `@issuelens apply` | Writes what the last triage held or suggested |
 | `@issuelens undo` | Reverses our last change to the issue |
-| `@issuelens label bug "good first issue"`, `unlabel` | Adds or removes labels |
-| `@issuelens assign LOGIN`, `unassign` | Adds or removes assignees; `me` is you |
+| `@issuelens label bug "good first issue"`, `@issuelens unlabel` | Adds or removes labels |
+| `@issuelens assign LOGIN`, `@issuelens unassign` | Adds or removes assignees; `me` is you |
 | `@issuelens type Bug` | Sets the issue's type |
 | `@issuelens needs-info` | Marks it as waiting for its reporter |
 | `@issuelens duplicates` | Looks for its duplicates |
 | `@issuelens duplicate #7` | Closes it as a duplicate of that issue |
-| `@issuelens plan`, `replan` | Posts or revises an action plan and a design specification. Needs a model |
+| `@issuelens plan`, `@issuelens replan` | Posts or revises an action plan and a design specification. Needs a model |
 | `@issuelens go` | Drafts a fix, where the operator has enabled that. Needs a model |
 
 Write one in a comment on the issue, or in chat (`issuelens chat` or `/responses`) with the issue after it:

@@ -74,7 +74,7 @@ def _publish_memory(
 
 def _how_to_apply(work: ActionRequest, count: int, is_shown: bool) -> str:
     if work.trigger and is_shown:
-        how = "A maintainer's comment `@issuelens apply` writes a triage's as shown. `@issuelens plan` posts a plan."
+        how = "To write a triage as shown, a maintainer comments `@issuelens apply`; for a plan, `@issuelens plan`."
     else:
         how = "These are worked out afresh and applied when a maintainer runs this workflow by hand"
         how += " for the pull request." if work.memory else " for the issue." if work.trigger else "."

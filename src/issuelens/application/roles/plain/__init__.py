@@ -1,8 +1,9 @@
 """Plain commands, which code carries out with no model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from issuelens.application.dockets import docket_of, withdraw
+from issuelens.application.history.own_writes import mark_of
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.plain import edits
@@ -11,6 +12,7 @@ from issuelens.application.roles.plain.job import HelpJob, PlainJob
 from issuelens.application.run import Watcher
 from issuelens.application.undo import stop
 from issuelens.domain.chat.commands import Command
+from issuelens.domain.clock import now
 from issuelens.domain.effects.base import EffectKind, Receipt
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.issue_rules import IssueState
@@ -64,6 +66,8 @@ async def apply_plain(lens: IssueLens, proposal: Proposal, watch: Watcher | None
     if earlier and proposal.effects and proposal.role == UNDO:
         await stop(lens, earlier.acts_on, by)
     receipts = await lens.apply(proposal, review=Review(by, tuple(each.id for each in proposal.effects)), watch=watch)
+    if proposal.role == PlainJob.role:
+        await _teach(lens, proposal, receipts)
     if earlier and proposal.role == ApplyJob.role:
         done = {
             each.summary
@@ -74,6 +78,13 @@ async def apply_plain(lens: IssueLens, proposal: Proposal, watch: Watcher | None
         taken = [each for each in docket.unwritten if docket.versions[each].summary in done]
         await withdraw(lens.ports, docket, taken, by, f"run {proposal.run_id} wrote it")
     return receipts
+
+
+async def _teach(lens: IssueLens, proposal: Proposal, receipts: Sequence[Receipt]) -> None:
+    """GitHub records the write under our name, but it was a person's decision, which history learns from."""
+    written = (effect for effect, receipt in zip(proposal.effects, receipts, strict=True) if receipt.changed)
+    if marks := [mark for effect in written if (mark := mark_of(effect, now(), "maintainer"))]:
+        await lens.ports.history.remember_own_writes(proposal.repository, marks)
 
 
 def can_be_marked(state: IssueState, requester: Requester) -> bool:

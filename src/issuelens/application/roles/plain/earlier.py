@@ -20,7 +20,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import IssueEffect, OnIssue, PostComment
 from issuelens.domain.errors import Refused
 from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.policy import Limits
+from issuelens.domain.policy import Config
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal, Refusal
 from issuelens.domain.refs import IssueRef
 from issuelens.ports.store import RunLog
@@ -46,11 +46,12 @@ class _OnEarlierRun(PlainJob):
         return await dockets_on(context.ports.runs, self.issue)
 
     async def _still_possible(
-        self, context: Context, proposal: Proposal, effects: Sequence[IssueEffect], limits: Limits
+        self, context: Context, proposal: Proposal, effects: Sequence[IssueEffect], config: Config
     ) -> list[IssueEffect]:
         """The executor would refuse the others too, but then the maintainer would not be told."""
-        state = (await IssueEffectWriter.open(context.ports, self.issue, proposal, limits)).state
-        possible = []
+        limits, suggestions = config.limits, config.suggestions
+        writer = await IssueEffectWriter.open(context.ports, self.issue, proposal, limits, suggestions=suggestions)
+        state, possible = writer.state, []
         for effect in (each for each in effects if not each.is_done(state)):
             is_off = effect.limit in limits.disable and f"policy turns off `{effect.limit}` writes"
             if why := is_off or effect.objection(state, context.grant.requester):
@@ -77,7 +78,7 @@ class ApplyJob(_OnEarlierRun):
             raise Refused(f"issue {stale} `@issuelens retriage` looks at it again.")
         waiting = [each for each in shown.effects if isinstance(each, OnIssue) and each.id in docket.unwritten]
         written = {each.kind for each in shown.effects if docket.standing(each.id) == "written"}
-        possible = await self._still_possible(context, shown, waiting, snapshot.state.limits)
+        possible = await self._still_possible(context, shown, waiting, snapshot.policy.config)
         effects = [replace(each, after=None) if each.after in written else each for each in possible]
         if not effects:
             raise Refused(f"{_reasons(context) or 'the last triage left nothing waiting'}.")
@@ -106,7 +107,7 @@ class UndoLastJob(_OnEarlierRun):
             if each.run.role == UNDO and each.run.status == "completed" and each.proposal.grant.kinds
             if (report := each.proposal.report_as(EarlierRun))
         }
-        for docket in (each for each in dockets if each.can_undo and each.run.id not in undone):
+        for docket in (each for each in dockets if each.run.role != UNDO and each.run.id not in undone):
             inverses = [inverse for effect, inverse in changes_in(docket) if inverse and not _is_a_reply(effect)]
             if inverses:
                 return await self._undoing(context, docket, inverses)
@@ -118,7 +119,7 @@ class UndoLastJob(_OnEarlierRun):
             raise Refused(f"the last run also wrote elsewhere; `issuelens undo {docket.run.id}` reverses all of it.")
         context.grant = replace(context.grant, requester=asking_for(inverses, context.grant.requester))
         reversal = replace(docket.proposal, effects=tuple(on_issue), seen=None)
-        effects = await self._still_possible(context, reversal, on_issue, Limits())
+        effects = await self._still_possible(context, reversal, on_issue, Config(version=1))  # policy has no say
         answer = f"Undoing run {docket.run.id}."
         if not effects:
             answer = f"Nothing was done: {_reasons(context) or 'our last change has been reversed already'}."

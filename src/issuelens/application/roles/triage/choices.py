@@ -39,12 +39,11 @@ async def choose_assignees(
 async def suggested_for_review(
     context: Context, ref: IssueRef, evidence: TriageEvidence, kinds: Collection[EffectKind], sure: Sequence[Effect]
 ) -> list[Effect]:
-    """Where a maintainer reviews each write anyway, history's best guesses are put to them beside the `sure` ones."""
+    """Where a maintainer will see them, history's best guesses are put to them beside the `sure` ones."""
     state, advice = evidence.state, evidence.advice
-    on_the_issue = state.suggestions is not None
-    if context.options.without_inbox and not on_the_issue:
-        return []
-    reviewed = [kind for kind in kinds if on_the_issue or context.options.review or state.limits.reviews(kind)]
+    # On the issue itself, in the inbox, or in a runner's summary, which offers `apply`.
+    all_are_shown = state.suggestions is not None or context.options.review or context.options.without_inbox
+    reviewed = [kind for kind in kinds if all_are_shown or state.limits.reviews(kind)]
     guesses: list[Effect] = []
     if "label" in reviewed:
         choices = [Choice(each.name, each.reason) for each in advice.labels if each.likely or each.sure]
