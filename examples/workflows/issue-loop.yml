@@ -24,6 +24,7 @@ jobs:
       actions: read # earlier runs' records, for `@issuelens apply` and `undo`
       contents: read # policy, owners, source and wiki
       issues: write # labels, assignees, comments and reactions
+      pull-requests: read # the fixes that mention an issue, in a private repository
     concurrency:
       group: issuelens-issue-${{ github.event.issue.number || inputs.issue_number }}
       cancel-in-progress: false

@@ -19,6 +19,7 @@ jobs:
     permissions:
       contents: read # policy
       issues: read # the issues, their events and their comments
+      pull-requests: read # the fixes that mention an issue, in a private repository
     steps:
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:

@@ -64,3 +64,16 @@ async def test_a_connection_outlasts_a_model_call(github, connect, repo, monkeyp
     monkeypatch.setattr("httpcore._async.http11.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
     await port.issue(issue.ref)
     assert len(github.connections) == 1
+
+
+@pytest.mark.parametrize("granted", [True, False])
+async def test_a_private_issues_fix_is_seen_if_the_app_may_read_pull_requests(github, connect, tracker, granted):
+    repo = tracker.add_repository("acme/secret", visibility="private")
+    issue = repo.open_issue("One")
+    repo.merge(repo.open_pull_request("Fix", {"a.py": "1"}, body="Fixes #1").number)
+    if not granted:
+        del github.accounts.app_permissions["pull_requests"]
+    port = connect("app")
+    await port.repository("acme/secret")
+    listed = [each for each in (await port.list_issues("acme/secret")).items if each.is_pull_request]
+    assert len((await port.timeline(issue.ref)).merges) == len(listed) == int(granted)

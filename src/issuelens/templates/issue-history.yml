@@ -19,6 +19,7 @@ jobs:
     timeout-minutes: 30
     permissions:
       issues: read # the issues, their events and their comments
+      pull-requests: read # the fixes that mention an issue, in a private repository
     steps:
       # Put in where IssueLens is kept, and the same commit as in the issue loop.
       - uses: OWNER/issuelens/.github/actions/issuelens@REF

@@ -74,7 +74,8 @@ class AppCredentials:
             permission = "issues"  # every token can read metadata, so one for that alone would be a wasted request
         if permission == "issue_fields" and permission not in installation.permissions:
             permission = "issues"  # that one is optional, and asking for a token with it would fail
-        wanted = ((permission, "write" if write else "read"), *((each, "read") for each in also_reads))
+        further = ((each, "read") for each in also_reads if each in installation.permissions)
+        wanted = ((permission, "write" if write else "read"), *further)
         token = installation.tokens.get(wanted)
         if token is None or token.expires_at.timestamp() - _REFRESH_EARLY_SECONDS < time.time():
             token = await self._in_flight.share((name, wanted), lambda: self._mint(repository, installation, wanted))

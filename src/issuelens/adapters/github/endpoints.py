@@ -25,7 +25,7 @@ class Endpoint:
     """What error messages call it."""
     accept: str = JSON
     also_reads: tuple[str, ...] = ()
-    """Further permissions that it needs, for reading only."""
+    """Further permissions to read with, where the App has them."""
 
     def about(self, subject: object) -> Self:
         return replace(self, subject=str(subject))

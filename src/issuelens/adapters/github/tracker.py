@@ -1,5 +1,6 @@
 """The tracker port on GitHub."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
 from types import NoneType
 from typing import Literal
@@ -54,19 +55,28 @@ class _Parent(Wire):
     pull_request_url: str = ""
 
 
+@dataclass
 class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields, GitHubSuggestions):
+    _private: set[str] = field(default_factory=set, init=False)
+
     async def identity(self) -> User | None:
         return await self.client.identity()
 
     async def repository(self, name: str) -> Repository:
         found = await self.client.read(endpoint(name, "metadata"), WireRepository, shared=True)
+        if found.private:
+            self._private.add(found.full_name.lower())
         return found.value(urlsplit(self.client.server_url).hostname or "")
+
+    def _seeing_pulls(self, at: Endpoint) -> Endpoint:
+        """A listing leaves out the private pull requests that its reader may not see, and so the fixes of issues."""
+        return at.also_reading("pull_requests") if at.repository.lower() in self._private else at
 
     async def issue(self, ref: IssueRef) -> Issue:
         return (await self.client.read(of_issue(ref), WireIssue)).value()
 
     async def timeline(self, ref: IssueRef) -> Timeline:
-        at = of_issue(ref, "timeline", per_page=PAGE_SIZE)
+        at = self._seeing_pulls(of_issue(ref, "timeline", per_page=PAGE_SIZE))
         items = await self.client.read_all(at, tuple[WireActivity, ...], max_pages=_MAX_PAGES)
         comments = tuple(filter(None, (each.comment() for each in items)))
         events = tuple(filter(None, (each.issue_event(ref.number) for each in items)))
@@ -130,7 +140,7 @@ class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields, GitHubSuggestions
         since: datetime | None = None,
         cursor: str | None = None,
     ) -> Page[Issue]:
-        at = _feed(repository, state=state, since=since, sort="updated", direction="desc")
+        at = self._seeing_pulls(_feed(repository, state=state, since=since, sort="updated", direction="desc"))
         reply = await self.client.page(at, tuple[WireIssue, ...], cursor, shared=True)
         return Page(tuple(each.value() for each in reply.value), reply.next, reply.quota)
 

@@ -25,6 +25,8 @@ async def list_issues(call):
     field = f"{call.query.get('sort', 'created')}_at"
     issues = call.repo.issues
     chosen = (each for each in list(issues.values()) if not since or each.updated_at >= since)
+    if not _may_see_pulls(call):
+        chosen = (each for each in chosen if not each.is_pull_request)
     keys = [
         (sign * getattr(each, field).timestamp(), sign * each.number) for each in chosen if state in ("all", each.state)
     ]
@@ -100,7 +102,7 @@ async def timeline(call):
 
     found = await call.tracker.timeline(call.ref)
     items = sorted([*found.comments, *found.events], key=lambda each: each.id)
-    return call.paged([*items, *call.repo.pull_requests_mentioning(call.ref)], render)
+    return call.paged([*items, *(call.repo.pull_requests_mentioning(call.ref) if _may_see_pulls(call) else ())], render)
 
 
 @route("GET", ISSUE + "/comments", "issues")
@@ -192,3 +194,8 @@ def _body(call):
     if len(call.json["body"]) > 65_536:
         raise Rejected(422, "Body is too long (maximum is 65536 characters)")
     return call.json["body"]
+
+
+def _may_see_pulls(call):
+    """GitHub does not document what a listing shows to a token that may read only issues; we assume the least."""
+    return call.repo.info.visibility == "public" or "pull_requests" in call.caller.permissions
