@@ -69,8 +69,9 @@ class Context:
     def decline(self, refusals: Iterable[Refusal]) -> None:
         for each in refusals:
             refusal = Refusal(self.redacted(each.what), self.redacted(each.why))
-            self.refusals.append(refusal)
-            self.run.record(Declined(refusal))
+            if refusal not in self.refusals:
+                self.refusals.append(refusal)
+                self.run.record(Declined(refusal))
 
     async def optional(self, what: str, evidence: Awaitable[T], fallback: T) -> T:
         """For evidence whose absence is reported but stops nothing."""

@@ -13,7 +13,7 @@ from issuelens.adapters.store.database import Database
 from issuelens.application import run as recording
 from issuelens.application import run_states
 from issuelens.domain.clock import now
-from issuelens.domain.errors import OutcomeUnknown, Unreachable
+from issuelens.domain.errors import OutcomeUnknown, RateLimited, Unreachable
 from issuelens.domain.history.mirror import imported_repository
 from issuelens.domain.runs import Failed, Intended, Started
 from tests.rigs.github.cli import call_cli
@@ -82,6 +82,15 @@ async def test_a_label_whose_reply_was_lost_is_not_said_to_be_unwritten(client, 
     assert desk.repo.issues[1].labels == ("bug", "area-auth")
     assert "2 changes may have landed" in page and "Nothing was written" not in page
     assert re.search("1 job stalled.*1 waiting.*unfinished", page)
+
+
+async def test_an_approval_that_waits_for_githubs_limit_has_not_failed(client, desk, tracker, monkeypatch):
+    async def too_soon(*_):
+        raise RateLimited("GitHub asks us to wait.", retry_after=60)
+
+    monkeypatch.setattr(tracker, "add_assignee", too_soon)
+    assert "wrote 3 changes. GitHub asks us to wait" in words(await approve(client, await desk.hold()))
+    assert badges(await client.get("/runs")) == [("warn", "deferred"), ("warn", "rate limited")]
 
 
 async def test_a_run_whose_process_died_is_interrupted_and_can_be_finished(client, desk):

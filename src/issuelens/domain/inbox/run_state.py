@@ -16,6 +16,7 @@ State = Literal[
     "proposed",
     "held",
     "approved",
+    "rate limited",
     "unfinished",
     "completed",
     "partly written",
@@ -37,6 +38,7 @@ Fate = Literal[
     "already so",
     "undone",
     "outcome unknown",
+    "rate limited",
     "not written",
     "rejected",
     "refused",
@@ -51,6 +53,7 @@ TONES: dict[State | Fate, Tone] = {
     "running": "accent",
     "approved": "accent",
     "held": "warn",
+    "rate limited": "warn",
     "partly written": "warn",
     "partly undone": "warn",
     "refused": "warn",
@@ -97,15 +100,18 @@ class RunState:
         fates, status = set(self._fates.values()), self.run.status
         if self._is_open and not self._is_silent:
             return "running"
+        has_failed = bool(fates & {"not written", "outcome unknown"})
+        if "rate limited" in fates and not (has_failed or self._is_open):
+            return "rate limited"
         if status == "held":
-            if fates & {"not written", "outcome unknown"}:
+            if has_failed:
                 return "unfinished"
             return "stale" if "stale" in fates else "held" if "held" in fates else "approved"
         if "undone" in fates:
             return "partly undone" if fates & {"written", "outcome unknown"} else "undone"
         if self._is_open:
             return "interrupted"
-        if "stale" in fates and not fates & {"written", "outcome unknown", "not written"}:
+        if "stale" in fates and not (has_failed or "written" in fates):
             return "stale"
         if status == "partial":
             return "partly failed"
@@ -161,5 +167,5 @@ class RunState:
         if standing == "refused":
             return "withdrawn" if any(effect_id in each.withdrawn for each in docket.reviews) else "refused"
         if receipt and receipt.failed:
-            return "not written"
+            return "rate limited" if receipt.cause == "rate_limited" else "not written"
         return "approved" if standing == "approved" else "held" if receipt else "proposed"
