@@ -45,6 +45,8 @@ class Suggester:
 
     async def suggest(self, effects: Sequence[OnIssue]) -> dict[str, int]:
         """Returns each suggestion's id by its effect's. Several effects must all be labels."""
+        if effects[0].kind == "field" and await self._writer.tracker.field_values(self._writer.state.issue.ref):
+            return {}  # one was set after the issue was read, and would be lost
         changes = [replace(self._change(each), confidence=each.confidence or "medium") for each in effects]
         made: Sequence[Change] = ()
         with suppress(OutcomeUnknown):  # the listing tells

@@ -36,8 +36,7 @@ def choose_options(
     effects: dict[str, SetType | SetField] = {}
     refusals = []
     for choice in choices:
-        if choice.name.casefold() not in named:
-            refusals.append(Refusal(f"set {choice.name}", "it is not an option of an empty field that is in use here"))
+        if choice.name.casefold() not in named:  # its field is set already, or was not asked about
             continue
         field, option = named[choice.name.casefold()]
         effect = SetType(ref, option) if field.name == TYPE else SetField(ref, option, field=field.name)

@@ -10,6 +10,7 @@ import msgspec
 from cyclopts import Parameter, validators
 from msgspec.structs import replace
 
+from issuelens.application.suggestions import follow_suggestions
 from issuelens.adapters.archive import read_archive
 from issuelens.application.history import sync_repository
 from issuelens.application.history.backtest import TOKENS_PER_ISSUE, run_backtest, sample_for_model, score_model
@@ -43,6 +44,7 @@ async def sync(
         found = await lens.ports.tracker.repository(name)
         _progress(f"Syncing {found.name}.")
         status = await sync_repository(lens.ports, found, progress=_progress, afresh=afresh)
+        await follow_suggestions(lens.ports, found.name)
     if not status.sync.complete:
         _progress("It stopped to leave half of GitHub's hourly quota; run it again once that has renewed.")
     _show_status(status, common, complete=status.sync.complete)
