@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from issuelens.application import inbox
+from issuelens.application.chat.respond import Request, respond
 from issuelens.application.job import Draft, Job
 from issuelens.application.suggestions import follow_suggestions
 from issuelens.application.undo import undo
@@ -129,6 +130,23 @@ async def test_the_inbox_and_undo_leave_none_pending(desk_on_github, repo):
 
     await undo(desk.lens, docket.run.id, Requester("cli", "ana"))
     assert (listed(repo)["ana"], repo.issues[1].labels) == ("dismissed", ())
+
+
+@pytest.mark.parametrize(("command", "state"), [("apply", "approved"), ("undo", "dismissed")])
+async def test_a_command_settles_them(desk_on_github, repo, command, state):
+    desk = desk_on_github()
+    await desk.hold()
+    await respond(desk.lens, Request(f"@issuelens {command} acme/widgets#1", "ana", channel="chat"))
+    assert set(listed(repo).values()) == {state}
+
+
+async def test_the_inboxs_page_follows_them(desk_on_github, repo, browsing):
+    desk = desk_on_github()
+    run = (await desk.hold(labels=named("bug"), assignees=[], question="")).run.id
+    decide(repo, "bug", approve=False)
+    async with browsing(desk) as client:
+        await client.get("/inbox/stale")
+        assert (await desk.docket(run)).run.status == "completed"
 
 
 async def test_a_direct_write_carries_its_reason_and_may_be_held_by_github(desk_on_github, repo):

@@ -25,6 +25,7 @@ from issuelens.adapters.history.text import Array
 from issuelens.adapters.history.tuning import TUNING, Task
 from issuelens.domain.history.advice import FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record, Suggestion
 from issuelens.domain.history.mirror import LABELS_SETTLE
+from issuelens.domain.history.options import with_implied_options
 from issuelens.domain.tracker.issues import GHOST
 
 CALIBRATED_FROM = 50
@@ -149,7 +150,7 @@ def _examples(corpus: Corpus, task: Task, decided: Array) -> tuple[tuple[str, ..
     moments = created if task == "labels" else np.where(np.isfinite(closed), np.maximum(closed, created), created)
     in_order = np.lexsort((corpus.numbers, moments))
     rows = in_order[decided[in_order]][-_EXAMPLES:]
-    given = [getattr(corpus.outcomes[row], task) for row in rows]
+    given = with_implied_options([getattr(corpus.outcomes[row], task) for row in rows])
     names = tuple(name for name, _ in Counter(name for each in given[::-1] for name in each).most_common(_NAMES))
     unjudged = _table([corpus.outcomes[row].unjudged * (task == "labels") for row in rows], names) > 0
     # If they all came in a rush, most of the earlier ones count as known all the same.

@@ -43,6 +43,11 @@ class Receipt(Struct, frozen=True, kw_only=True):
     """What the other side answered, such as a `url` or a `sha`."""
 
     @property
+    def suggestion(self) -> int | None:
+        """GitHub's id, if the effect waits on its issue as a suggestion."""
+        return int(self.result["suggestion"]) if "suggestion" in self.result else None
+
+    @property
     def failed(self) -> bool:
         """A hold, a rejection or a refusal is the rules at work, not a failure."""
         return self.outcome != "completed" and self.cause not in ("held", "rejected", "refused")

@@ -1,8 +1,8 @@
 """History learns an issue type or a field's option as it does a label, under a name such as "Type → Bug"."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -41,33 +41,47 @@ class OptionCustoms(Struct, frozen=True):
 
 
 def with_implied_options(given: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Each issue's labels and options. A label also teaches the option that it stands for, if that field is empty."""
+    """Each issue's labels and options, oldest first, where a label also teaches the option that it stands for.
+
+    A label that has gone out of use is left out. Its wrong guesses would make every other guess look unsure.
+    """
     names = sorted({name for each in given for name in each})
     implied = {name: option for option in filter(is_option, names) for name in names if stands_for(name, option)}
+    if not implied:
+        return list(given)
+    moved = _moved_fields(given)
+    retired = {label for label, option in implied.items() if field_and_option(option)[0] in moved}
 
     def completed(held: tuple[str, ...]) -> tuple[str, ...]:
         filled = {field_and_option(name)[0] for name in held if is_option(name)}
         taught = {field_and_option(implied[name])[0]: implied[name] for name in held if name in implied}
-        return held + tuple(option for field, option in taught.items() if field not in filled)
+        kept = (name for name in held if name not in retired)
+        return (*kept, *(option for field, option in taught.items() if field not in filled))
 
-    return list(map(completed, given) if implied else given)
+    return list(map(completed, given))
 
 
 def learn_option_customs(precedents: Sequence[Precedent]) -> OptionCustoms:
     in_order = sorted(precedents, key=lambda each: each.issue.created_at)
-    uses = Counter(field_and_option(option)[0] for each in in_order for option in each.options)
-    used = {option for each in in_order for option in each.options}
-    options = tuple(sorted(each for each in used if uses[field_and_option(each)[0]] >= _FEWEST_USES))
-    return OptionCustoms(options, frozenset(field for field in uses if _has_moved(field, options, in_order)))
+    used = [option for each in in_order for option in each.options]
+    uses = Counter(field_and_option(option)[0] for option in used)
+    options = tuple(sorted(each for each in set(used) if uses[field_and_option(each)[0]] >= _FEWEST_USES))
+    return OptionCustoms(options, _moved_fields([each.labels + each.options for each in in_order] if used else []))
 
 
-def _has_moved(field: str, options: Iterable[str], in_order: Sequence[Precedent]) -> bool:
-    own = {each for each in options if field_and_option(each)[0] == field}
-    latest = [place for place, each in enumerate(in_order) if own.intersection(each.options)][-_LATEST:]
-    if len(latest) < _FEWEST_TO_HAVE_MOVED:
-        return False
-    labels = {label for each in in_order[latest[0] :] for label in each.labels}
-    return not any(stands_for(label, option) for label in labels for option in own)
+def _moved_fields(given: Sequence[tuple[str, ...]]) -> frozenset[str]:
+    """Those for which no label has stood in since the latest few issues that have the field."""
+    places: dict[str, list[int]] = defaultdict(list)
+    options: dict[str, set[str]] = defaultdict(set)
+    for place, name in ((place, name) for place, each in enumerate(given) for name in each if is_option(name)):
+        places[field := field_and_option(name)[0]].append(place)
+        options[field].add(name)
+
+    def has_moved(field: str) -> bool:
+        since = {name for each in given[places[field][-_LATEST:][0] :] for name in each}
+        return not any(stands_for(name, option) for name in since for option in options[field])
+
+    return frozenset(field for field in places if len(places[field]) >= _FEWEST_TO_HAVE_MOVED and has_moved(field))
 
 
 def stands_for(label: str, name: str) -> bool:

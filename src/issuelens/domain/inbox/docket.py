@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
+from issuelens.domain.effects.issue import DismissSuggestion, OnIssue
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from issuelens.domain.fix.publication import as_published
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
@@ -69,8 +70,13 @@ class Docket(Struct, frozen=True):
 
     @property
     def changes(self) -> list[tuple[Effect, Effect | None]]:
-        """What the run may have changed, last first, each with what reverses it."""
-        return [
+        """What the run may have changed, last first, each with what reverses it. A suggestion is dismissed."""
+        dismissals: list[tuple[Effect, Effect | None]] = [
+            (effect, DismissSuggestion(effect.issue, receipt.suggestion, effect.summary))
+            for effect in self.proposal.effects
+            if isinstance(effect, OnIssue) and (receipt := self.receipts.get(effect.id)) and receipt.suggestion
+        ]
+        return dismissals + [
             (effect, cast("Effect | None", as_published(effect, self.receipts.values()).inverse(receipt)))
             for effect in reversed(self.proposal.effects)
             if (receipt := self.receipts.get(effect.id)) and (receipt.changed or receipt.outcome == "unknown")

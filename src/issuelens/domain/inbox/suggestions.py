@@ -9,7 +9,7 @@ from issuelens.domain.inbox.docket import Docket
 
 def suggestions_in(receipts: Iterable[Receipt]) -> dict[str, int]:
     """GitHub's id for each suggestion, by its effect's."""
-    return {each.effect_id: int(each.result["suggestion"]) for each in receipts if "suggestion" in each.result}
+    return {each.effect_id: each.suggestion for each in receipts if each.suggestion}
 
 
 def waiting_on_github(docket: Docket) -> dict[int, OnIssue]:

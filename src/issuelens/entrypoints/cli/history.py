@@ -10,11 +10,11 @@ import msgspec
 from cyclopts import Parameter, validators
 from msgspec.structs import replace
 
-from issuelens.application.suggestions import follow_suggestions
 from issuelens.adapters.archive import read_archive
 from issuelens.application.history import sync_repository
 from issuelens.application.history.backtest import TOKENS_PER_ISSUE, run_backtest, sample_for_model, score_model
 from issuelens.application.lens import IssueLens
+from issuelens.application.suggestions import follow_suggestions
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.history.backtest import Backtest, Case, Measure
 from issuelens.domain.history.mirror import MirrorStatus, imported_repository

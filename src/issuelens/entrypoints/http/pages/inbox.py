@@ -10,6 +10,7 @@ from litestar.params import FromPath, FromQuery
 from issuelens.application import inbox as review
 from issuelens.application.concurrency import all_of
 from issuelens.application.run_states import state_of, states_of
+from issuelens.application.suggestions import follow_suggestions
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.inbox.docket import EDITED, Docket
 from issuelens.domain.proposals import CLOSING
@@ -39,6 +40,7 @@ async def show(
 @get("/stale")
 async def stale_ones(site: Sited) -> Page:
     """Marks for the list, which loads them afterwards."""
+    await follow_suggestions(site.lens.ports)
     proposals = [each.proposal for each in await review.dockets_of(site.runs, await _waiting(site))]
     await site.staleness.catch_up(site.lens, proposals)
     return site.render("stale", stale=[each.run_id for each in proposals if site.staleness.is_stale(each.run_id)])
