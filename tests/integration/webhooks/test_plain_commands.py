@@ -188,6 +188,8 @@ async def test_chat_remembers_the_issue_and_answers_in_the_chat(service, chat, r
     assert "nearest: `question`" in await chat(service, "label acme/widgets#1 questoin")
     await chat(service, "label acme/widgets#1 question. Dry run")
     assert "No duplicate" in await chat(service, "duplicates acme/widgets#1")
+    nameless = await respond(service.lens, Request("@issuelens assign me acme/widgets#1", channel="chat"))
+    assert "your login is not known" in nameless.text
     assert "`@issuelens undo`" in await chat(service, "help")
     assert (repo.issues[1].labels, replies(), any(repo.reactions.values())) == (("bug",), [], False)
 

@@ -54,6 +54,8 @@ class EditJob(PlainJob):
     async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
         if self.usage and not self.names:
             raise Refused(f"write it as `@issuelens {self.usage}`.")
+        if self.kinds in (("assign",), ("unassign",)) and has_name(self.names, "me"):
+            raise Refused("your login is not known here, so write it out.")
         if len(self.names) > _MAX_NAMES:
             raise Refused(f"a command takes at most {_MAX_NAMES} names.")
         if "type" in self.kinds:
