@@ -1,6 +1,7 @@
 """What every model does: the scripted one, the direct adapter and the Copilot runtime, the last two on both wires."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 import pytest_asyncio
@@ -224,3 +225,14 @@ async def test_a_failure_names_its_cause_and_whether_it_will_pass(model, script,
         await Talk().held_with(model)
     assert raised.value.transient == transient
     assert script.calls == (4 if failure.retry_after == 0 else 1)
+
+
+@on_a_wire
+async def test_the_answer_is_passed_on_as_it_arrives_and_a_read_is_not(model, script):
+    script.steps.extend([Call("look", {"at": "a.py"}), submit(answer="one two three four")])
+    talk, parts = Talk(), []
+    talk.conversation = replace(talk.conversation, on_partial=parts.append)
+    await talk.held_with(model)
+    whole = '{"answer": "one two three four"}'
+    assert len(set(parts)) > 2 and parts[-1] == whole and all(map(whole.startswith, parts))
+    assert talk.calls == [("look", {"at": "a.py"}), ("submit", {"answer": "one two three four"})]

@@ -214,7 +214,7 @@ async def test_text_that_is_not_unicode_is_still_sent(real, server):
 async def test_an_address_that_is_no_models_is_named(wire_name, body):
     provider = replace(Provider.openai_compatible("http://127.0.0.1/v1", MODEL), wire=wire_name)
     with pytest.raises(Failed, match="the reply is not"):
-        await read_reply(provider, httpx.Response(200, content=body))
+        await read_reply(provider, httpx.Response(200, content=body), lambda name, so_far: None)
 
 
 async def test_a_server_that_is_down():

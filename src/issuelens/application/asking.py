@@ -10,6 +10,7 @@ import msgspec
 from issuelens.application import agents
 from issuelens.application.context import Context
 from issuelens.application.job import Job
+from issuelens.application.streaming import AnswerSoFar, VerdictReader
 from issuelens.application.submission import REMINDER, Check, Submission
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.envelope import Envelope
@@ -39,11 +40,13 @@ async def ask(
     check: Check[V] | None = None,
     names: Mapping[str, Names] | None = None,
     evidence_bytes: int = EVIDENCE_BYTES,
+    answer_in: AnswerSoFar | None = None,
 ) -> V:
     """The model reads `instructions`, a prompt of your own, then the files of `agents/` that `prompts` names.
 
     An objection from `check` goes back to the model, like a wrong type. `names` lists the values that a field such as
-    `labels.name` can have, for the providers that can hold a model to them.
+    `labels.name` can have, for the providers that can hold a model to them. With `answer_in`, the answer streams to the
+    job's `on_answer`.
     """
     model = context.ports.model_for(f"The {job.role} role")
     calls_left = context.max_model_calls - context.run.summary.model_calls
@@ -65,6 +68,7 @@ async def ask(
         if not model.accepts(attachment.media_type):
             unread(attachment)
     await context.run.save(Gathered({section.title: size(section.text) for section in sections}))
+    reader = VerdictReader(answer_in, job.on_answer, context.options.secrets) if answer_in and job.on_answer else None
     await model.converse(
         Conversation(
             role=job.role,
@@ -79,6 +83,7 @@ async def ask(
             on_unread=unread,
             on_failure=lambda status: context.run.record(ModelFailed(status)),
             on_without_tools=lambda: context.note(_NO_TOOLS) if reads else None,
+            on_partial=reader.read if reader else None,
         )
     )
     return submission.verdict()

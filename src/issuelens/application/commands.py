@@ -14,6 +14,7 @@ from issuelens.application.roles.plain import PLAIN_ROLES, apply_plain
 from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Watcher
+from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.commands import CommandName
 from issuelens.domain.errors import Refused
@@ -42,11 +43,13 @@ async def propose_command(
     snapshot: IssueSnapshot | None = None,
     watch: Watcher | None = None,
     preview: bool = False,
+    on_answer: AnswerListener | None = None,
 ) -> Proposal:
     """The words beside a command guide its job, and never change its grant. A `preview` gets no eyes."""
     require_available(lens, name, issue)
     job, grant = _job_for(name, issue, requester)
     job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
+    job = replace(job, on_answer=on_answer)
     is_silent = preview or not grant.kinds
     async with nullcontext() if is_silent else acknowledged(lens, issue, requester, comment_id, watch, snapshot):
         return await lens.propose(job, grant, watch=watch)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.effects.base import Receipt
@@ -34,6 +35,8 @@ class Request:
     """Names the user's conversation across its turns, for the notes that the hands keep."""
     call_id: str = ""
     """Foundry's `x-agent-foundry-call-id`, which the toolbox needs."""
+    on_answer: AnswerListener | None = None
+    """Gets the reply's text so far, while a step that publishes nothing is writing it."""
 
 
 class Applied(Struct, frozen=True):

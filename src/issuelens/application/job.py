@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from issuelens.application.context import Context
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
+from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import UNKNOWN_ORIGIN, Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
@@ -40,6 +41,8 @@ class Job:
     """What the requester said, for the model."""
     attachments: Sequence[Attachment] = ()
     earlier: Sequence[EarlierAnswer] = ()
+    on_answer: AnswerListener | None = field(default=None, repr=False, compare=False)
+    """For showing the answer while it is written. A role whose answer code must check first never calls it."""
 
     @property
     def subject(self) -> str:

@@ -41,6 +41,8 @@ class Conversation:
     """Called for each model call that fails, whether or not it is tried again."""
     on_without_tools: Callable[[], None] = lambda: None
     """Called if the model cannot call tools, and so answered from the prompt alone."""
+    on_partial: Callable[[str], None] | None = None
+    """Called with the terminal call's JSON so far, as it arrives. A call that is made again starts from nothing."""
 
     def out_of_calls(self) -> LimitExceeded:
         return LimitExceeded(f"The model used all its {self.max_calls} calls; ask for less at once.")

@@ -192,7 +192,6 @@ BAD_BODIES = [
     ({"input": []}, 400, "user message"),
     ({"input": [{"role": "assistant", "content": "hi"}]}, 400, "user message"),
     ({"input": [{"content": "a" * 200_000}] * 6}, 413, "million characters"),
-    ({"input": ""}, 400, "no text"),
     ({"input": [{"type": "item_reference", "id": "x"}]}, 400, "$.input[0].type"),
     ({**TASK, "stream": "yes"}, 400, "$.stream"),
     ({**TASK, "conversation": "a b"}, 400, "not an id"),

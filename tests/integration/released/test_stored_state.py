@@ -117,7 +117,9 @@ async def test_a_conversation_goes_on(released):
         for link in ({"conversation": "monday"}, {"previous_response_id": released.response}):
             await client.post("/responses", json={"input": "What was it?", **link})
 
-    assert ["walrus" in each.prompt for each in released.model.conversations] == [True, True]
+    # The service also takes up the release's deferred job, whose triage may ask the model meanwhile.
+    turns = [each for each in released.model.conversations if each.role == "orchestrator"]
+    assert ["walrus" in each.prompt for each in turns] == [True, True]
 
 
 async def test_the_mirror_and_the_import_are_searched(released):

@@ -193,3 +193,12 @@ async def test_policy_is_read_by_domain(call, envelope, repo):
     assert (await call("issuelens-config", domain="labeling"))["source"] == "legacy"
     repo.commit({".github/issuelens.yml": "version: 2"})
     assert (await envelope("issuelens-config", domain="labeling")).error.type == "configuration_error"
+
+
+async def test_get_file_lists_a_folder(call, envelope, repo):
+    repo.commit({"src/a.py": "", "src/deep/b.py": ""})
+    for path in ("src", "src/"):
+        listing = await call("get_file", path=path)
+        assert listing["tree"] == [{"path": "src/a.py", "type": "blob"}, {"path": "src/deep", "type": "tree"}]
+    assert {"path": "src", "type": "tree"} in (await call("get_file", path="."))["tree"]
+    assert "has no file" in (await envelope("get_file", path="sr")).error.message

@@ -20,7 +20,7 @@ from issuelens.adapters.model.dialogue import Dialogue, Ending, parsed
 from issuelens.adapters.model.endpoint import Endpoint
 from issuelens.adapters.model.providers import Provider
 from issuelens.adapters.model.schemas import for_tool
-from issuelens.adapters.model.turns import Reply, as_text
+from issuelens.adapters.model.turns import Call, Reply, as_text
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, Unreachable
 from issuelens.domain.runs import Usage
@@ -77,7 +77,8 @@ class Exchange:
             self._relayed += 1
             if self._relayed > self._conversation.max_calls:
                 raise self._conversation.out_of_calls()
-            reply, response = await endpoint.post(body, partial(read, self._provider), self._conversation.on_failure)
+            reading = partial(read, self._provider, on_part=self._dialogue.hearing)
+            reply, response = await endpoint.post(body, reading, self._conversation.on_failure)
         except IssueLensError as error:
             self._inbox.put_nowait(error)
             return declined()
@@ -106,6 +107,7 @@ class Exchange:
         """Whether it stopped at a terminal tool."""
         self._text = ""
         unseen = self._provider.kind == "copilot"  # of its requests we know only what the runtime reports
+        calls: dict[str, Call] = {}
         while True:
             match await self._next():
                 case _ToolCall() as call:
@@ -124,6 +126,12 @@ class Exchange:
                 case events.AssistantMessageData() as message:
                     self._text = message.content
                     self._unanswered = sum(self._dialogue.knows(each.name) for each in message.tool_requests or ())
+                case events.AssistantToolCallDeltaData() as delta if unseen:
+                    call_so_far = calls.setdefault(delta.tool_call_id, Call(delta.tool_call_id))
+                    call_so_far.name = delta.tool_name or call_so_far.name
+                    call_so_far.arguments += delta.input_delta
+                    if call_so_far.name:
+                        self._dialogue.hearing(call_so_far.name, call_so_far.arguments)
                 case events.AssistantTurnStartData() if unseen:
                     self._dialogue.require_call()
                 case events.ModelCallFailureData() as failure if unseen:

@@ -5,7 +5,7 @@ against that. So it hands each request to us. We send what the direct adapter wo
 """
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import httpx
 import msgspec
@@ -13,10 +13,9 @@ from copilot.copilot_request_handler import CopilotRequestContext, CopilotReques
 
 from issuelens.adapters.model.dialect import Body
 from issuelens.adapters.model.dialogue import parsed
-from issuelens.adapters.model.endpoint import whole
 from issuelens.adapters.model.providers import Provider
 from issuelens.adapters.model.responses import replayable
-from issuelens.adapters.model.turns import Json, Reply, as_text
+from issuelens.adapters.model.turns import Json, OnPart, Reply, as_text
 from issuelens.adapters.model.wires import read_reply
 
 _KEPT = ("model", "instructions", "messages", "input", "tools", "stream", "stream_options")
@@ -35,11 +34,18 @@ class Relay(CopilotRequestHandler):
         return await send(body)
 
 
-async def read(provider: Provider, response: httpx.Response) -> tuple[Reply, httpx.Response]:
+async def read(provider: Provider, response: httpx.Response, on_part: OnPart) -> tuple[Reply, httpx.Response]:
     """The reply as we understand it, and a copy for the runtime in which the JSON of each call is mended."""
     headers = {"content-type": response.headers.get("content-type", "application/json")}
-    content = await whole(response)
-    reply = await read_reply(provider, httpx.Response(200, headers=headers, content=content))
+    chunks = []
+
+    async def copied() -> AsyncIterator[bytes]:
+        async for chunk in response.aiter_bytes():
+            chunks.append(chunk)
+            yield chunk
+
+    reply = await read_reply(provider, httpx.Response(200, headers=headers, content=copied()), on_part)
+    content = b"".join(chunks)
     if reply.calls and reply.ending == "finished" and "json" in headers["content-type"]:
         content = msgspec.json.encode(json.loads(content, object_hook=_mended))
     return reply, httpx.Response(200, headers=headers, content=content)

@@ -110,6 +110,7 @@ class Runtime:
             large_output={"enabled": False},  # else a long result is swapped for the name of a file
             infinite_sessions={"enabled": False},
             on_event=exchange.on_event,
+            streaming=conversation.on_partial is not None,
         )
 
     async def _discard(self, opening: asyncio.Task[CopilotSession]) -> None:

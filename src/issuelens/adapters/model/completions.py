@@ -9,7 +9,19 @@ import httpx
 from issuelens.adapters.model.dialect import Body
 from issuelens.adapters.model.dialogue import Ending
 from issuelens.adapters.model.endpoint import Failed
-from issuelens.adapters.model.turns import Call, Json, Message, Reply, Result, Turn, as_text, data_url, events, usage_of
+from issuelens.adapters.model.turns import (
+    Call,
+    Json,
+    Message,
+    OnPart,
+    Reply,
+    Result,
+    Turn,
+    as_text,
+    data_url,
+    events,
+    usage_of,
+)
 from issuelens.domain.runs import Usage
 from issuelens.domain.verdicts import Schema
 
@@ -24,7 +36,7 @@ def request(instructions: str, turns: Sequence[Turn], tools: Sequence[Json], out
     }
 
 
-async def read(response: httpx.Response) -> Reply:
+async def read(response: httpx.Response, on_part: OnPart) -> Reply:
     reply, calls = Reply(Usage("")), dict[Any, Call]()
     model = counts = reason = None
     async for event in events(response):
@@ -36,6 +48,8 @@ async def read(response: httpx.Response) -> Reply:
         for choice in (event.get("choices") or [])[:1]:  # Azure's first event has none
             reason = choice.get("finish_reason") or reason or ("stop" if "message" in choice else None)
             _add(reply, calls, choice.get("delta") or choice.get("message") or {})
+            if "delta" in choice:
+                on_part(*((reply.calls[-1].name, reply.calls[-1].arguments) if reply.calls else ("", reply.text)))
     if reason is None:
         raise httpx.ReadError("The stream ended before the reply did.")
     reply.usage = usage_of(model, counts, "prompt", "completion")

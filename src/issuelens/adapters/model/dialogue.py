@@ -46,6 +46,12 @@ class Dialogue:
             remedy = f"raise `{cap}` in ISSUELENS_MODEL_OPTIONS, or " if self._provider.kind != "copilot" else ""
             raise LimitExceeded(f"The model's reply was cut off at its limit on length; {remedy}try another model.")
 
+    def hearing(self, tool: str, so_far: str) -> None:
+        """Part of a call, or with no `tool`, of the reply's text. Only an answer is passed on."""
+        is_the_answer = self.terminal and tool in (self.terminal.name, "")
+        if is_the_answer and self.conversation.on_partial:
+            self.conversation.on_partial(so_far)
+
     def require_call(self) -> None:
         if self.calls_left <= 0:
             raise self.conversation.out_of_calls()

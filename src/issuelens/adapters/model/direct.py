@@ -80,7 +80,8 @@ class DirectModel:
         conversation = dialogue.conversation
         _make_room(turns, conversation.instructions, self.context_tokens)
         body = {"model": self.provider.model, **self._request(dialogue, turns, structured)}
-        return await self._endpoint.post(body, partial(read_reply, self.provider), conversation.on_failure)
+        read = partial(read_reply, self.provider, on_part=dialogue.hearing)
+        return await self._endpoint.post(body, read, conversation.on_failure)
 
     def _request(self, dialogue: Dialogue, turns: Sequence[Turn], structured: bool) -> Body:
         conversation = dialogue.conversation

@@ -6,10 +6,23 @@ import httpx
 
 from issuelens.adapters.model.dialect import Body
 from issuelens.adapters.model.endpoint import Failed
-from issuelens.adapters.model.turns import Call, Json, Message, Reply, Result, Turn, as_text, data_url, events, usage_of
+from issuelens.adapters.model.turns import (
+    Call,
+    Json,
+    Message,
+    OnPart,
+    Reply,
+    Result,
+    Turn,
+    as_text,
+    data_url,
+    events,
+    usage_of,
+)
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.verdicts import Schema
 
+_DELTAS = ("response.function_call_arguments.delta", "response.output_text.delta")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -34,10 +47,14 @@ def replayable(items: Iterable[Json]) -> list[Json]:
     ]
 
 
-async def read(response: httpx.Response) -> Reply:
-    last, items = None, []
+async def read(response: httpx.Response, on_part: OnPart) -> Reply:
+    last, items, name, so_far = None, [], "", ""
     async for event in events(response):
-        if event.get("type") == "response.output_item.done":
+        if event.get("type") == "response.output_item.added":
+            name, so_far = event.get("item", {}).get("name") or "", ""
+        elif event.get("type") in _DELTAS:
+            on_part(name, so_far := so_far + event["delta"])
+        elif event.get("type") == "response.output_item.done":
             items.append(event["item"])
         elif event.get("type") in _LAST_EVENTS or "output" in event:
             last = event.get("response", event)

@@ -1,7 +1,7 @@
 """A conversation as the direct adapter holds it, and what each of the two wires does with it."""
 
 from base64 import b64encode
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -17,6 +17,8 @@ from issuelens.domain.runs import Usage
 from issuelens.domain.verdicts import Schema
 
 Json = dict[str, Any]
+OnPart = Callable[[str, str], None]
+"""Gets a tool's name and its arguments so far. With no name, it gets the reply's text so far."""
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Wire(Protocol):
     def request(self, instructions: str, turns: Sequence[Turn], tools: Sequence[Json], output: Schema | None) -> Body:
         """Each tool has a name, a description and parameters. `output` asks for structured output."""
 
-    async def read(self, response: httpx.Response) -> Reply: ...
+    async def read(self, response: httpx.Response, on_part: OnPart) -> Reply: ...
 
 
 async def events(response: httpx.Response) -> AsyncIterator[Json]:

@@ -16,6 +16,7 @@ from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
+from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.text.sanitiser import fenced, sanitise
 from issuelens.domain.triage.report import TriageReport
@@ -68,6 +69,17 @@ def reply_text(steps: Sequence[StepResult], options: Options, *, json_only: bool
         steps = [replace(step, runs=[short if run is longest else run for run in step.runs]) for step in steps]
         text = render(steps)
     return text
+
+
+def text_before_answer(steps: Sequence[StepResult], job: str, subject: str, options: Options) -> str:
+    """How the reply will begin, if one more run follows these steps."""
+    mark, nothing = "\0", Grant(Requester("user"), ())  # no redacted text holds that character
+    coming = Proposal(run_id="", role=job, repository="", subject=subject, grant=nothing, answer=mark)
+    return reply_text([*steps, StepResult(job, [Applied(coming)])], options).partition(mark)[0]
+
+
+def failure_text(error: IssueLensError) -> str:
+    return _without_images(str(error))
 
 
 def without_steps(text: str, *, json_only: bool) -> str:

@@ -29,6 +29,10 @@ from issuelens.domain.text.addresses import addresses_in
 __all__ = ["MAX_TEXT_BYTES", "Applied", "Reply", "Request", "Trigger", "checked_text", "respond"]
 
 MAX_TEXT_BYTES = 256 * 1024
+_GREETING = (
+    "Hello! I triage GitHub issues, find duplicates, plan work and answer questions about a repository. "
+    "Try `@issuelens triage owner/repo#123`, or `@issuelens help` for the commands."
+)
 
 
 async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = None) -> Reply:
@@ -44,6 +48,8 @@ async def respond(lens: IssueLens, request: Request, *, watch: Watcher | None = 
             return await _on_merge(lens, metadata, request.user, watch)
         case text:
             if not (text.strip() or request.attachments):
+                if is_chat:
+                    return Reply(_GREETING, state=request.state)
                 raise InvalidInput("The request is empty; say what you want done.")
             turn = await asyncio.to_thread(Turn.of, lens, replace(request, text=text), watch)
     try:
@@ -112,6 +118,7 @@ async def run_command(turn: Turn, command: Command) -> Reply:
         earlier=earlier[-1:],
         watch=turn.watch,
         preview=preview,
+        on_answer=turn.request.on_answer if preview else None,
     )
     remark = "" if lens.ports.model else unread(turn.request.attachments, "there is no model")
     if turn.request.earlier_attachments and has_name(state.targets, str(issue)):

@@ -1,15 +1,17 @@
 """One turn of a user: who asks, in which words, and with what."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
 
 from msgspec import structs
 
+from issuelens.application.chat.replies import StepResult, text_before_answer
 from issuelens.application.exchange import Request
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
+from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import MAX_TURNS, QUOTED_BYTES
 from issuelens.domain.chat.scope import Scope
@@ -20,6 +22,8 @@ from issuelens.domain.text.quoting import read_message
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.restraint import kinds_allowed, without_preview_words
 
+Streaming = Callable[[str], AnswerListener]
+"""Given a job's subject, who is to get its answer as it is written."""
 _EARLIER_REQUEST_LENGTH = 8000  # each is parsed again on every turn, so a longer one is passed over
 
 
@@ -78,6 +82,17 @@ class Turn:
         pasted = Section("What they quoted or pasted", trim(self.quoted, QUOTED_BYTES))
         standing = redact(trim(self.request.instructions, QUOTED_BYTES), self.lens.options.secrets)
         return "\n\n".join(filter(None, [self.words, standing, self.quoted and render([pasted])]))
+
+    def streaming_after(self, steps: Sequence[StepResult], job: str) -> Streaming | None:
+        """For the last step of the request, whose answer follows what the `steps` before it came to."""
+        if (listener := self.request.on_answer) is None:
+            return None
+
+        def listener_for(subject: str) -> AnswerListener:
+            opening = text_before_answer(steps, job, subject, self.lens.options)
+            return lambda answer: listener(opening + answer)
+
+        return listener_for
 
     @property
     def scope(self) -> Scope:

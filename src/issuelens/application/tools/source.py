@@ -11,7 +11,7 @@ from issuelens.application.context import Context
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.application.tools.parameters import GitRef, Number, Paged, Query, own_ref
 from issuelens.application.tools.views import View, share
-from issuelens.domain.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthenticated
+from issuelens.domain.errors import Forbidden, InvalidInput, IssueLensError, NotFound, RateLimited, Unauthenticated
 from issuelens.domain.policy import is_relative_path
 from issuelens.domain.prompts import trim
 from issuelens.domain.tracker.pull_requests import CodeMatch
@@ -42,10 +42,17 @@ class SearchContent(Paged, frozen=True):
 
 
 async def _get_file(context: Context, arguments: GetFile) -> View:
-    path, start = arguments.path, arguments.start_line
+    path, start = arguments.path.rstrip("/"), arguments.start_line
+    if path in ("", "."):
+        return await _folder(context, arguments, "")
     if not is_relative_path(path):
         raise InvalidInput("Give a path relative to the repository's root.")
-    content = await context.tracker.file(arguments.repository, path, arguments.ref and own_ref(arguments.ref))
+    try:
+        content = await context.tracker.file(arguments.repository, path, arguments.ref and own_ref(arguments.ref))
+    except NotFound:
+        with suppress(IssueLensError):
+            return await _folder(context, arguments, path)
+        raise
     if b"\0" in content:
         raise InvalidInput(f"{path} is a binary file; read a text file instead.")
     lines = content.splitlines(keepends=True)
@@ -64,6 +71,12 @@ async def _get_file(context: Context, arguments: GetFile) -> View:
         "truncated": truncated,
         "decoded_content": shown.decode("utf-8-sig", errors="replace"),
     }
+
+
+async def _folder(context: Context, arguments: GetFile, path: str) -> View:
+    """Its first page. `list_repository_tree` has the others."""
+    listing = await _list_tree(context, ListTree(arguments.repository, arguments.ref, recursive=False, path=path))
+    return {"path": path, "type": "dir", **listing}
 
 
 async def _list_tree(context: Context, arguments: ListTree) -> View:
@@ -116,7 +129,7 @@ def _items(matches: Sequence[CodeMatch], base_url: str) -> list[View]:
 
 
 TOOLS: tuple[ReadTool[Any], ...] = (
-    ReadTool("get_file", "Reads a text file, or a range of its lines.", GetFile, _get_file),
+    ReadTool("get_file", "Reads a text file or a range of its lines, or lists a folder.", GetFile, _get_file),
     ReadTool("list_repository_tree", "Lists a repository's files.", ListTree, _list_tree),
     ReadTool("search_repository_content", "Finds files that hold a name or phrase.", SearchContent, _search_content),
 )

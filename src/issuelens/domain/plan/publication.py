@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from issuelens.domain.effects.issue import PostComment
 from issuelens.domain.issue_rules import IssueState
-from issuelens.domain.plan.verdict import TITLES, PlanReport, Publication
+from issuelens.domain.plan.verdict import ACTION_PLAN, TITLES, PlanReport, PlanVerdict, Publication
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.stamps import OurComment, Stamp
 from issuelens.domain.text.digests import digest
@@ -129,8 +129,21 @@ def _footer(report: PlanReport, new_paths: Sequence[str]) -> str:
     return f"\n\n---\nReadiness: {describe_readiness(report)}. {checked} {describe_new(new_paths)}".rstrip()
 
 
+def plan_so_far(fields: Mapping[str, object]) -> object:
+    """How the answer begins, from an unfinished verdict. Its readiness comes last, once code has checked it."""
+    texts = (str(fields.get(name) or "") for name in ("action_plan", "design_specification"))
+    # Until its line has ended, a first heading may turn out to be the title, which code adds itself.
+    action_plan, design = ("" if text.startswith("#") and "\n" not in text else text for text in texts)
+    plan = PlanVerdict(action_plan, design).documents
+    return "\n\n".join(_titled(plan)) if ACTION_PLAN in plan else fields.get("answer")
+
+
+def _titled(plan: Mapping[str, str]) -> list[str]:
+    return [f"## {title}\n\n{plan[kind]}" for kind, title in TITLES.items() if kind in plan]
+
+
 def plan_answer(plan: Mapping[str, str], report: PlanReport, risks: str = "", remark: str = "") -> str:
-    parts = [f"## {title}\n\n{plan[kind]}" for kind, title in TITLES.items() if kind in plan]
+    parts = _titled(plan)
     facts = filter(None, [f"{describe_readiness(report)}.", remark, describe_new(report.new_paths)])
     parts.append(f"## Readiness\n\n{' '.join(facts)}")
     if risks.strip():

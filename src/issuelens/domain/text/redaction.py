@@ -1,8 +1,9 @@
 """Removes what must never leave in any text, code included: invisible characters and secrets."""
 
 import re
+import string
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 REDACTED = "***REDACTED***"
@@ -24,6 +25,7 @@ _NOT_PLAIN = re.compile(r"[^\n\t -~]+")
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]")
 _JOINERS = "\u200c\u200d\ufe0f"  # Persian, Indic scripts and emoji need one after a visible character
 _SHORTEST_SECRET = 8
+_WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
@@ -33,6 +35,19 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, REDACTED)
     return _SECRET.sub(REDACTED, text)
+
+
+def finished_part(text: str, secrets: Collection[str] = ()) -> str:
+    """The start of an unfinished text, cut where no secret can reach across, so that it can be redacted alone."""
+    text = _NOT_PLAIN.sub(_visible, text)
+    # Only a private key and the operator's own secrets can hold anything but one run of `_WORD_CHARACTERS`.
+    end, earlier = len(text.partition("-----BEGIN")[0]), -1
+    while end != earlier:
+        earlier, end = end, len(text[:end].rstrip(_WORD_CHARACTERS))
+        for secret in secrets:
+            starts = range(max(end - len(secret) + 1, 0), end)
+            end = next((at for at in starts if secret.startswith(text[at : at + len(secret)])), end)
+    return text[:end]
 
 
 def secrets_in(text: str) -> list[str]:

@@ -59,6 +59,7 @@ class _Session:
         self._client = client
         self._files = files
         self._as_json = as_json
+        self._shows_deltas = sys.stdout.isatty() and not as_json  # a pipe gets only the finished answer
         self._previous_id: str | None = None
 
     def converse(self) -> int:
@@ -93,11 +94,12 @@ class _Session:
         self._previous_id = response["id"]
         if self._as_json:
             show_json(response)
-        else:
-            for item in response["output"]:
-                say(*(part.get("text", "") for part in item.get("content", ())))
+        failure = (response["error"] or {}).get("message", "The request was cancelled; ask again.")
+        text = "".join(part.get("text", "") for item in response["output"] for part in item.get("content", ()))
+        if text and text != failure and not (self._as_json or self._shows_deltas):
+            say(text)
         if response["status"] != "completed":
-            raise UpstreamFailed((response["error"] or {}).get("message", "The request was cancelled; ask again."))
+            raise UpstreamFailed("The turn failed." if self._shows_deltas and text == failure else failure)
         self._files = []  # only now, since the service does not keep those of a turn that failed
 
     def _final(self, body: Json) -> Json:
@@ -110,6 +112,10 @@ class _Session:
                     response = event.get("response", response)
                     if progress := event.get("progress"):
                         _remark(progress)
+                    elif self._shows_deltas and event.get("type") == "response.output_text.delta":
+                        print(redact(event["delta"]), end="", flush=True)
+                    elif self._shows_deltas and event.get("type") == "response.output_text.done":
+                        print()
             except KeyboardInterrupt:
                 if response:  # leaving is not enough, since work that has begun to write would go on
                     self._client.post(f"responses/{response['id']}/cancel")

@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -54,6 +55,7 @@ async def invoke(request: HttpRequest, service: Served) -> Stream:
         async with service.bodies.read(request, Invocation) as body:
             task = _task(body, service.access.user(request))
         work = RunningRequest[Reply]()
+        task = replace(task, on_answer=work.answering)
         outcome = asyncio.create_task(work.attempt(partial(service.respond, task, work, trace_of(request))))
         service.workload.start(work, outcome)
         admit(outcome, invocation_id=invocation_id, session_id=session_id)
@@ -62,7 +64,7 @@ async def invoke(request: HttpRequest, service: Served) -> Stream:
 
     async def frames() -> AsyncIterator[bytes]:
         yield events.opening()
-        async for frame in service.progress(work, events.view):
+        async for frame in service.progress(work, events):
             yield frame
         yield b"".join(events.closing(outcome.result()))
 

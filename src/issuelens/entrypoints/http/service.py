@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
+from typing import Protocol
 
 from litestar.background_tasks import BackgroundTask
 from litestar.di import NamedDependency
@@ -31,6 +32,12 @@ from issuelens.ports.conversations import Conversations
 _log = logging.getLogger(__name__)
 _KEEP_ALIVE = b": keep-alive\n\n"
 _DISPLAY_BYTES = 2 * 1024 * 1024  # clients give up on a stream at 8 MiB, which must leave room for the answer
+
+
+class StreamView(Protocol):
+    def view(self, run: RunSummary, event: Event, /) -> Iterable[bytes]: ...
+
+    def answering(self, so_far: str) -> Iterable[bytes]: ...
 
 
 class Service:
@@ -98,13 +105,13 @@ class Service:
         finally:
             context.detach(token)
 
-    async def progress(
-        self, work: RunningRequest[Reply], view: Callable[[RunSummary, Event], Iterable[bytes]]
-    ) -> AsyncIterator[bytes]:
-        """The frames that show the work's events, with keep-alives between them, until it ends."""
+    async def progress(self, work: RunningRequest[Reply], view: StreamView) -> AsyncIterator[bytes]:
+        """The frames that show the work's events and its answer so far, with keep-alives, until it ends."""
         room = _DISPLAY_BYTES
         async for seen in work.events(self.settings.sse_keepalive_interval or None):
-            frames = b"".join(view(*seen)) if seen and room > 0 else b""
+            frames = b""
+            if seen and room > 0:
+                frames = b"".join(view.answering(seen) if isinstance(seen, str) else view.view(*seen))
             room -= len(frames)
             if frames or seen is None or room <= 0:
                 yield frames or _KEEP_ALIVE

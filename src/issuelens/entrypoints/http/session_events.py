@@ -20,6 +20,7 @@ from issuelens.domain.runs import (
     ToolFinished,
     ToolStarted,
 )
+from issuelens.domain.text.streaming import Deltas
 from issuelens.entrypoints.http.frames import frame, pieces
 
 
@@ -30,6 +31,8 @@ class SessionEvents:
         self._last_id: str | None = None
         self._effect_kinds: dict[str, str] = {}
         self._writing: set[str] = set()
+        self._message = {"messageId": str(uuid.uuid4())}
+        self._answer = Deltas()
 
     def opening(self) -> bytes:
         return self._event("session.start", {"sessionId": self._session_id})
@@ -40,18 +43,23 @@ class SessionEvents:
         if (shown := self._shown(run, event)) and (agent_id or not shown[0].startswith("subagent.")):
             yield self._event(*shown, agent_id)
 
+    def answering(self, so_far: str) -> Iterator[bytes]:
+        return self._deltas(self._answer.towards(so_far))
+
     def closing(self, outcome: Reply | IssueLensError) -> Iterator[bytes]:
         if isinstance(outcome, Reply):
-            message = {"messageId": str(uuid.uuid4())}
-            for piece in pieces(outcome.text):
-                yield self._event("assistant.message_delta", {**message, "deltaContent": piece, "delta_content": piece})
-            yield self._event("assistant.message", {**message, "content": outcome.text})
+            yield from self._deltas(self._answer.ending_in(outcome.text))
+            yield self._event("assistant.message", {**self._message, "content": outcome.text})
         if error := (outcome.error if isinstance(outcome, Reply) else outcome):
             details = {"errorType": error.type, "message": str(error)}
             yield frame({**self._envelope("error", details), "message": str(error)})
         else:
             yield self._event("session.idle", {})
         yield frame({"invocation_id": self._invocation_id, "session_id": self._session_id}, "done")
+
+    def _deltas(self, text: str) -> Iterator[bytes]:
+        for it in pieces(text):
+            yield self._event("assistant.message_delta", {**self._message, "deltaContent": it, "delta_content": it})
 
     def _shown(self, run: RunSummary, event: Event) -> tuple[str, dict[str, Any]] | None:
         agent = {"agentName": run.role, "agentDisplayName": f"{run.role} {run.subject}".strip(), "toolCallId": run.id}

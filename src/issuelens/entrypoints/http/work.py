@@ -10,6 +10,8 @@ from issuelens.domain.runs import Event, Intended, ModelCalled, Receipted, RunSu
 from issuelens.entrypoints.http.errors import explained
 
 T = TypeVar("T")
+Seen = tuple[RunSummary, Event] | str
+"""A run's event, or the answer so far."""
 _SECONDS_FOR_A_WRITE = 5
 
 
@@ -24,7 +26,7 @@ class RunningRequest(Generic[T]):
     def __init__(self) -> None:
         self.usages: list[Usage] = []
         self.runs: list[str] = []
-        self._events: asyncio.Queue[tuple[RunSummary, Event] | None] = asyncio.Queue()
+        self._events: asyncio.Queue[Seen | None] = asyncio.Queue()
         self._writing: set[str] = set()
         self._has_written = False
         self._stopped_by: IssueLensError | None = None
@@ -59,7 +61,10 @@ class RunningRequest(Generic[T]):
                 if self._stopped_by and not self._writing:
                     self.interrupt()
 
-    async def events(self, quiet_seconds: float | None) -> AsyncIterator[tuple[RunSummary, Event] | None]:
+    def answering(self, so_far: str) -> None:
+        self._events.put_nowait(so_far)
+
+    async def events(self, quiet_seconds: float | None) -> AsyncIterator[Seen | None]:
         """Until `close`. None marks each stretch of silence."""
         while True:
             try:

@@ -576,7 +576,7 @@ async def test_a_secret_in_the_request_is_neither_stored_nor_remembered(chat):
 )
 async def test_an_empty_or_oversize_request_is_refused(chat, text, error):
     with pytest.raises(error):
-        await chat()(text)
+        await chat()(text, channel="invocation")
 
 
 def test_memory_is_bounded_and_never_cuts_a_name_in_half():

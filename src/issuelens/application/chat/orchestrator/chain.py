@@ -45,6 +45,7 @@ async def orchestrate(turn: Turn) -> Reply:
         offered=offered,
         attachment_count=len(turn.request.attachments),
         can_recall=bool(turn.recalled),
+        on_answer=turn.request.on_answer,
     )
     proposal = await lens.propose(job, Grant(turn.requester, ()), watch=turn.watch)
     routing = msgspec.convert(proposal.report, Routing)
@@ -77,6 +78,12 @@ def _offered(turn: Turn) -> list[JobName]:
     return offered
 
 
+def _reshaped(steps: list[StepResult], last: Order) -> list[StepResult]:
+    """An answer can put earlier results into the caller's own shape. Then only their writes remain to be told."""
+    uses = last.step.uses if last.step.job == "answer" and last.step.customised else ()
+    return [replace(step, reshaped=f"S{number}" in uses) for number, step in enumerate(steps, 1)]
+
+
 async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
     state = turn.request.state
     results = dict(zip(handles(state), state.results, strict=True))
@@ -84,7 +91,9 @@ async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
     fresh = []
     writes = any(order.step.writes or order.step.preview for order in orders)
     for number, order in enumerate(orders, 1):
-        steps.append(step := await StepRunner(turn, order, results, writes).perform())
+        is_last = number == len(orders) and not routing.json_only
+        heard = turn.streaming_after(_reshaped(steps, order), order.step.job) if is_last else None
+        steps.append(step := await StepRunner(turn, order, results, writes, heard).perform())
         results[f"S{number}"] = result = step.as_result()
         if turn.request.attachments and not step.published_text:
             result = result.of_unknown_origin()  # the files were handed over for this request, and not for later ones
@@ -97,10 +106,8 @@ async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
     targets = [str(name) for order in orders for name in (*order.repositories, *order.issues)]
     if not any(order.step.job in _READ_ATTACHMENTS for order in orders):
         steps.append(StepResult("attachments", remark=_unread(turn)))
-    elif not error and orders[-1].step.job == "answer" and orders[-1].step.customised:
-        # The answer has put these into the caller's own shape, so only their writes remain to be told.
-        reshaped = orders[-1].step.uses
-        steps = [replace(step, reshaped=f"S{number}" in reshaped) for number, step in enumerate(steps, 1)]
+    elif not error:
+        steps = _reshaped(steps, orders[-1])
     if left_out := routing.left_out.strip():
         steps.append(StepResult("the rest", remark=f"Not done, since IssueLens cannot: {left_out}"))
     text = reply_text(steps, turn.lens.options, json_only=routing.json_only)

@@ -1,6 +1,6 @@
 """Asks the model which jobs a request calls for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from issuelens.application.asking import ask
@@ -13,6 +13,10 @@ from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, Refused
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal
+
+
+def _direct_reply(fields: Mapping[str, object]) -> object:
+    return None if fields.get("steps") or fields.get("json_only") else fields.get("question") or fields.get("reply")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +44,9 @@ class RouteJob(Job):
                 context.decline([Refusal("the steps", str(refusal))])
             return None
 
-        routing = await ask(context, self, Routing, self._sections(), prompts=("orchestrator",), check=check)
+        routing = await ask(
+            context, self, Routing, self._sections(), prompts=("orchestrator",), check=check, answer_in=_direct_reply
+        )
         steps = ", ".join(f"{step.job} {' '.join(step.targets)}".strip() for step in routing.steps)
         return Draft(answer=steps or routing.question or routing.reply, report=routing)
 

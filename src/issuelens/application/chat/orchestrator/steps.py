@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from issuelens.application.chat.replies import StepResult
-from issuelens.application.chat.turn import Turn
+from issuelens.application.chat.turn import Streaming, Turn
 from issuelens.application.concurrency import all_of
 from issuelens.application.exchange import Applied
 from issuelens.application.job import Job
@@ -23,7 +23,7 @@ from issuelens.application.roles.notify import NotifyJob
 from issuelens.application.roles.plan import PlanJob
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.roles.team_memory.maintain import maintain
-from issuelens.application.roles.toolbox import ToolboxJob
+from issuelens.application.roles.toolbox import ToolboxJob, use_toolbox
 from issuelens.application.roles.triage import TriageJob
 from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.domain.attachments import Attachment, EarlierAnswer
@@ -46,6 +46,7 @@ class StepRunner:
     """By handle."""
     request_writes: bool
     """Whether any step of this request writes."""
+    streaming: Streaming | None = None
 
     async def perform(self) -> StepResult:
         name = self.order.step.job
@@ -61,6 +62,8 @@ class StepRunner:
                     return await self._memory()
                 case "research":
                     return await self._research()
+                case "toolbox":
+                    return await self._toolbox()
                 case "criticals":
                     job, grant = self._criticals()
                 case "attention":
@@ -70,9 +73,6 @@ class StepRunner:
                     job, grant = self._answer()
                 case "notify":
                     job, grant = self._notify()
-                case "toolbox":
-                    job = toolbox = ToolboxJob(earlier=self._earlier, call_id=self.turn.request.call_id)
-                    grant = toolbox.grant(self.turn.requester, self.turn.lens.options.recipients)
                 case "hands":
                     # Without a conversation of its own, a turn would share its notes with strangers.
                     notebook = self.turn.request.conversation or secrets.token_hex()
@@ -102,9 +102,12 @@ class StepRunner:
     def _briefed(self, job: Job) -> Job:
         return replace(job, guidance=self.turn.guidance, attachments=self._attachments, earlier=self._earlier)
 
+    def _streamed(self, job: Job) -> Job:
+        return replace(job, on_answer=self.streaming(job.subject)) if self.streaming else job
+
     async def _run(self, job: Job, grant: Grant) -> Applied:
         lens, watch = self.turn.lens, self.turn.watch
-        proposal = await lens.propose(job, grant, watch=watch)
+        proposal = await lens.propose(job if grant.kinds else self._streamed(job), grant, watch=watch)
         return Applied(proposal, await lens.apply(proposal, watch=watch))
 
     async def _each_issue(self) -> StepResult:
@@ -116,6 +119,7 @@ class StepRunner:
 
         async def work_on(issue: IssueRef) -> Applied | IssueLensError:
             job = self._briefed(PlanJob(issue) if step.job == "plan" else TriageJob(issue))
+            job = self._streamed(job) if len(issues) == 1 and (preview or not writes) else job
             kinds = with_fields(writes) if step.job == "triage" else writes
             grant = Grant.on_issue(turn.requester, issue, kinds, self.order.related)
             asked_for = writes and not preview and issue in self.order.issues
@@ -184,6 +188,16 @@ class StepRunner:
         )
         remark = f"The worker's run: {found.report.url}" if found.report.url else ""
         return StepResult("research", [Applied(found.proposal, found.receipts or ())], remark)
+
+    async def _toolbox(self) -> StepResult:
+        turn = self.turn
+        job, runs = ToolboxJob(earlier=self._earlier, call_id=turn.request.call_id), []
+        try:
+            async for run in use_toolbox(turn.lens, job, turn.requester, turn.watch):
+                runs.append(run)
+        except IssueLensError as error:  # the calls that were made before it must still be told
+            return StepResult("toolbox", runs, error=error)
+        return StepResult("toolbox", runs)
 
     def _criticals(self) -> tuple[Job, Grant]:
         """Guidance costs a scan one more model call, so it is passed on only when it holds criteria."""

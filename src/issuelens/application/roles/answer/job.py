@@ -104,5 +104,6 @@ async def _ask(context: Context, job: Job, sections: Sequence[Section], *, may_p
         prompts=("answer", "skills/evidence"),
         tools=read_tools(context) if context.grant.readable else (),
         check=check,
+        answer_in=lambda fields: fields.get("answer"),
         evidence_bytes=_EVIDENCE_BYTES,
     )

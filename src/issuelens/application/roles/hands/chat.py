@@ -55,5 +55,13 @@ class HandsJob(Job):
             notes = [Section("Your notes, newest first", toolkit.notes)]
             # Earlier answers may hold a repository's content, which a fetch could carry away.
             alone = replace(self, earlier=())
-            verdict = await ask(context, alone, Answer, notes, prompts=["hands"], tools=toolkit.tools())
+            verdict = await ask(
+                context,
+                alone,
+                Answer,
+                notes,
+                prompts=["hands"],
+                tools=toolkit.tools(),
+                answer_in=lambda it: it.get("answer"),
+            )
         return Draft(answer=verdict.answer)

@@ -21,7 +21,7 @@ from issuelens.application.roles.triage.prompt import evidence_sections
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
-from issuelens.domain.plan.publication import PlanHistory, plan_answer, plan_comments
+from issuelens.domain.plan.publication import PlanHistory, plan_answer, plan_comments, plan_so_far
 from issuelens.domain.plan.source import absent_paths
 from issuelens.domain.plan.verdict import TITLES, PlanReport, PlanVerdict
 from issuelens.domain.policy import GOVERNED_BY, Capability, Instructions
@@ -93,6 +93,7 @@ class PlanJob(IssueJob):
             tools=read_tools(context, INVESTIGATION),
             check=_checker(required, source, to_post="comment" in kinds),
             evidence_bytes=_EVIDENCE_BYTES,
+            answer_in=plan_so_far,
         )
 
         documents = {

@@ -33,10 +33,11 @@ class Exchange:
     async def of(cls, site: Site, turn: ChatTurn) -> Self:
         error = turn.document["error"] or {}
         stopped = turn.state == "lost" or turn.document["status"] == "cancelled"
+        answer = "".join(part["text"] for item in turn.document["output"] for part in item["content"])
         return cls(
             asked=_asked(turn),
             files=[part.get("filename") or "image" for part in turn.items[-1]["content"] if "text" not in part],
-            answer="".join(part["text"] for item in turn.document["output"] for part in item["content"]),
+            answer="" if answer == error.get("message") else answer,
             problem="It was stopped; Runs shows what it had written by then." if stopped else error.get("message", ""),
             running=turn.state == "running",
             runs=await _runs_with_writes(site, turn),

@@ -81,10 +81,7 @@ class NewResponse(Struct, frozen=True):
         """Only the last user message can ask for anything."""
         if sum(len(message.text) for message in self.messages) > _MAX_HISTORY_LENGTH:
             raise LimitExceeded("The messages have over a million characters; chain turns by `previous_response_id`.")
-        asking = self.messages[self._asking()]
-        if not asking.text.strip() and all(isinstance(part, InputText) for part in asking.parts):
-            raise InvalidInput("The last user message has no text; say what to do.")
-        return asking.text
+        return self.messages[self._asking()].text
 
     def standing_instructions(self) -> str:
         texts = (message.text for message in self.messages if message.role in ("system", "developer"))

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from issuelens.application.chat.replies import failure_text
 from issuelens.application.chat.respond import Reply
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.runs import Event, RunSummary, Started, Usage, progress_text
-from issuelens.entrypoints.http.foundry import new_id
+from issuelens.domain.text.streaming import Deltas
 from issuelens.entrypoints.http.frames import frame, pieces
 from issuelens.entrypoints.http.responses.input import NewResponse
 from issuelens.entrypoints.http.work import Cancelled
@@ -46,14 +47,19 @@ def ended(document: Document, outcome: Reply | IssueLensError, usages: Sequence[
     document = {**document, "usage": _usage(usages)}
     if isinstance(outcome, Cancelled):
         return {**document, "status": "cancelled"}
-    if isinstance(outcome, Reply):
-        part = {"type": "output_text", "text": outcome.text, "annotations": []}
-        message = {"id": new_id("msg", document["id"]), "type": "message", "role": "assistant", "status": "completed"}
-        document["output"] = [{**message, "content": [part]}]
+    # Some clients show nothing but the output, so a failure is told there too.
+    document["output"] = [_message(document, outcome.text if isinstance(outcome, Reply) else failure_text(outcome))]
     if error := (outcome.error if isinstance(outcome, Reply) else outcome):
         details = {"code": _CODES.get(error.type, "server_error"), "message": str(error)}
         return {**document, "status": "failed", "error": details}
     return {**document, "status": "completed", "completed_at": int(time.time())}
+
+
+def _message(document: Document, text: str, status: str = "completed") -> Document:
+    """Its id comes from the response's, so that it is known while the text streams, and shares Foundry's partition."""
+    part = {"type": "output_text", "text": text, "annotations": []}
+    identity = f"msg_{document['id'].removeprefix('caresp_')}"
+    return {"id": identity, "type": "message", "role": "assistant", "status": status, "content": [part]}
 
 
 def _usage(usages: Sequence[Usage]) -> Document | None:
@@ -77,6 +83,9 @@ class ResponseEvents:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._numbers = itertools.count()
+        self._place = {"item_id": _message(document, "")["id"], "output_index": 0, "content_index": 0}
+        self._answer = Deltas()
+        self._is_open = False
 
     def opening(self) -> bytes:
         return self._event("created", response=self._document) + self._event("in_progress", response=self._document)
@@ -86,20 +95,26 @@ class ResponseEvents:
         if progress := _progress(event):
             yield self._event("in_progress", response=self._document, progress=progress)
 
+    def answering(self, so_far: str) -> Iterator[bytes]:
+        return self._deltas(self._answer.towards(so_far))
+
     def closing(self, document: Document) -> Iterator[bytes]:
-        for item in document["output"]:
+        cut_off = [_message(document, self._answer.shown, "incomplete")] if self._is_open else []
+        for item in document["output"] or cut_off:
             (part,) = item["content"]
-            place = {"item_id": item["id"], "output_index": 0, "content_index": 0}
-            yield self._event(
-                "output_item.added", output_index=0, item={**item, "status": "in_progress", "content": []}
-            )
-            yield self._event("content_part.added", **place, part={**part, "text": ""})
-            for piece in pieces(part["text"]):
-                yield self._event("output_text.delta", **place, delta=piece, logprobs=[])
-            yield self._event("output_text.done", **place, text=part["text"], logprobs=[])
-            yield self._event("content_part.done", **place, part=part)
+            yield from self._deltas(self._answer.ending_in(part["text"]))
+            yield self._event("output_text.done", **self._place, text=part["text"], logprobs=[])
+            yield self._event("content_part.done", **self._place, part=part)
             yield self._event("output_item.done", output_index=0, item=item)
         yield self._event("incomplete" if document["status"] == "cancelled" else document["status"], response=document)
+
+    def _deltas(self, text: str) -> Iterator[bytes]:
+        if not self._is_open:
+            self._is_open, item = True, _message(self._document, "", "in_progress")
+            yield self._event("output_item.added", output_index=0, item={**item, "content": []})
+            yield self._event("content_part.added", **self._place, part=item["content"][0])
+        for piece in pieces(text):
+            yield self._event("output_text.delta", **self._place, delta=piece, logprobs=[])
 
     def _event(self, name: str, **fields: Any) -> bytes:
         kind = f"response.{name}"

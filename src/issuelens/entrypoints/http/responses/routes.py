@@ -40,8 +40,9 @@ async def create(request: HttpRequest, service: Served) -> Response[Any]:
                 instructions=body.standing_instructions(),
                 conversation=f"{turn.owner}/{turn.thread}",
                 call_id=request.headers.get("x-agent-foundry-call-id", ""),
+                on_answer=(lambda text: running.work.answering(text)) if body.stream else None,
             )
-            running = RunningTurn(service, turn, asked, trace_of(request))
+            running: RunningTurn = RunningTurn(service, turn, asked, trace_of(request))
             outcome = await running.start()
             session_id = turn.document["agent_session_id"]
             admit(outcome, response_id=turn.id, conversation_id=turn.conversation, session_id=session_id)
@@ -50,7 +51,7 @@ async def create(request: HttpRequest, service: Served) -> Response[Any]:
     async def frames() -> AsyncIterator[bytes]:
         events = ResponseEvents(turn.document)
         yield events.opening()
-        async for frame in service.progress(work, events.view):
+        async for frame in service.progress(work, events):
             yield frame
         yield b"".join(events.closing(outcome.result()))
 

@@ -2,6 +2,7 @@
 
 const form = document.getElementById("composer");
 const pending = document.getElementById("pending");
+const unfinished = pending.querySelector(".unfinished"); // plain text, until the server has rendered the whole
 const problem = form.querySelector("[role=alert]");
 const { text, files, send, stop } = form.elements;
 const attached = document.getElementById("attached");
@@ -69,6 +70,10 @@ async function ask() {
   attached.replaceChildren();
   for await (const event of eventsOf(response)) {
     if (event.progress) pending.lastElementChild.textContent = event.progress;
+    if (event.type === "response.output_text.delta") {
+      unfinished.append(event.delta);
+      unfinished.hidden = false;
+    }
     if (event.type !== "response.created") continue;
     history.replaceState(null, "", `/chat?last=${event.response.id}`);
     streaming = event.response.id;
@@ -82,6 +87,7 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (send.disabled) return;
   pending.querySelector(".asked p").textContent = text.value;
+  [unfinished.textContent, unfinished.hidden] = ["", true];
   pending.lastElementChild.textContent = "Working…";
   [send.disabled, pending.hidden, problem.hidden] = [true, false, true];
   toEnd();

@@ -1,0 +1,36 @@
+"""Reads a verdict while the model is still writing it, and passes on the answer in it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from issuelens.domain.text.streaming import safe_beginning
+
+AnswerListener = Callable[[str], None]
+"""Gets the answer so far, redacted. If the model starts again, so does the text."""
+AnswerSoFar = Callable[[Mapping[str, Any]], object]
+"""Finds the answer in the fields of an unfinished verdict, which nothing has checked yet."""
+_LEAST_GROWTH = 12
+
+
+class VerdictReader:
+    def __init__(self, answer_in: AnswerSoFar, listener: AnswerListener, secrets: Sequence[str]) -> None:
+        self._answer_in = answer_in
+        self._listener = listener
+        self._secrets = secrets
+        self._length_read = 0
+
+    def read(self, unfinished_json: str) -> None:
+        """Each reading starts from the top, so a long verdict is read less often: once it has grown by a hundredth."""
+        length = len(unfinished_json)
+        if 0 <= length - self._length_read < max(_LEAST_GROWTH, length // 100):
+            return
+        self._length_read = length
+        import jiter  # the action's light install has none, and never streams
+
+        try:
+            fields = jiter.from_json(unfinished_json.encode(), partial_mode="trailing-strings")
+        except ValueError:  # it may still be mended once it is whole
+            return
+        answer = self._answer_in(fields) if isinstance(fields, dict) else None
+        if isinstance(answer, str) and (shown := safe_beginning(answer, self._secrets)):
+            self._listener(shown)
