@@ -109,6 +109,9 @@ async def test_a_dismissed_job_never_runs_again_and_any_reason_can_be_stored(job
         await until_counts(jobs, done=2)
         with pytest.raises(Conflict, match="can be dismissed"):
             await jobs.dismiss("next")
+        assert (await jobs.job("bad")).state == "done"
+        with pytest.raises(NotFound):
+            await jobs.job("missing")
 
     assert seen == ["bad", "next"]
 
