@@ -112,3 +112,12 @@ async def test_twenty_racing_writers_lose_no_update(site):
 
     assert sorted(map(int, site.files()["Log.md"].split())) == list(range(20))
     assert lost_races
+
+
+async def test_pages_in_any_markup_are_listed_and_an_odd_name_is_written(site):
+    site.edit({"Home.asciidoc": "= Home", "Cloud:-Setup.md": "Old", "logo.png": LOGO})
+    base = await site.wiki.snapshot(NAME)
+    await site.wiki.commit(base, {"Cloud:-Setup.md": b"New"}, "Edit")
+
+    assert base.pages == ["Cloud:-Setup.md", "Home.asciidoc"]
+    assert await site.wiki.read(await site.wiki.snapshot(NAME), ["Cloud:-Setup.md"]) == {"Cloud:-Setup.md": b"New"}
