@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from issuelens.adapters.github.manifest import manifest_for, permissions_for
 from issuelens.application.setup.starter import Survey, starter_policy
 from issuelens.application.setup.survey import survey
-from issuelens.domain.policy import Config, parse_config
+from issuelens.domain.policy import Config, Limits, parse_config
 from issuelens.entrypoints.cli import checkout
 from tests.rigs.clones import clone_of
 
@@ -21,7 +21,9 @@ def parsed(text):
 
 
 def test_a_bare_repository_gets_the_defaults():
-    assert parsed(starter_policy(Survey())) == Config(version=1)
+    assert parsed(starter_policy(Survey())) == Config(
+        version=1, limits=Limits(review=("label", "type", "field", "assign", "comment"))
+    )
 
 
 async def test_the_policy_comes_from_labels_and_owners(tracker):
@@ -46,7 +48,7 @@ def test_the_commented_instructions_are_valid_once_uncommented():
 def test_no_name_becomes_a_setting(names):
     labels = [f"stale {name}" for name in names]
     text = starter_policy(Survey(labels=[*labels, *(f"lgtm {name}" for name in names)], people=names))
-    assert parsed(text).limits.never_label == tuple(labels[:12])
+    assert parsed(text).limits.never_label == tuple(dict.fromkeys(labels))[:12]
     assert not parsed(text).limits.never_assign
 
 

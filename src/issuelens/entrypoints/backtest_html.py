@@ -1,52 +1,72 @@
 """A backtest as HTML with inline SVG: no script, no style attribute, nothing fetched."""
 
-from collections.abc import Iterable, Sequence
+from functools import cache
 from html import escape
+from importlib.resources import files
 
-from issuelens.domain.history.backtest import Backtest, Curve, Measure
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from issuelens.domain.history.backtest import Backtest, Curve, LabelRecord, Measure
+from issuelens.domain.text.plurals import counted
 
 HEADINGS = ("Measure", "Result", "Out of", "Baseline")
+METHOD = (
+    "This is triage with no model and no owner files; your rules are scored apart. "
+    'A "likely" range holds the true rate 19 times in 20, if new issues are like these.'
+)
 _SIDE, _LEFT, _TOP = 200, 48, 28
-_STYLE = """
-:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
-body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; margin-bottom: 1.5rem }
-th, td { padding: .25rem 1rem .25rem 0; text-align: left; border-bottom: 1px solid #8884; overflow-wrap: anywhere }
-"""
 
 
 def cells_of(measure: Measure) -> tuple[str, str, str, str]:
     baseline = "" if measure.baseline is None else f"{measure.baseline:.3f} {measure.baseline_name}"
-    return measure.name, "n/a" if measure.value is None else f"{measure.value:.3f}", f"{measure.out_of:,}", baseline
+    result = "too few" if measure.value is None else f"{measure.value:.3f}"
+    return measure.name, result, f"{measure.out_of:,}", baseline
+
+
+def summary_of(record: LabelRecord) -> str:
+    rate = record.written
+    matched = str(rate) if rate.is_telling else f"{rate.matched} of {rate.out_of}"
+    parts = [f"matched {matched}"] if rate.out_of else []
+    if record.on_bare_issues:
+        parts.append(f"{'also ' * bool(parts)}set on {counted(record.on_bare_issues, 'issue')} that people left bare")
+    return "; ".join([*parts, f"people used it on {counted(record.used_by_people, 'issue')}."])
 
 
 def backtest_page(backtest: Backtest) -> str:
+    """One file, with the style of the server's pages in it."""
+    static = files("issuelens") / "entrypoints/http/pages/static"
+    style = "".join((static / name).read_text(encoding="utf-8") for name in ("site.css", "backtest.css"))
     title = escape(f"Backtest of {backtest.repository}")
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<title>{title}</title><style>{_STYLE}</style>"
-        f"<main><h1>{title}</h1>{backtest_fragment(backtest)}</main></html>\n"
+        f"<title>{title}</title><style>{style}</style>"
+        f'<main class="report backtest"><h1>{title}</h1>{backtest_fragment(backtest)}</main></html>\n'
     )
 
 
 def backtest_fragment(backtest: Backtest) -> str:
-    misses = [(f"#{miss.number} {miss.title}", miss.predicted, miss.actual) for miss in backtest.misses]
-    parts = [
-        f"<p>{backtest.issues:,} issues, replayed in time order on {backtest.at:%Y-%m-%d}.</p>",
-        _table(HEADINGS, map(cells_of, backtest.measures)),
-        "<h2>Precision and coverage</h2>",
-        "<p>Each dot is a threshold on the probability. With no model, IssueLens acts from the ringed one.</p>",
-        *(_plot(curve) for curve in backtest.curves if curve.points),
-        "<h2>Worst misses</h2>",
-        _table(("Issue", "Predicted", "What people did"), misses) if misses else "<p>None.</p>",
-    ]
-    return "\n".join(parts)
+    return _template().render(
+        backtest=backtest,
+        method=METHOD,
+        headings=HEADINGS,
+        measures=map(cells_of, backtest.measures),
+        plots=[Markup(_plot(curve)) for curve in backtest.curves if curve.points],
+        counted=counted,
+        summary_of=summary_of,
+    )
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    head = "".join(f'<th scope="col">{each}</th>' for each in headings)
-    body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=PackageLoader("issuelens"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("backtest.html")
 
 
 def _plot(curve: Curve) -> str:

@@ -10,6 +10,7 @@ from issuelens.domain.search.words import Searchable
 from issuelens.domain.tracker.issues import Comment, Issue, Repository
 
 Progress = Callable[[str], None]
+"""Takes a sentence for whoever waits. One that counts, as in "200 of 900", can be shown as a bar."""
 
 
 class Mirror(Protocol):

@@ -32,7 +32,6 @@ _QUICK = 1200
 _EMBEDDED_AT_ONCE = 1000
 _SAVE_AFTER = 50
 _IN_MEMORY = 16
-_REPORT_EVERY = 1000
 
 
 @dataclass
@@ -128,8 +127,7 @@ class LocalHistory(SqlMirror):
         # In short steps, so that Ctrl-C works; on one thread, since each would hold on to the memory of a fit.
         while batch := await asyncio.wrap_future(self._background.submit(step)):
             cases += batch
-            if len(cases) % _REPORT_EVERY < len(batch) < len(cases):
-                progress(f"Replayed {len(cases):,} of {len(precedents):,} issues.")
+            progress(f"Replayed {len(cases):,} of {len(precedents):,} issues.")
         return cases
 
     async def _index(self, repository: Repository, *, allow_partial: bool = True) -> Index:

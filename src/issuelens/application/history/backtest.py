@@ -4,25 +4,39 @@ import random
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 
+from msgspec.structs import replace
+
 from issuelens.application.history.customs import within_customs
 from issuelens.domain.clock import now
 from issuelens.domain.effects.issue import AddLabel, Assign
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.history.backtest import Backtest, Case, Measure, earlier_members, score_backtest, share
+from issuelens.domain.history.backtest import Backtest, Case, Measure, Writes, earlier_members, share
+from issuelens.domain.history.scoring import score_backtest
+from issuelens.domain.policy import Config
 from issuelens.domain.proposals import Proposal
+from issuelens.domain.rules.scoring import score_rules
 from issuelens.domain.tracker.issues import Repository
+from issuelens.domain.triage.rehearsal import replayed_writes
 from issuelens.domain.triage.report import TriageReport
 from issuelens.ports.history import History, Progress
 
 TOKENS_PER_ISSUE = 8000
 """A triage's prompt at its full budget, and a verdict."""
+_NO_POLICY = Config(version=1)
 
 
-async def run_backtest(history: History, repository: Repository, progress: Progress) -> tuple[Backtest, list[Case]]:
+async def run_backtest(
+    history: History, repository: Repository, progress: Progress, config: Config = _NO_POLICY
+) -> tuple[Backtest, list[Case], list[Writes]]:
+    """The report, with each case and what triage would have written on it."""
     if not (cases := await history.replay(repository, progress)):
         raise InvalidInput(f"{repository.name} has no issues to replay; sync or import some first.")
+    progress("Scoring what triage would have written.")
     cases = list(within_customs(cases))
-    return score_backtest(repository.name, cases, now()), cases
+    writes = list(replayed_writes(cases, config))
+    backtest = score_backtest(repository.name, cases, writes, now(), config.limits)
+    rules = score_rules(config.rules, [precedent for precedent, _ in cases])
+    return replace(backtest, measures=(*backtest.measures, *rules)), cases, writes
 
 
 def sample_for_model(cases: Sequence[Case], count: int) -> list[Case]:

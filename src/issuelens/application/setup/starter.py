@@ -2,13 +2,16 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 import yaml
 
+from issuelens.domain.history.backtest import Backtest
 from issuelens.domain.history.duplicates import means_duplicate
+from issuelens.domain.history.findings import kinds_to_review, poor_labels
 from issuelens.domain.rules.proposing import ProposedRule
 from issuelens.domain.tracker.label_names import gates_automation, names_an_outcome
 
@@ -31,7 +34,11 @@ class Survey:
     rules: Sequence[ProposedRule] = ()
 
 
-def starter_policy(survey: Survey) -> str:
+def starter_policy(survey: Survey, backtest: Backtest | None = None) -> str:
+    """Whatever the backtest does not support starts in review."""
+    barred = dict.fromkeys(
+        [*filter(_VERDICTS.search, survey.labels), *poor_labels(backtest.labels if backtest else ())]
+    )
     gates = [label for label in survey.labels if gates_automation(label)]
     gated = f"  # These can start automation, so they need a maintainer's request anyway: {_names(gates)}\n"
     sources = f"past assignments and {_names(survey.owner_files)}" if survey.owner_files else "past assignments"
@@ -43,8 +50,8 @@ version: 1
 
 # Code enforces these, and each can only take something away. In a name, `*` matches anything.
 limits:
-  # Labels that are a maintainer's decision.
-{gated if gates else ""}  never_label: {_names(filter(_VERDICTS.search, survey.labels))}
+  # Labels that are a maintainer's decision, or that the backtest found too often wrong.
+{gated if gates else ""}  never_label: {_names(barred)}
 
   # Assignees come from {sources}. List anyone who should be left out.
 {people}  never_assign: []
@@ -54,7 +61,7 @@ limits:
   skip_authors: []
 
   # Kinds of write that wait for a maintainer, or are off: label, type, field, assign, comment, close, react, wiki.
-  review: []
+{_review(backtest)}
   disable: []
 {_rules(survey.rules)}
 # Ask reporters for what is missing, remind them once, and then propose closing. The label must exist.
@@ -78,6 +85,18 @@ limits:
 def may_be_a_rules_label(label: str) -> bool:
     """Not one that is a maintainer's decision."""
     return not (gates_automation(label) or names_an_outcome(label) or means_duplicate(label) or _VERDICTS.search(label))
+
+
+def _review(backtest: Backtest | None) -> str:
+    findings = backtest.findings if backtest else ()
+    if backtest:
+        notes = [f"The backtest of {backtest.at:%Y-%m-%d} found this. Run `issuelens eval` to check again."]
+        notes += [f"{each.title}: {each.advice}. {' '.join(each.sentences)}" for each in findings]
+    else:
+        notes = ["No backtest supports these yet. `issuelens eval` says which you can take out."]
+    # Line breaks are taken out, so that a field's name cannot end the comment.
+    lines = [line for note in notes for line in textwrap.wrap(" ".join(note.split()), 110, subsequent_indent="  ")]
+    return "\n".join([*(f"  # {line}" for line in lines), f"  review: [{', '.join(kinds_to_review(findings))}]"])
 
 
 def _rules(proposed: Sequence[ProposedRule]) -> str:

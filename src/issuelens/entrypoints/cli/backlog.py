@@ -12,7 +12,8 @@ from issuelens.domain.refs import parse_repository
 from issuelens.domain.sweep.findings import in_groups
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.offline import Offline
-from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_progress, show_proposal
+from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_proposal
+from issuelens.entrypoints.cli.progress import showing_progress, watching
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, NoModel, argument, at_the_terminal
 from issuelens.entrypoints.cli.week import NOT_NEGATIVE, Name, with_history
 from issuelens.entrypoints.container import opened
@@ -58,9 +59,10 @@ async def sweep(
     if offline and apply:
         raise UsageError("--offline only shows what a sweep of an import finds; leave out --apply.")
     async with with_history(name, common, offline=offline, no_model=no_model) as lens:
-        result = await sweep_backlog(
-            lens, name, at_the_terminal(), apply=apply, checks=checks, limit=limit, watch=show_progress
-        )
+        with showing_progress() as progress:
+            result = await sweep_backlog(
+                lens, name, at_the_terminal(), apply=apply, checks=checks, limit=limit, watch=watching(progress)
+            )
     if common.json:
         lists = {key: value for key, value in msgspec.structs.asdict(result.report).items() if key != "opinions"}
         show_json(lists | {"held": result.held, "notes": result.notes})

@@ -38,7 +38,7 @@ async def fill_inbox(lens: IssueLens, sample: Sample) -> None:
     for login, words in _ECHOES.items():
         sample.repository.comment(sample.arrivals[1][0].number, words, by=login)
     await sync_repository(lens.ports, repository)
-    backtest, _ = await run_backtest(history, repository, lambda _: None)
+    backtest, *_ = await run_backtest(history, repository, lambda _: None)
     await history.keep_backtest(repository, backtest)
     await find_criticals(lens, repository.name, requester)
     for issue, _ in reversed(sample.arrivals):

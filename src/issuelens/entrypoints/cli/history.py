@@ -1,6 +1,5 @@
 """`issuelens sync`, `issuelens import` and `issuelens eval`."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,18 +15,20 @@ from issuelens.application.history.backtest import TOKENS_PER_ISSUE, run_backtes
 from issuelens.application.lens import IssueLens
 from issuelens.application.suggestions import follow_suggestions
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.history.backtest import Backtest, Case, Measure
+from issuelens.domain.history.backtest import Case, Measure, Writes
 from issuelens.domain.history.mirror import MirrorStatus, imported_repository
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
-from issuelens.domain.rules.scoring import score_rules
-from issuelens.domain.triage.rehearsal import Writes, replayed_writes
-from issuelens.entrypoints.backtest_html import HEADINGS, backtest_page, cells_of
+from issuelens.domain.tracker.issues import Repository
+from issuelens.entrypoints.backtest_html import backtest_page
+from issuelens.entrypoints.cli.backtest import show_backtest
 from issuelens.entrypoints.cli.offline import Offline, find_import
 from issuelens.entrypoints.cli.output import say, show_json
-from issuelens.entrypoints.cli.rules import rules_to_score
+from issuelens.entrypoints.cli.progress import showing_progress, tell
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
+from issuelens.entrypoints.cli.tried_policy import policy_to_try
 from issuelens.entrypoints.container import opened
+from issuelens.ports.history import Progress
 
 Name = Annotated[str, Parameter(help="owner/repo")]
 
@@ -42,11 +43,12 @@ async def sync(
     name = argument(parse_repository, repository)
     async with opened(common.container(no_model=True)) as lens:
         found = await lens.ports.tracker.repository(name)
-        _progress(f"Syncing {found.name}.")
-        status = await sync_repository(lens.ports, found, progress=_progress, afresh=afresh)
+        with showing_progress() as progress:
+            progress(f"Syncing {found.name}.")
+            status = await sync_repository(lens.ports, found, progress=progress, afresh=afresh)
         await follow_suggestions(lens.ports, found.name)
     if not status.sync.complete:
-        _progress("It stopped to leave half of GitHub's hourly quota; run it again once that has renewed.")
+        tell("It stopped to leave half of GitHub's hourly quota; run it again once that has renewed.")
     _show_status(status, common, complete=status.sync.complete)
     return 0
 
@@ -60,18 +62,19 @@ async def import_(
     common: Common = DEFAULTS,
 ) -> int:
     found = imported_repository(argument(parse_repository, repository))
-    archive = read_archive(file, found.name)
     container = common.container()
-    async with container.cleanup():
-        history = container.history()
-        _progress(f"Storing {len(archive.issues):,} issues.")
-        removed = await history.load(found, *archive, keep_others=add)
-        del archive  # indexing needs the memory
-        _progress(f"Indexing {found.name}.")
-        await history.learn(found, _progress)
-        status = await history.status(found)
+    with showing_progress() as progress:
+        archive = read_archive(file, found.name)
+        async with container.cleanup():
+            history = container.history()
+            progress(f"Storing {len(archive.issues):,} issues.")
+            removed = await history.load(found, *archive, keep_others=add)
+            del archive  # indexing needs the memory
+            progress(f"Indexing {found.name}.")
+            await history.learn(found, progress)
+            status = await history.status(found)
     if removed:
-        _progress(f"Dropped {removed:,} issues of the earlier import that this file lacks; --add would keep them.")
+        tell(f"Dropped {removed:,} issues of the earlier import that this file lacks; --add would keep them.")
     _show_status(status, common, removed=removed)
     return 0
 
@@ -82,12 +85,12 @@ async def evaluate(
     *,
     offline: Offline = False,
     predictions: Annotated[Path | None, Parameter(help="Write each issue's prediction here, as JSON Lines.")] = None,
-    html: Annotated[Path | None, Parameter(help="Write a page with plots and the worst misses here.")] = None,
+    html: Annotated[Path | None, Parameter(help="Write the report here, as a page with links to the misses.")] = None,
     with_model: Annotated[
         int, Parameter(help="Also score the model on this many issues.", validator=validators.Number(gte=0))
     ] = 0,
     policy: Annotated[
-        Path | None, Parameter(help="Score this file's rules. Default: the repository's; offline, this folder's.")
+        Path | None, Parameter(help="Try this policy file. Default: the repository's; offline, this folder's.")
     ] = None,
     common: Common = DEFAULTS,
 ) -> int:
@@ -99,39 +102,42 @@ async def evaluate(
         history = lens.ports.history
         if with_model:
             lens.ports.model_for("--with-model")
-            _progress(
-                f"Asking the model about {with_model:,} issues takes about {with_model * TOKENS_PER_ISSUE:,} tokens."
-            )
-        if offline:
-            found = await find_import(history, name)
-        else:
-            found = await lens.ports.tracker.repository(name)
-            if not (status := await sync_repository(lens.ports, found, progress=_progress)).sync.complete:
-                _progress(status.summary)
-        rules = await rules_to_score(policy, None if offline else lens.ports.tracker, found.name, _progress)
-        backtest, cases = await run_backtest(history, found, _progress)
-        backtest = replace(backtest, measures=(*backtest.measures, *score_rules(rules, [each for each, _ in cases])))
-        if predictions:
-            with _writing(predictions):
-                predictions.write_bytes(msgspec.json.Encoder().encode_lines(map(_row, cases, replayed_writes(cases))))
-        if with_model:
-            backtest = replace(backtest, measures=(*backtest.measures, *await _ask_model(lens, cases, with_model)))
+            tell(f"Asking the model about {with_model:,} issues takes about {with_model * TOKENS_PER_ISSUE:,} tokens.")
+        with showing_progress() as progress:
+            found = await find_import(history, name) if offline else await _synced(lens, name, progress)
+            config = await policy_to_try(policy, None if offline else lens.ports.tracker, found.name, tell)
+            backtest, cases, writes = await run_backtest(history, found, progress, config)
+            if predictions:
+                with _writing(predictions):
+                    predictions.write_bytes(msgspec.json.Encoder().encode_lines(map(_row, cases, writes)))
+            if with_model:
+                of_the_model = await _ask_model(lens, cases, with_model, progress)
+                backtest = replace(backtest, measures=(*backtest.measures, *of_the_model))
         await history.keep_backtest(found, backtest)
     if html:
         with _writing(html):
             html.write_text(backtest_page(backtest), encoding="utf-8")
-    _show_backtest(backtest, common)
+    (show_json if common.json else show_backtest)(backtest)
     return 0
 
 
-async def _ask_model(lens: IssueLens, cases: Sequence[Case], count: int) -> list[Measure]:
+async def _synced(lens: IssueLens, name: str, progress: Progress) -> Repository:
+    found = await lens.ports.tracker.repository(name)
+    if not (status := await sync_repository(lens.ports, found, progress=progress)).sync.complete:
+        tell(status.summary)
+    return found
+
+
+async def _ask_model(lens: IssueLens, cases: Sequence[Case], count: int, progress: Progress) -> list[Measure]:
     from issuelens.entrypoints.cli.rehearsal import rehearse
 
+    sample = sample_for_model(cases, count)
+
     async def triage(case: Case) -> Proposal:
-        _progress(f"Asking the model about #{case[1].number}.")
+        progress(f"Asking the model about issue {sample.index(case) + 1:,} of {len(sample):,}.")
         return await rehearse(lens, cases, case)
 
-    return await score_model(cases, sample_for_model(cases, count), triage)
+    return await score_model(cases, sample, triage)
 
 
 def _row(case: Case, writes: Writes) -> dict[str, Any]:
@@ -155,22 +161,8 @@ def _writing(path: Path) -> Iterator[None]:
         raise InvalidInput(f"{path} cannot be written ({error.strerror}); check the path.") from None
 
 
-def _progress(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
 def _show_status(status: MirrorStatus, common: Common, **details: object) -> None:
     if common.json:
         show_json({"repository": status.repository.name, "issues": status.issues, **details})
     else:
         say(status.summary)
-
-
-def _show_backtest(backtest: Backtest, common: Common) -> None:
-    if common.json:
-        show_json(backtest)
-        return
-    say((backtest.repository, "bold cyan"), f": {backtest.issues:,} issues, replayed in time order\n")
-    width = max(len(measure.name) for measure in backtest.measures)
-    for place, (name, value, count, baseline) in enumerate([HEADINGS, *map(cells_of, backtest.measures)]):
-        say((f"{name:<{width}}  {value:>6}  {count:>7}  {baseline}", "" if place else "bold"))

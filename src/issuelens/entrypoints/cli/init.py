@@ -10,14 +10,18 @@ from msgspec import Struct
 
 from issuelens.adapters.github.manifest import Manifest, manifest_for, permissions_for
 from issuelens.application.reading.policy import Policy
+from issuelens.application.setup.first_backtest import first_backtest
 from issuelens.application.setup.starter import starter_policy
 from issuelens.application.setup.survey import survey
 from issuelens.domain.errors import Misconfigured
+from issuelens.domain.history.backtest import WriteKind
+from issuelens.domain.history.findings import kinds_to_review
 from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME, MAX_CONFIG_BYTES
 from issuelens.domain.refs import REPOSITORY, parse_repository, same_name
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.checkout import checkout_at, own_source
 from issuelens.entrypoints.cli.output import say, show_json
+from issuelens.entrypoints.cli.progress import showing_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.wiring.addresses import checked_url
@@ -36,6 +40,7 @@ class InitOutcome(Struct):
     repository: str
     written: list[str] = []
     kept: list[str] = []
+    in_review: list[WriteKind] = []
     next_steps: list[str] = []
     manifest: Manifest | None = None
 
@@ -64,12 +69,17 @@ async def init(
     container = common.container(no_model=True)
     async with container.cleanup():
         tracker = container.tracker()
-        name = (await tracker.repository(name)).name
+        found = await tracker.repository(name)
+        name = found.name
         outcome = InitOutcome(name)
         if existing := _policy_in(here.root) or await Policy(tracker, name).first_of([_POLICY]):
             outcome.kept.append(existing)
         else:
-            _create(here.root, _POLICY, starter_policy(await survey(tracker, name)), outcome)
+            with showing_progress() as progress:
+                surveyed = await survey(tracker, name)
+                backtest = await first_backtest(container.ports(), found, progress)
+            if _create(here.root, _POLICY, starter_policy(surveyed, backtest), outcome):
+                outcome.in_review = kinds_to_review(backtest.findings if backtest else ())
     if app:
         permissions = permissions_for(wiki=wiki, fixes=fixes or delegate, workflows=delegate)
         _offer_app(app, permissions, container.github_client().server_url, outcome)
@@ -82,6 +92,11 @@ async def init(
         outcome.next_steps.append("Commit what was written to the default branch.")
     if _HISTORY in outcome.written:
         outcome.next_steps.append('Run "IssueLens history" once from the Actions tab, or leave it to tonight.')
+    if outcome.in_review:
+        outcome.next_steps.append(
+            f"These writes wait for your approval until a backtest supports them: {', '.join(outcome.in_review)}.\n"
+            f"See what you can turn on: issuelens eval {name}"
+        )
     outcome.next_steps.append(f"Check the set-up: issuelens doctor {name}")
     (show_json if common.json else _show)(outcome)
 

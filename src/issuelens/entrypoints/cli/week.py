@@ -1,9 +1,7 @@
 """`issuelens search` and `issuelens attention`."""
 
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -20,6 +18,7 @@ from issuelens.domain.search.results import SearchResults
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.offline import Offline, opened_offline
 from issuelens.entrypoints.cli.output import exit_code, say, show_json, show_outcome, show_progress
+from issuelens.entrypoints.cli.progress import showing_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, argument, at_the_terminal
 from issuelens.entrypoints.container import opened
 
@@ -87,9 +86,9 @@ async def with_history(name: str, common: Common, *, offline: bool, no_model: bo
     async with opened_offline(container, [name]) if offline else opened(container) as lens:
         status = await lens.ports.history.status(await lens.ports.tracker.repository(name))
         if not (offline or (status.sync.has_every_issue and status.sync.has_every_comment)):
-            tell = partial(print, file=sys.stderr)
-            tell(f"Syncing {status.repository.name} first.")
-            await sync_repository(lens.ports, status.repository, progress=tell)
+            with showing_progress() as progress:
+                progress(f"Syncing {status.repository.name} first.")
+                await sync_repository(lens.ports, status.repository, progress=progress)
         yield lens
 
 

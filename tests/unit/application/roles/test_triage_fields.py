@@ -56,10 +56,13 @@ async def test_the_backtest_scores_each_apart_from_the_labels(wire, repo):
     fill(repo, 100)
     ports = wire().lens().ports
     await sync_repository(ports, repo.info)
-    backtest, cases = await run_backtest(ports.history, repo.info, lambda _: None)
+    backtest, cases, _ = await run_backtest(ports.history, repo.info, lambda _: None)
     measures = {each.name: each for each in backtest.measures}
     assert measures["Type: first guess"].value > 0.9 > measures["Type: first guess"].baseline
     assert measures["Priority: first guess"].out_of == 20 and measures["Labels written: precision"].out_of == 0
+    [types] = (each for each in backtest.findings if each.kind == "type")
+    assert types.supported and types.written.matched == types.written.out_of > 15
+    assert "`label` holds types and fields too" in backtest.policy
     assert cases[-1][0].as_filed.options == {}
 
 

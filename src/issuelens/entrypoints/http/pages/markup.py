@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
 from issuelens.domain.text.percentages import chance, percent
+from issuelens.domain.text.plurals import counted
 from issuelens.domain.text.rendering import Renderer, is_web_address
 
 _ATTRIBUTES = {"a": 'rel="noopener noreferrer nofollow" target="_blank"'}
@@ -55,10 +56,6 @@ def when(moment: datetime) -> Markup:
     return Markup('<time datetime="{}" title="{:%Y-%m-%d %H:%M} UTC">{}</time>').format(
         moment.isoformat(), moment, words
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def heading(name: str) -> str:

@@ -7,7 +7,7 @@ import msgspec
 
 from issuelens.domain import runs
 from issuelens.domain.inbox.docket import Docket
-from issuelens.entrypoints.http.pages.markup import counted
+from issuelens.domain.text.plurals import counted
 
 _MAX_DETAIL = 4000
 
