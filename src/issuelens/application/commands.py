@@ -44,12 +44,14 @@ async def propose_command(
     watch: Watcher | None = None,
     preview: bool = False,
     on_answer: AnswerListener | None = None,
+    plan_wanted: bool = False,
 ) -> Proposal:
     """The words beside a command guide its job, and never change its grant. A `preview` gets no eyes."""
     require_available(lens, name, issue)
     job, grant = _job_for(name, issue, requester)
     job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
     job = replace(job, on_answer=on_answer)
+    job = replace(job, plan_wanted=plan_wanted) if isinstance(job, TriageJob) else job
     is_silent = preview or not grant.kinds
     async with nullcontext() if is_silent else acknowledged(lens, issue, requester, comment_id, watch, snapshot):
         return await lens.propose(job, grant, watch=watch)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from issuelens.domain.errors import Misconfigured, Refused
-from issuelens.domain.refs import matches_any
+from issuelens.domain.refs import matches_any, same_name
+from issuelens.domain.tracker.issues import Repository
 from issuelens.ports.coding import CodingPorts
 from issuelens.ports.history import History
 from issuelens.ports.images import Images
@@ -58,6 +59,8 @@ class Options:
     """Patterns of the repositories that the operator vouches for."""
     confined: bool = False
     """Write only to `repositories`. A service is confined; a person at their own terminal is not."""
+    private_pairs: tuple[tuple[str, str], ...] = ()
+    """Each is a repository that is not public, and another in which its triage may seek duplicates."""
     recipients: tuple[str, ...] = ()
     """Who gets a notification when the requester names nobody."""
     writes_per_minute: float = 60
@@ -70,6 +73,11 @@ class Options:
     max_model_calls: int = 12
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Values to strike from whatever is published or logged."""
+
+    def partners_of(self, home: Repository) -> list[str]:
+        """A public repository has none, since even a bare reference would give away a private one's name."""
+        pairs = () if home.visibility == "public" else self.private_pairs
+        return [other for one, other in pairs if same_name(one, home.name)]
 
     def may_write_to(self, repository: str) -> bool:
         return not self.confined or matches_any(self.repositories, repository)

@@ -25,6 +25,7 @@ def _options(settings: Settings) -> Options:
     return Options(
         review=settings.issuelens_review,
         repositories=listed(settings.issuelens_repositories),
+        private_pairs=settings.private_pairs,
         recipients=listed(settings.recipients),
         writes_per_minute=settings.issuelens_writes_per_minute,
         settle_seconds=settings.issuelens_settle_seconds,

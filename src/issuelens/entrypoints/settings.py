@@ -58,6 +58,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
     issuelens_database_url: str = ""
     issuelens_embedding_model: str = ""
     issuelens_repositories: str = ""
+    issuelens_related_repositories: str = ""
     issuelens_review: bool = False
     issuelens_writes_per_minute: Annotated[float, Meta(ge=0)] = Options.writes_per_minute
     issuelens_settle_seconds: Annotated[float, Meta(ge=0, le=120)] = Options.settle_seconds
@@ -102,6 +103,16 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
     @property
     def home(self) -> Path:
         return Path(self.issuelens_home).expanduser() if self.issuelens_home else user_data_path("issuelens")
+
+    @property
+    def private_pairs(self) -> tuple[tuple[str, str], ...]:
+        pairs = (each.partition("=") for each in listed(re.sub(r"\s*=\s*", "=", self.issuelens_related_repositories)))
+        try:
+            return tuple(dict.fromkeys((parse_repository(one), parse_repository(other)) for one, _, other in pairs))
+        except InvalidInput:
+            raise Misconfigured(
+                "ISSUELENS_RELATED_REPOSITORIES has an entry that is no pair; write owner/repo=owner/other."
+            ) from None
 
     @property
     def secrets(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from issuelens.application.chat.orchestrator import orchestrate
 from issuelens.application.chat.replies import StepResult, reply_text, unread
 from issuelens.application.chat.turn import Turn
 from issuelens.application.commands import finish, propose_command
-from issuelens.application.events.issue_loop import decide
+from issuelens.application.events.issue_loop import decide, plan_after
 from issuelens.application.exchange import Applied, Reply, Request
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.plain import propose_plain
@@ -17,7 +17,7 @@ from issuelens.application.roles.team_memory.maintain import answer_workflow
 from issuelens.application.run import Watcher
 from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.chat.commands import COMMANDS_HELP, TAKE_NAMES, Command, command_in
-from issuelens.domain.errors import InvalidInput, LimitExceeded, Refused
+from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, Refused
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.events.workflow_input import WorkflowMetadata, read_labelled
 from issuelens.domain.grants import Requester
@@ -77,7 +77,13 @@ async def _on_event(lens: IssueLens, trigger: Trigger, watch: Watcher | None) ->
     if decision.proposal is None:
         return Reply(_no_action(decision.reason))
     runs = await finish(lens, decision.proposal, watch=watch)
-    return Reply(reply_text([StepResult(decision.proposal.role, runs)], lens.options), runs)
+    steps = [StepResult(decision.proposal.role, runs)]
+    try:
+        if plan := await plan_after(lens, runs[-1], watch=watch):
+            steps.append(StepResult(plan.role, await finish(lens, plan, watch=watch)))
+    except IssueLensError as error:
+        steps.append(StepResult("plan", error=error))
+    return Reply(reply_text(steps, lens.options), [run for step in steps for run in step.runs], error=steps[-1].error)
 
 
 async def _on_merge(lens: IssueLens, metadata: dict[str, object], user: str, watch: Watcher | None) -> Reply:

@@ -35,7 +35,7 @@ class EventWork(Struct, frozen=True):
 
 
 class LoopVerdict(Struct, frozen=True):
-    action: Literal["triage", "plan", "replan", "none"]
+    action: Literal["triage", "plan", "replan", "triage_and_plan", "none"]
     reason: str
 
 

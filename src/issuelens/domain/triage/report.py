@@ -69,6 +69,8 @@ class TriageReport(Struct, frozen=True):
     """Why nothing was said about the issue in public."""
     fields: tuple[Suggestion, ...] = ()
     """History's guesses at the type and the fields, named like "Type → Bug"."""
+    plan_wanted: bool = False
+    """Someone asked for a plan, and the issue is neither a duplicate nor a concern. After an event, one follows."""
 
 
 def triage_report(evidence: TriageEvidence, matches: Sequence[Match]) -> TriageReport:

@@ -36,6 +36,7 @@ class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     question: Annotated[str, Meta(max_length=2000, description="For the reporter: the facts that are missing.")] = ""
     answer: Annotated[str, Meta(max_length=8000, description="For the maintainer who asked; not posted.")] = ""
     rubric: Annotated[str, Meta(max_length=400, description="A quoted rule for what counts as a duplicate.")] = ""
+    plan_request: Annotated[str, Meta(max_length=400, description="Words that ask for a plan, if any.")] = ""
     concern: Concern | Literal["none"] = "none"
 
 

@@ -14,25 +14,28 @@ from issuelens.application.commands import propose_command, require_available
 from issuelens.application.concurrency import all_of
 from issuelens.application.events.issue_loop.failing import ReportFailureJob, report_failure
 from issuelens.application.events.issue_loop.judging import JudgeEventJob
+from issuelens.application.exchange import Applied
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.application.roles.follow_up.answered import propose_after_answer
 from issuelens.application.roles.plain import can_be_marked, propose_plain
+from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, Misconfigured, Refused, Unauthenticated
-from issuelens.domain.events.rules import EventWork, LoopVerdict, comment_of, route
+from issuelens.domain.events.rules import EventWork, LoopVerdict, comment_of, has_plan, route
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.follow_up.waiting import wait_in
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.refs import IssueRef
+from issuelens.domain.refs import IssueRef, parse_issue
 from issuelens.domain.runs import RunStatus, proposal_in
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.triage.report import TriageReport
 
 COMMANDS_EXPIRE_AFTER = timedelta(days=3)
 """As long as GitHub redelivers. An older command that nobody answered is not dug up."""
@@ -76,6 +79,27 @@ async def decide(
                 raise
     except Refused as refusal:
         return Decision(reason=str(refusal))
+
+
+async def plan_after(lens: IssueLens, done: Applied, *, watch: Watcher | None = None) -> Proposal | None:
+    """The plan that follows an event's triage, if a person asked for one. A repeat gets the same proposal."""
+    requester, report = done.proposal.grant.requester, done.proposal.report_as(TriageReport)
+    if requester.origin != "event" or not (report and report.plan_wanted) or any(each.failed for each in done.receipts):
+        return None
+    issue = parse_issue(done.proposal.subject)
+    requester = replace(requester, occasion=requester.occasion and f"{requester.occasion}:plan")
+    async with lens.ports.turns.lease(f"{issue.key} {requester.occasion}"):
+        snapshot = await _read(lens, issue)
+        state = snapshot.state
+        match await _earlier_run(lens, issue, requester):
+            case (_, "completed"):
+                return None
+            case (earlier, _) if not earlier.staleness(issue.key, state.issue):
+                return earlier
+        if has_plan(state) or state.issue.state == "closed" or state.issue.locked:
+            return None
+        job, grant = PlanJob(issue, snapshot=snapshot), Grant.on_issue(requester, issue, PLAN_KINDS)
+        return await lens.propose(job, grant, watch=watch)
 
 
 async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]:
@@ -158,23 +182,26 @@ async def _propose(
         await allowances.admit(occasion, issue.repository, author, commanded=commanded, cause=cause)
     if work.ends:
         return await propose_after_answer(lens, snapshot, work.ends, requester, watch)
-    name = work.name
+    name, plan_wanted = work.name, False
     if name is None:
         job, grant = JudgeEventJob(issue, trigger, state), Grant.on_issue(requester, issue, ())
-        name = _chosen_in(judgement or await lens.propose(job, grant, watch=watch))
+        name, plan_wanted = _chosen_in(judgement or await lens.propose(job, grant, watch=watch))
     fresh = snapshot if work.name else None  # the issue may have changed while the model judged
-    return await propose_command(lens, name, issue, requester, comment_id=work.comment_id, snapshot=fresh, watch=watch)
+    return await propose_command(
+        lens, name, issue, requester, comment_id=work.comment_id, snapshot=fresh, watch=watch, plan_wanted=plan_wanted
+    )
 
 
 def _redacted(lens: IssueLens, requester: Requester) -> Requester:
     return replace(requester, words=redact(requester.words, lens.options.secrets))
 
 
-def _chosen_in(judgement: Proposal) -> CommandName:
+def _chosen_in(judgement: Proposal) -> tuple[CommandName, bool]:
+    """The job, and whether a plan is to follow it."""
     verdict = msgspec.convert(judgement.report, LoopVerdict)
     if verdict.action == "none":
         raise Refused(verdict.reason or "there is nothing new")
-    return verdict.action
+    return ("triage", True) if verdict.action == "triage_and_plan" else (verdict.action, False)
 
 
 async def _earlier_run(lens: IssueLens, issue: IssueRef, requester: Requester) -> tuple[Proposal, RunStatus] | None:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from issuelens.application import inbox
-from issuelens.application.events.issue_loop import decide, finish
+from issuelens.application.events.issue_loop import decide, finish, plan_after
 from issuelens.application.events.queue.intake import Intake
 from issuelens.application.events.queue.merges import merge_jobs
 from issuelens.application.events.queue.missed import catch_up
@@ -123,6 +123,9 @@ class _Attempt:
                 return self._job.done(decision.reason)
             await self._keep(proposal)
         last = (await finish(self._lens, proposal))[-1]
+        if plan := await plan_after(self._lens, last):
+            # The job keeps the triage as its run, since that is what leads a later attempt back to the plan.
+            return replace(self._after(plan, await self._lens.apply(plan)), run_id=proposal.run_id)
         return self._after(last.proposal, last.receipts)
 
     async def _write_approved(self, run_id: str) -> QueueItem:

@@ -158,7 +158,8 @@ async def _related_repositories(
 
     tried = sorted(names, key=lambda name: not names[name])[: 1 + _MAX_RELATED_REPOSITORIES]
     found = {name: each for name, each in zip(tried, await all_of(map(opened, tried)), strict=True) if each}
-    if not_searched := [name for name, sure in names.items() if sure and name not in found]:
+    covered = [*found, *context.options.partners_of(home)]
+    if not_searched := [name for name, sure in names.items() if sure and not has_name(covered, name)]:
         context.note(f"These were not searched, being missing, not public or too many: {', '.join(not_searched)}.")
     return list({each.id: each for each in found.values() if each.id != home.id}.values()), not_searched
 

@@ -19,6 +19,7 @@ from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.triage.choices import choose_assignees, suggested_for_review, with_confidence
 from issuelens.application.roles.triage.enquiry import read_enquiry
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
+from issuelens.application.roles.triage.private_matches import private_matches
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
 from issuelens.application.roles.triage.rules import follow_rules
 from issuelens.application.tools import INVESTIGATION, read_tools
@@ -36,6 +37,7 @@ from issuelens.domain.triage.concerns import NOTICES
 from issuelens.domain.triage.decision import choose_labels, choose_matches
 from issuelens.domain.triage.options import choose_options
 from issuelens.domain.triage.overruled import overruled_matches, refused_names, without_claims
+from issuelens.domain.triage.plan_request import asks_for_a_plan
 from issuelens.domain.triage.report import describe_matches, triage_report
 from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict, verdict_from_history
 from issuelens.domain.triage.withholding import concern_of, in_confidence, reply_to
@@ -58,6 +60,8 @@ class TriageJob(IssueJob):
     """If the model fails, fail too, rather than let history decide."""
     is_preview: bool = field(default=False, kw_only=True, repr=False)
     """Nothing is about to be written, so the issue may be locked."""
+    plan_wanted: bool = field(default=False, kw_only=True, repr=False)
+    """If that is already known."""
 
     async def draft(self, context: Context) -> Draft:
         snapshot = await self.open(context)
@@ -95,6 +99,9 @@ class TriageJob(IssueJob):
         evidence = await with_issues_seen(context, evidence, verdict.matches, context.issues_read)
         matches = await self._matches(context, verdict, evidence)
         overruled = overruled_matches(verdict.matches, matches)
+        elsewhere, not_searched = await private_matches(context, self, repository, evidence, by_model=by_model)
+        matches = sorted([*matches, *elsewhere], key=lambda match: match.relation == "related")
+        evidence = replace(evidence, not_searched=(*evidence.not_searched, *not_searched))
         verdict = enquiry.added_to(replace(verdict, analysis=without_claims(verdict.analysis, overruled)), matches)
         if concern := concern_of(verdict, evidence, repository) if kinds else None:
             matches = []
@@ -114,10 +121,12 @@ class TriageJob(IssueJob):
         asked = not context.grant.kinds or "duplicat" in self.guidance.lower()
         found = describe_matches(matches, evidence, asked=asked)
         answer = "\n\n".join(filter(None, [without_claims(verdict.answer, overruled), found]))
+        plan_wanted = self.plan_wanted or asks_for_a_plan(verdict.plan_request, state)
+        deserves_one = not (concern or any(match.relation == "duplicate" for match in matches))
         return Draft(
             answer=f"**This needs a maintainer.** {NOTICES[concern]}" if concern else answer,
             effects=with_confidence(effects, evidence),
-            report=replace(triage_report(evidence, matches), concern=concern),
+            report=replace(triage_report(evidence, matches), concern=concern, plan_wanted=plan_wanted and deserves_one),
             fingerprints={self.issue.key: state.issue.fingerprint},
             seen=Seen.of(state.timeline) if kinds else None,
             incomplete=bool(evidence.stopped) or model_failed,

@@ -55,13 +55,13 @@ def evidence_sections(evidence: TriageEvidence, kinds: Collection[EffectKind]) -
         *policy_sections(evidence.policy.values()),
         *issue_sections(evidence.state),
         Section("Its parent issue", describe(evidence.parent, evidence.parent.repository) if evidence.parent else ""),
-        *_candidate_sections(evidence, evidence.candidates[:_MAX_CANDIDATES]),
+        *candidate_sections(evidence, evidence.candidates[:_MAX_CANDIDATES]),
         Section("Labels", _labels(evidence) if "label" in kinds else "", weight=3),
         Section("Possible owners", _owners(evidence) if "assign" in kinds else "", weight=2),
     ]
 
 
-def _candidate_sections(evidence: TriageEvidence, candidates: Sequence[Similar]) -> list[Section]:
+def candidate_sections(evidence: TriageEvidence, candidates: Sequence[Similar]) -> list[Section]:
     """The original is often not among the closest few, so the others get a title and a line each."""
     home = evidence.state.issue.repository
     comparison = Comparison(evidence.state.issue, [each.issue for each in candidates])
