@@ -49,3 +49,6 @@ rules:
     assign: [ana, bo]
   - body: "*Version: 1.*"
     reply: Version 1 is no longer maintained. Does it also happen with the latest release?
+
+# Show held writes and history's guesses on the issue, where GitHub offers suggestions. The default is false.
+suggestions: true

@@ -10,10 +10,10 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import DismissSuggestion, OnIssue
+from issuelens.domain.effects.issue import OnIssue
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.inbox.suggestions import suggestions_in, waiting_on_github
+from issuelens.domain.inbox.suggestions import waiting_on_github
 from issuelens.domain.proposals import UNDO, Proposal, Review
 
 
@@ -40,7 +40,7 @@ async def undo(
     lens: IssueLens, run_id: str, requester: Requester, *, watch: Watcher | None = None
 ) -> tuple[Proposal, list[Receipt]]:
     docket = await stop(lens, run_id, requester.login)
-    original, changes = docket.proposal, changes_in(docket)
+    original, changes = docket.proposal, docket.changes
     inverses = [inverse for _, inverse in changes if inverse]
     kinds, targets = {each.kind for each in inverses}, {each.target for each in inverses}
     grant = Grant(asking_for(inverses, requester), original.grant.readable, tuple(kinds), tuple(targets))
@@ -60,17 +60,6 @@ async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
     docket = await withdraw(lens.ports, docket, pending, by, "the run was undone")
     await end_jobs(lens.ports, docket.run.id)
     return docket
-
-
-def changes_in(docket: Docket) -> list[tuple[Effect, Effect | None]]:
-    """The run's suggestions on GitHub and its changes, each with what reverses it."""
-    suggested = suggestions_in(docket.receipts.values())
-    dismissals: list[tuple[Effect, Effect | None]] = [
-        (effect, DismissSuggestion(effect.issue, suggested[effect.id], effect.summary))
-        for effect in docket.proposal.effects
-        if isinstance(effect, OnIssue) and effect.id in suggested
-    ]
-    return dismissals + docket.changes
 
 
 def asking_for(inverses: Sequence[Effect], requester: Requester) -> Requester:

@@ -14,7 +14,7 @@ from issuelens.application.job import Draft
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.plain.job import REPLY, PlainJob
 from issuelens.application.roles.triage import TriageJob
-from issuelens.application.undo import asking_for, changes_in
+from issuelens.application.undo import asking_for
 from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import IssueEffect, OnIssue, PostComment
@@ -53,7 +53,7 @@ class _OnEarlierRun(PlainJob):
         writer = await IssueEffectWriter.open(context.ports, self.issue, proposal, limits, suggestions=suggestions)
         state, possible = writer.state, []
         for effect in (each for each in effects if not each.is_done(state)):
-            is_off = effect.limit in limits.disable and f"policy turns off `{effect.limit}` writes"
+            is_off = limits.disables(effect.limit) and f"policy turns off `{effect.limit}` writes"
             if why := is_off or effect.objection(state, context.grant.requester):
                 context.decline([Refusal(effect.summary, why)])
             else:
@@ -108,7 +108,7 @@ class UndoLastJob(_OnEarlierRun):
             if (report := each.proposal.report_as(EarlierRun))
         }
         for docket in (each for each in dockets if each.run.role != UNDO and each.run.id not in undone):
-            inverses = [inverse for effect, inverse in changes_in(docket) if inverse and not _is_a_reply(effect)]
+            inverses = [inverse for effect, inverse in docket.changes if inverse and not _is_a_reply(effect)]
             if inverses:
                 return await self._undoing(context, docket, inverses)
         raise Refused("no change of ours to this issue is on record.")
