@@ -7,9 +7,10 @@ from issuelens.domain.tracker.issues import Label
 from tests.rigs.follow_up import FILES, WAITING, let_pass
 
 ANA = Requester("cli", "ana")
-TRACE = (
-    "TypeError: the token has no owner\n    at refresh (auth.js:10)\n    at login (auth.js:20)\n    at run (app.js:3)"
-)
+TRACE = """TypeError: the token has no owner
+    at refresh (auth.js:10:4)
+    at login (auth.js:20:4)
+    at run (app.js:3:1)"""
 
 
 def found(report):
@@ -46,7 +47,7 @@ async def test_a_group_waits_in_the_inbox_and_what_people_turn_down_never_return
     result = await sweep(apply=True)
     duplicates, *others = found(result.report)
     assert (sorted(duplicates), others, tracker.writes) == ([(2, 1), (3, 1)], [[], []], [])
-    assert "the token has no owner" in result.report.duplicates[0].why
+    assert "the same error in the same stack frames" in result.report.duplicates[0].why
     assert (await sweep(apply=True)).held == {}, "they are there already"
 
     await decide(sweep.lens, result.held[2], "approve")
