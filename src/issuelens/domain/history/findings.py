@@ -105,7 +105,7 @@ def _on_owners(judged: Sequence[Judged], held_back: Sequence[Judged], among: str
     """An assignment summons a person, so one on an issue that nobody took is wrong."""
     written, decided = _rates(judged)
     supported, why = _verdict(written, EARNED_FROM)
-    sentences = [f"Triage would have assigned someone to {_how_many(judged)} of {among}."]
+    sentences = [f"Triage would have assigned {_how_many(judged)} of {among}."]
     if judged:
         sentences.append(f"The same person took {written}.")
         if untaken := written.out_of - decided.out_of:
@@ -113,7 +113,8 @@ def _on_owners(judged: Sequence[Judged], held_back: Sequence[Judged], among: str
         sentences.append(why)
     if held_back:
         sentences += [
-            f"It would only have suggested {counted(len(held_back), 'likely owner')}, for want of a good record here.",
+            f"It would only have suggested {counted(len(held_back), 'likely owner')}, "
+            "since history's record here did not earn an assignment.",
             f"Those people took {_rates(held_back)[0]}.",
         ]
     return Finding("Owners", "assign", supported, written, decided, tuple(sentences), _misses(judged, "nobody"))

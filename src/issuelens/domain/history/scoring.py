@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from issuelens.domain.history.advice import STRONG_FROM, SURE_ENOUGH_TO_WRITE, Suggestion
+from issuelens.domain.history.advice import SURE_ENOUGH_TO_WRITE, Suggestion
 from issuelens.domain.history.backtest import (
     LABEL_CURVE,
     OWNER_CURVE,
@@ -160,7 +160,7 @@ def _curves(cases: Sequence[Case], right: Mapping[int, set[int]]) -> tuple[Curve
     return (
         _curve(LABEL_CURVE, labels, SURE_ENOUGH_TO_WRITE),
         _curve(OWNER_CURVE, owners, SURE_ENOUGH_TO_WRITE),
-        _curve("Closest issue", matches, STRONG_FROM),
+        _curve("Closest issue", matches, 0),  # each tracker measures its own bar, so none is marked
     )
 
 
