@@ -1,4 +1,4 @@
-"""An issue as the rules for writing to it see it. Each kind of write has its rule in `effects/issue.py`."""
+"""An issue as the rules for writing to it see it. Each kind of write has its rule in `effects/issue/`."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

@@ -1,0 +1,74 @@
+"""Assignees."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Self
+
+from msgspec.structs import replace
+
+from issuelens.domain.effects.base import Receipt, shown_as
+from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.refs import has_name
+from issuelens.domain.requester import Requester
+from issuelens.domain.tracker.suggestions import Change
+
+
+class Assign(OnIssue, frozen=True, tag="assign"):
+    kind = limit = "assign"
+    editable = shown_as(Assignee="login")
+    login: str
+
+    @property
+    def summary(self) -> str:
+        return f"assign {self.login}"
+
+    @property
+    def picks(self) -> Picks:
+        return [("owner", self.login.casefold())]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.limits.bars_assignee(self.login):
+            return "policy never assigns them"
+        if requester.named(self.login):
+            return None
+        if state.timeline.events_of("unassigned", self.login):
+            return "they were unassigned from this issue before"
+        if state.rejected.intersection(self.picks):
+            return "a maintainer rejected them for this issue before"
+        return state.overtaken("assigned", state.issue.assignees)
+
+    def is_done(self, state: IssueState) -> bool:
+        return has_name(state.issue.assignees, self.login)
+
+    def change(self, state: IssueState) -> Change:
+        return Change("add_assignee", self.login)
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        return replace(self, login=super().with_texts(texts).login.removeprefix("@"))
+
+    def inverse(self, receipt: Receipt) -> "Unassign":
+        return Unassign(self.issue, self.login, added_at=receipt.at)
+
+
+class Unassign(Removal, frozen=True, tag="unassign"):
+    kind, limit = "unassign", "assign"
+    login: str
+    added_at: datetime | None = None
+
+    @property
+    def summary(self) -> str:
+        return f"unassign {self.login}"
+
+    @property
+    def reverses(self) -> Picks:
+        return [("owner", self.login.casefold())]
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        return state.changed_since("assigned", "unassigned", self.login, self.added_at) if self.added_at else None
+
+    def inverse(self, receipt: Receipt) -> Assign | None:
+        return None if self.added_at else Assign(self.issue, self.login)
+
+    def is_done(self, state: IssueState) -> bool:
+        return not has_name(state.issue.assignees, self.login)

@@ -1,0 +1,26 @@
+"""Taking back one of our suggestions on an issue."""
+
+from issuelens.domain.effects.issue.base import Removal
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.requester import Requester
+
+
+class DismissSuggestion(Removal, frozen=True, tag="dismiss_suggestion"):
+    kind, limit = "dismiss", "comment"
+    suggestion_id: int
+    what: str
+
+    @property
+    def summary(self) -> str:
+        return f"dismiss our suggestion to {self.what}"
+
+    def rule(self, state: IssueState, requester: Requester) -> str | None:
+        if state.suggestions is None:
+            return "GitHub no longer lists the issue's suggestions"
+        return "a maintainer has approved it" if self._state_in(state) == "approved" else None
+
+    def is_done(self, state: IssueState) -> bool:
+        return state.suggestions is not None and self._state_in(state) not in ("pending", "approved")
+
+    def _state_in(self, state: IssueState) -> str:
+        return next((each.state for each in state.suggestions or () if each.id == self.suggestion_id), "")
