@@ -223,3 +223,51 @@ async def test_a_server_that_is_down():
     with pytest.raises(Unreachable, match="ISSUELENS_MODEL_BASE_URL"):
         await Talk().held_with(model)
     await model.close()
+
+
+VERDICT = '{"labels": [{"name": "bug"}]}'
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Call("functions.submit", VERDICT),
+        Call("submit<|channel|>commentary", VERDICT),
+        Call("submit", f"[{VERDICT}]"),
+        Call("submit", f"```json\n{VERDICT}\n```"),
+        f"submit({VERDICT})",
+        f"<function=submit>{VERDICT}</function>",
+        f'[TOOL_CALLS] [{{"name": "submit", "arguments": {VERDICT}}}]',
+    ],
+)
+async def test_a_call_in_the_models_own_markup_is_used(real, server, repo, step):
+    server.always = step
+    await triage(real().lens(), repo.open_issue("Crash"))
+    assert (repo.issues[1].labels, server.calls) == (("bug",), 1)
+
+
+@pytest.mark.parametrize(
+    ("step", "cause", "calls"),
+    [
+        (Call("submit", "{broken"), "were not valid JSON", 3),
+        (Ends("", "function_call_filter: MALFORMED_FUNCTION_CALL"), "were not valid JSON", 3),
+        (Ends("", "refusal"), "The model refused to answer", 1),
+    ],
+)
+async def test_a_garbled_call_and_a_refusal_are_named(real, server, repo, step, cause, calls):
+    server.always = step
+    proposal, _ = await triage(real().lens(), repo.open_issue("Crash"))
+    assert (cause in " ".join(proposal.notes), server.calls) == (True, calls)
+
+
+@pytest.mark.parametrize("repeated", ["name", "id"])
+async def test_a_name_or_a_new_id_in_each_piece_is_still_one_call(repeated):
+    pieces = [{"id": "first", "function": {"name": "submit"}}]
+    for number, part in enumerate(re.findall(".{1,4}", VERDICT)):
+        function = {"arguments": part, "name": "submit" if repeated == "name" else None}
+        pieces.append({"id": f"id{number}" if repeated == "id" else None, "function": function})
+    events = [json.dumps({"choices": [{"delta": {"tool_calls": [{"index": 0, **each}]}}]}) for each in pieces]
+    stream = "".join(f"data: {each}\n\n" for each in (*events, "[DONE]"))
+    response = httpx.Response(200, headers={"content-type": "text/event-stream"}, text=stream)
+    reply = await read_reply(Provider.openai_compatible("http://127.0.0.1/v1", MODEL), response, lambda *_: None)
+    assert [(each.name, each.arguments) for each in reply.calls] == [("submit", VERDICT)]

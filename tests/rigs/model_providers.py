@@ -1,7 +1,8 @@
 """What real providers refuse, by the model's name. `ModelServer` checks each request against these rules.
 
-None was tried live, apart from llama.cpp's, which were seen on its build 9222. The others come from the source that
-each function names, or from the provider's error as its users quote it. A provider's real list is longer.
+Only llama.cpp's were seen live, on its build 9222. Each other function says what its rules rest on. Most providers do
+not document their errors, so "as quoted" means the provider's own message, found in several public bug reports or
+test suites. A provider's real list is longer.
 """
 
 import json
@@ -32,7 +33,7 @@ def ignores_tools(model):
 
 
 def _protocol(request):
-    """OpenAI's API reference, which all the others copy."""
+    """OpenAI's rules, which the others copy. The refusal of `stream_options` is as quoted."""
     body, messages = request.body, request.messages
     if ("input" in body) != request.path.partition("?")[0].endswith("/responses"):
         raise Refusal("Not found", 404)
@@ -46,9 +47,14 @@ def _protocol(request):
 
 
 def _openai(model, request):
-    """OpenAI's and Azure's guides to reasoning models; github/copilot-sdk#2695; pydantic/pydantic-ai#2865."""
+    """For Azure too.
+
+    What reasoning models do not take: "Not Supported" in MicrosoftDocs/azure-ai-docs, openai/how-to/reasoning.md.
+    Tools with an effort: openai/openai-openapi#541, and BerriAI/litellm#34569 for gpt-5.6's default.
+    Encrypted content, the cap, items that are not stored and arrays with no items are as quoted.
+    """
     body = request.body
-    sampling = ("top_p", "frequency_penalty", "presence_penalty")
+    sampling = ("top_p", "frequency_penalty", "presence_penalty", "logprobs", "top_logprobs", "logit_bias")
     for name in ("max_tokens", *sampling) if reasons(model) else ("reasoning_effort", "reasoning"):
         if name in body:
             instead = " Use 'max_completion_tokens' instead." * (name == "max_tokens")
@@ -76,7 +82,7 @@ def _openai(model, request):
 
 
 def _anthropic(model, request):
-    """Anthropic's page on OpenAI SDK compatibility, and its Messages API's errors."""
+    """Both errors are the Messages API's, as quoted. Its page "OpenAI SDK compatibility" lists no others."""
     _completions_only(request)
     if {"temperature", "top_p"} <= request.body.keys():
         raise Refusal("`temperature` and `top_p` cannot both be specified for this model. Please use only one.")
@@ -85,7 +91,11 @@ def _anthropic(model, request):
 
 
 def _google(model, request):
-    """Gemini's guide to thought signatures, and the errors of its compatible endpoint. They come in a list."""
+    """Its errors come in a list, and are as quoted.
+
+    The penalty: n4ze3m/page-assist#418. `store`: liliMozi/openhanako#394. Enums: decolua/9router#380. Signatures:
+    deepseek-ai/deepseek-harness, discussion 15135. For `$ref` and `const` there is no source; they are a precaution.
+    """
     _completions_only(request)
     unknown = [name for name in ("frequency_penalty", "store") if name in request.body]
     problems = [f'Invalid JSON payload received. Unknown name "{name}": Cannot find field.' for name in unknown]
@@ -102,7 +112,7 @@ def _google(model, request):
 
 
 def _openrouter(model, request):
-    """OpenRouter finds no provider for what a model lacks."""
+    """It finds no provider for what a model lacks. Both errors are as quoted; which model lacks what is made up."""
     if model.endswith(":free") and request.tools:
         raise Refusal("No endpoints found that support tool use.", 404)
     if b"image_url" in request.raw:
@@ -110,6 +120,7 @@ def _openrouter(model, request):
 
 
 def _ollama(model, request):
+    """Broken arguments: openai/openai.go in its source. The refusal of tools is as quoted."""
     if model.startswith("gemma") and request.tools:
         raise Refusal(f"registry.ollama.ai/library/{model} does not support tools")
     _whole_arguments(request, "invalid tool call arguments")
@@ -123,7 +134,10 @@ def _llama(model, request):
 
 
 def _vllm(model, request):
-    """A server that was started with a context of 16,384 tokens, and with no parser for tool calls."""
+    """Started with a context of 16,384 tokens and no parser for calls. The cap's error is from its source.
+
+    The other is as quoted.
+    """
     if request.tools:
         raise Refusal('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set')
     cap, given = request.body.get("max_completion_tokens") or request.body.get("max_tokens", 0), len(request.raw) // 4

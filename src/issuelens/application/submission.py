@@ -28,7 +28,8 @@ class Submission(Generic[V]):
         self._problems: list[str] = []
 
     def tool(self, names: Mapping[str, Names] | None = None) -> Tool:
-        return Tool("submit", _DESCRIPTION, with_names(self._schema, names or {}), self._submit, terminal=True)
+        self._schema = with_names(self._schema, names or {})
+        return Tool("submit", _DESCRIPTION, self._schema, self._submit, terminal=True)
 
     def verdict(self) -> V:
         if self._accepted:

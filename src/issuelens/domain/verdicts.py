@@ -18,10 +18,15 @@ ANY_WORDS = Meta(extra_json_schema={"x-any-words": True})
 """Marks an optional text in which "None" is a real answer, and not filler."""
 
 _NOTHING = r"n/?a|none|null|nil|-+|—"
-_LACKING = r"(?:available|needed|necessary|required|known|found|identified|applicable|provided)"
+# Filler is a denial with no word of substance in it, such as "There is no known workaround at this time".
+_HOLLOW = (
+    r"is|are|there|currently|at|this|the|time|moment|point|for|now|yet|so|far|known|further|open|additional|more"
+    r"|available|needed|necessary|required|found|identified|applicable|provided|missing|information|details"
+    r"|(?:workaround|question|risk|analysis|match)e?s?"
+)
 _FILLER = re.compile(
-    rf"{_NOTHING}|nothing|unknown|tbd|empty|\.*|(?:not|none|nothing) {_LACKING}"
-    rf"|no (?:known |further |open )?(?:workaround|question|risk|analysis|match)e?s?(?: (?:is |are )?{_LACKING})?"
+    rf"{_NOTHING}|unknown|tbd|empty|\.*|n/a\s*[-—:,(].{{0,120}}"
+    rf"|(?:(?:{_HOLLOW}) )*(?:(?:none|nothing)|(?:no|not) (?:{_HOLLOW}))(?: (?:{_HOLLOW}))*"
 )
 _SHORT_TEXT = 1000  # a reason or a title survives being cut, but a plan does not
 
@@ -77,6 +82,8 @@ def _object(value: Any, schema: Schema) -> Any:
             return value
         value = {required[0]: value}  # "bug" for {"name": "bug"}
     value = _unwrapped(value, fields)
+    if len(value) == 1 and not _named(value, fields) and (key := next(iter(value))) in _names_for(schema):
+        value = {next(iter(fields)): key}  # {"bug": "it crashes"}
     given = {name: each for name, each in _named(value, fields).items() if each is not None}
     missing = [name for name in required if name not in given]
     strays = [each for key, each in value.items() if not _named({key: each}, fields)]
@@ -103,9 +110,18 @@ def _named(value: dict[str, Any], fields: Schema) -> dict[str, Any]:
 
 def _array(value: Any, schema: Schema) -> Any:
     items = schema.get("items", {})
+    if isinstance(value, str) and value not in (names := _names_for(items)):
+        parts = [each.strip(" []'\"") for each in value.split(",")]
+        value = parts if set(parts) <= set(names) else value  # "bug, docs"
     given = value if isinstance(value, list | tuple) else [value]
     shaped = [conform(each, items) for each in given if not _is_nothing(each)]
     return list({repr(each): each for each in shaped}.values())  # small models repeat themselves
+
+
+def _names_for(schema: Schema) -> Sequence[str]:
+    """The values that are listed for a text, or for an object's first field."""
+    first = next(iter(schema.get("properties", {}).values()), schema)
+    return first.get("enum") or first.get("examples") or ()
 
 
 def _integer(value: Any, schema: Schema) -> Any:
@@ -117,14 +133,14 @@ def _integer(value: Any, schema: Schema) -> Any:
 
 
 def _text(value: Any, schema: Schema) -> Any:
-    if type(value) is int:
-        value = str(value)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        value = str(int(value))
     elif isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
         value = "".join(value) if len(value) < 2 else "\n".join(f"- {each.removeprefix('- ')}" for each in value)
     if not isinstance(value, str):
         return value
     value = without_reasoning(value)
-    if "enum" in schema:
+    if "enum" in schema and not schema.get("x-names"):  # labels can differ only in punctuation: C and C++
         return next((each for each in schema["enum"] if _plain(each) == _plain(value)), value)
     if len(value) > (limit := schema.get("maxLength", len(value))) and limit <= _SHORT_TEXT:
         return value[: limit - 1] + "…"
@@ -132,6 +148,8 @@ def _text(value: Any, schema: Schema) -> Any:
 
 
 def _is_filler(value: Any, schema: Schema) -> bool:
+    if value is False:
+        return all(each.get("type") == "string" for each in schema.get("anyOf", [schema]))
     if not isinstance(value, str) or schema.get("x-any-words"):
         return False
     allowed = [name for each in schema.get("anyOf", [schema]) for name in each.get("enum", ())]
@@ -139,7 +157,9 @@ def _is_filler(value: Any, schema: Schema) -> bool:
 
 
 def _is_nothing(value: Any) -> bool:
-    return value in (None, {}) or (isinstance(value, str) and bool(re.fullmatch(f"{_NOTHING}|", _bare(value))))
+    if isinstance(value, dict):
+        return all(each is None for each in value.values())
+    return value is None or (isinstance(value, str) and bool(re.fullmatch(f"{_NOTHING}|", _bare(value))))
 
 
 def _bare(text: str) -> str:

@@ -10,7 +10,7 @@ from issuelens.domain.plan.verdict import PlanVerdict
 from issuelens.domain.team_memory.editing import MemoryVerdict
 from issuelens.domain.text.reasoning import without_reasoning
 from issuelens.domain.triage.verdict import TriageVerdict
-from issuelens.domain.verdicts import conform, is_answer
+from issuelens.domain.verdicts import Names, conform, is_answer, with_names
 
 BUG = {"labels": [{"name": "bug"}]}
 MATCH = {"matches": [{"issue": "3", "confidence": 55}]}
@@ -35,6 +35,10 @@ def read(value, shape):
         (TriageVerdict, BUG | {"close": True, "assignees": ["N/A"], "matches": "none"}, BUG),
         (TriageVerdict, BUG | {"workaround": "N/A", "question": "_None._", "analysis": "Unknown"}, BUG),
         (TriageVerdict, BUG | {"workaround": "No workaround is available."}, BUG),
+        (TriageVerdict, BUG | {"workaround": "None at this time.", "question": "No more information needed."}, BUG),
+        (TriageVerdict, BUG | {"workaround": "There is no known workaround.", "question": "N/A - it is clear"}, BUG),
+        (TriageVerdict, {"labels": [{"name": None}, "bug"], "concern": False, "workaround": False}, BUG),
+        (TriageVerdict, {"matches": [{"issue": 3.0, "confidence": "0.55"}]}, MATCH),
         (TriageVerdict, {"analysis": "<think>\nHm.\n</think>\n\nIt hangs."}, {"analysis": "It hangs."}),
         (TriageVerdict, {"question": ["Version?", "System?"]}, {"question": "- Version?\n- System?"}),
         (TriageVerdict, {"matches": [{"issue": 3, "confidence": 0.55, "primaryMatch": "n/a"}]}, MATCH),
@@ -63,6 +67,21 @@ def test_words_that_only_look_like_filler_are_kept(shape, verdict):
     assert read(verdict, shape) == msgspec.convert(verdict, shape)
 
 
+@pytest.mark.parametrize(
+    ("labels", "meant"),
+    [
+        ("bug, C++", ["bug", "C++"]),
+        ("['bug']", ["bug"]),
+        ({"bug": "C"}, ["bug"]),
+        ("bug, C", ["bug, C"]),
+        ("bug, other", ["bug, other"]),
+    ],
+)
+def test_the_real_names_decide_what_a_sloppy_list_means(labels, meant):
+    schema = with_names(inline_schema(TriageVerdict), {"labels.name": Names(["bug", "C", "C++", "bug, C"])})
+    assert [each["name"] for each in conform({"labels": labels}, schema)["labels"]] == meant
+
+
 def test_a_long_reason_is_cut_but_a_long_document_goes_back():
     (label,) = read({"labels": [{"name": "bug", "reason": "x" * 420}]}, TriageVerdict).labels
     assert label.reason == "x" * 399 + "…"
@@ -86,6 +105,10 @@ def test_a_verdict_with_none_of_its_fields_is_no_answer(nothing):
     [
         ("Let me see.\n</think>\nIt hangs.", "It hangs."),
         ("It hangs. <thinking>Or not?</thinking>", "It hangs. "),
+        ("Let me see.</think>It hangs.", "It hangs."),
+        ("[THINK]Hm.[/THINK]It hangs.", "It hangs."),
+        ("<seed:think>Hm.</seed:think>It hangs.", "It hangs."),
+        ("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>It hangs.", "It hangs."),
         ("<think>It never ends", ""),
         ("The parser keeps `<think>a</think>` and `</think>`.", None),
         ("```\n<think>a</think>\n```", None),

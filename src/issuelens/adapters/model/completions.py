@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 
 from issuelens.adapters.model.dialect import Body
-from issuelens.adapters.model.dialogue import Ending
+from issuelens.adapters.model.dialogue import Ending, parsed
 from issuelens.adapters.model.endpoint import Failed
 from issuelens.adapters.model.turns import (
     Call,
@@ -24,6 +24,16 @@ from issuelens.adapters.model.turns import (
 )
 from issuelens.domain.runs import Usage
 from issuelens.domain.verdicts import Schema
+
+_ENDINGS: dict[str, Ending] = {
+    "content_filter": "filtered",
+    "safety": "filtered",
+    "refusal": "refused",
+    "function_call_filter": "garbled",
+    "length": "cut",
+    "max_tokens": "cut",
+    "model_length": "cut",
+}
 
 
 def request(instructions: str, turns: Sequence[Turn], tools: Sequence[Json], output: Schema | None) -> Body:
@@ -52,6 +62,8 @@ async def read(response: httpx.Response, on_part: OnPart) -> Reply:
                 on_part(*((reply.calls[-1].name, reply.calls[-1].arguments) if reply.calls else ("", reply.text)))
     if reason is None:
         raise httpx.ReadError("The stream ended before the reply did.")
+    if reason == "error":  # OpenRouter, when its provider fails in the middle of a reply
+        raise Failed(502, "the reply ended in an error")
     reply.usage = usage_of(model, counts, "prompt", "completion")
     if reply.ending == "finished":
         reply.ending = ending_of(reason)
@@ -59,30 +71,38 @@ async def read(response: httpx.Response, on_part: OnPart) -> Reply:
 
 
 def ending_of(finish_reason: str | None) -> Ending:
-    if (finish_reason or "").startswith(("content_filter", "refusal")):
-        return "filtered"
-    return "cut" if finish_reason in ("length", "max_tokens", "model_length") else "finished"
+    """Gemini adds a detail after a colon."""
+    return _ENDINGS.get((finish_reason or "").partition(":")[0].lower(), "finished")
 
 
 def _add(reply: Reply, calls: dict[Any, Call], delta: Json) -> None:
     content = delta.get("content") or ""
     reply.text += content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
     if delta.get("refusal"):
-        reply.ending = "filtered"
+        reply.ending = "refused"
     for name in ("reasoning_content", "reasoning_details"):  # DeepSeek's text and OpenRouter's list
         if piece := delta.get(name):
             reply.extras[name] = reply.extras[name] + piece if name in reply.extras else piece
     for piece in delta.get("tool_calls") or ():
-        # Gemini gives its calls no index, and Ollama gave them all the same one. A new id or name starts a new call.
         index, function = piece.get("index"), piece.get("function") or {}
         call = calls.get(index)
-        if call is None or (piece["id"] != call.id if piece.get("id") else call.name and function.get("name")):
+        if call is None or _starts_another(call, piece.get("id"), function):
             reply.calls.append(call := Call(piece.get("id") or f"call_{secrets.token_hex(8)}"))
             calls[index] = call
         call.name = function.get("name") or call.name
         call.arguments += as_text(function.get("arguments"))
         if "extra_content" in piece:
             call.extras["extra_content"] = piece["extra_content"]
+
+
+def _starts_another(call: Call, piece_id: str | None, function: Json) -> bool:
+    """Some servers give two calls the same index, or none. Others repeat the name, or make a new id, in each piece."""
+    name = function.get("name")
+    if piece_id == call.id or not (piece_id or name):
+        return False
+    if name and call.name and (piece_id or name != call.name):
+        return True
+    return bool(call.arguments and function.get("arguments")) and parsed(call.arguments, mend=False) is not None
 
 
 def _message(turn: Turn) -> Json:

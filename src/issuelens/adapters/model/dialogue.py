@@ -8,18 +8,23 @@ import msgspec
 
 from issuelens.adapters.model.providers import Provider
 from issuelens.domain.envelope import Envelope
-from issuelens.domain.errors import InvalidInput, InvalidResponse, LimitExceeded, NotFound
+from issuelens.domain.errors import Forbidden, InvalidInput, InvalidResponse, LimitExceeded, NotFound
 from issuelens.domain.runs import Usage
 from issuelens.domain.text.reasoning import without_reasoning
 from issuelens.domain.verdicts import is_answer
 from issuelens.ports.model import Conversation
 
-Ending = Literal["finished", "cut", "filtered"]
+Ending = Literal["finished", "cut", "filtered", "refused", "garbled"]
+"""A `garbled` reply held a tool call that the server could not parse."""
 LAST_CALL = "Your next reply is your last. Give your answer now, from what you have."
 _CUT = "Your reply was cut off at the limit on its length, and was not used. Answer again, much more briefly."
 _FENCED = re.compile(
     r"^```\w*+\s*+(\{(?:(?!^```).)*?\})\s*^```|<tool_call>\s*+(\{(?:(?!<tool_call>).)*?\})\s*+</tool_call>", re.S | re.M
 )
+# A call that the server left in the text, in the model's own markup: submit({…}), <function=submit>{…}</function>.
+_WRAPPED = re.compile(r"[^{\s]*+\s?\[?(\{.*\})[^}\s]*+", re.S)
+_NOT_JSON = "The arguments are not a whole JSON object; send them again."
+_MAX_GARBLED = 3
 _MAX_REPAIRED_CHARS = 100_000
 
 
@@ -32,7 +37,7 @@ class Dialogue:
         self.terminal = next((tool for tool in conversation.tools if tool.terminal), None)
         self._provider = provider
         self._tools = {tool.name: tool for tool in conversation.tools}
-        self._cuts = 0
+        self._cuts = self._garbled = 0
 
     def heard(self, usage: Usage, ending: Ending = "finished") -> None:
         """Counts one model call. Half an answer could read like a whole one, so a reply that was cut is never used."""
@@ -40,6 +45,8 @@ class Dialogue:
         self.conversation.on_usage(usage)
         if ending == "filtered":
             raise self._provider.filtered()
+        if ending == "refused":
+            raise Forbidden("The model refused to answer; handle this by hand, or try another model.")
         self._cuts += ending == "cut"
         if ending == "cut" and (self._cuts > 1 or self.calls_left <= 0):
             cap = "max_output_tokens" if self._provider.wire == "responses" else "max_tokens"
@@ -67,11 +74,14 @@ class Dialogue:
 
     async def run(self, name: str, arguments: dict[str, Any] | None) -> str:
         """The result for the model. `arguments` is None if they were not JSON."""
+        bare = re.split(r"[.:]", name.partition("<|")[0])[-1]  # functions.submit, or submit<|channel|>commentary
+        name = bare if bare in self._tools and name not in self._tools else name
         if not self.knows(name):
             envelope = Envelope.failure(NotFound(f"That tool does not exist; there are {', '.join(self._tools)}."))
         elif arguments is None:
-            envelope = Envelope.failure(InvalidInput("The arguments are not a whole JSON object; send them again."))
+            envelope = Envelope.failure(InvalidInput(self._objection_to_garbling()))
         else:
+            self._garbled = 0
             envelope = await self._tools[name].call(arguments)
             self.finished = envelope.success and self._tools[name].terminal
         return msgspec.json.encode(envelope).decode()
@@ -80,22 +90,30 @@ class Dialogue:
         """For a reply with no call. An answer in it counts as the terminal call. None means that it holds no answer."""
         if ending == "cut":
             return _CUT
+        if ending == "garbled":
+            return self._objection_to_garbling()
         if self.terminal and (answer := _answer_in(text)) is not None and is_answer(answer, self.terminal.parameters):
             return await self.run(self.terminal.name, answer)
         return None
+
+    def _objection_to_garbling(self) -> str:
+        self._garbled += 1
+        if self._garbled >= _MAX_GARBLED:
+            raise InvalidResponse("Three of the model's tool calls in a row were not valid JSON; try another model.")
+        return _NOT_JSON
 
     def give_up(self, last_text: str) -> None:
         if not without_reasoning(last_text).strip():
             raise InvalidResponse(f"{self._provider.title} sent only empty replies; check {self._provider.place}.")
 
 
-def parsed(text: str) -> dict[str, Any] | None:
+def parsed(text: str, *, mend: bool = True) -> dict[str, Any] | None:
     """A JSON object, with slips such as a trailing comma mended. One that does not end is not guessed at."""
-    text = text.strip() or "{}"
+    text = re.sub(r"\A```\w*|```\Z", "", text.strip()).strip() or "{}"
     try:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
-        if not text.endswith("}") or len(text) > _MAX_REPAIRED_CHARS:
+        if not (mend and text.endswith("}")) or len(text) > _MAX_REPAIRED_CHARS:
             return None
         import json_repair  # slow to import, and seldom needed
 
@@ -104,6 +122,8 @@ def parsed(text: str) -> dict[str, Any] | None:
             json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
         except (ValueError, RecursionError):
             return None
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value
     if isinstance(value, str) and value.lstrip().startswith("{"):  # encoded twice
         return parsed(value)
     return value if isinstance(value, dict) else None
@@ -118,4 +138,5 @@ def _answer_in(text: str) -> dict[str, Any] | None:
         return parsed("".join(fenced[0])) if len(fenced) == 1 else None
     start = re.search(r"(?:^|:[ \t]*+)(?=\{)", text, re.M)
     found = start and re.match(r"(\{.*\})[ \t]*+$", text[start.end() :], re.S | re.M)
+    found = found or _WRAPPED.fullmatch(text)
     return parsed(found[1]) if found else None

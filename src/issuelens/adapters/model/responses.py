@@ -81,7 +81,7 @@ def _add(reply: Reply, item: Json) -> None:
         case "message":
             reply.text += "".join(part.get("text", "") for part in item["content"])
             if any(part.get("type") == "refusal" for part in item["content"]):
-                reply.ending = "filtered"
+                reply.ending = "refused"
 
 
 def _items(turn: Turn) -> list[Json]:

@@ -2,12 +2,15 @@
 
 import re
 
-_TAG = r"(?:think|thinking|thought|reasoning)"
+_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_OPEN = rf"(?:<{_TAG}>|\[THINK\]|◁think▷|<\|channel\|>analysis)"
+_CLOSE = rf"(?:</{_TAG}>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>)"
+REASONING_TAG = f"{_OPEN}|{_CLOSE}"
 _PIECES = re.compile(
     r"(?P<code>```.*?```|`[^`\n]*`)"  # first, so that an issue about these very tags can still quote them
-    rf"|(?P<block><{_TAG}>(?:(?!<{_TAG}>).)*?</{_TAG}>\s*|^<{_TAG}>.*)"
+    rf"|(?P<block>{_OPEN}(?:(?!{_OPEN}).)*?{_CLOSE}\s*|^{_OPEN}.*)"
     # Some chat templates write the opening tag themselves, so the text has only the closing one.
-    rf"|(?P<unopened>^</{_TAG}>\s*|</{_TAG}>\n\s*)",
+    rf"|(?P<unopened>^{_CLOSE}\s*|{_CLOSE}\n\s*|(?<=[\w.!?]){_CLOSE}(?=\w))",
     re.S | re.I | re.M,
 )
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from issuelens.domain.text.reasoning import REASONING_TAG
 from issuelens.domain.text.redaction import finished_part, redact
 
 WITHDRAWN = "\n\n[The text above was withdrawn.]\n\n"
 _IMAGE = re.compile(r"!(?=\[)|<(?=img)", re.IGNORECASE)
 # The finished answer has images defused and private reasoning removed, which takes the whole text.
-_NEEDS_THE_WHOLE = re.compile(rf"{_IMAGE.pattern}|</?(?:think|thought|reasoning)", re.IGNORECASE)
+_NEEDS_THE_WHOLE = re.compile(rf"{_IMAGE.pattern}|</?(?:think|thought|reasoning)|{REASONING_TAG}", re.IGNORECASE)
 
 
 def safe_beginning(unfinished: str, secrets: Sequence[str]) -> str:
