@@ -113,10 +113,15 @@ async def replying(work: Awaitable[Reply]) -> Reply:
     except Exception as error:
         request.tally.fail(error)
         raise
-    request.tally.execution, request.tally.replied = "completed", now()
+    request.tally.execution, request.tally.replied = "completed", request.tally.replied or now()
     if reply.error:
         request.tally.fail(reply.error)
     return reply
+
+
+def answer_began() -> None:
+    if request := _current.get():
+        request.tally.replied = request.tally.replied or now()
 
 
 def current_run_id() -> str | None:

@@ -13,10 +13,13 @@ from issuelens.domain import runs
 from issuelens.domain.effects.base import EffectKind, Receipt, WriteOutcome
 from issuelens.domain.errors import ErrorType
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.refs import REPOSITORY
+from issuelens.domain.refs import REPOSITORY, has_name
 from issuelens.domain.telemetry.records import Relationship, RunError, RunTarget
 
-Numbered = Literal["issue", "pull_request"]
+Numbered = Literal["issue", "pull_request", "work_item"]
+"""A work item may be either of the others: GitHub reads both as issues."""
+_SUBJECTS: dict[str, Numbered] = {"team-memory": "pull_request", "answer": "work_item"}
+_ARGUMENTS: dict[str, Numbered] = {"pull_number": "pull_request", "issue_number": "work_item"}
 _NAMED = re.compile(rf"({REPOSITORY})(?:(?:#|:fix/|:workflow/)([0-9]{{1,9}}))?")
 _MODEL = re.compile(r"[A-Za-z0-9_.:/@-]{1,100}")
 _MESSAGES: dict[ErrorType, str] = {
@@ -71,6 +74,8 @@ class Agent:
     awaits_model: bool = False
     """A call was under way when it ended, and its usage is lost."""
     _model_failed: bool = False
+    _looked_up: dict[str, RunTarget] = field(default_factory=dict)
+    """By the id of the tool's call."""
 
     def see(self, event: runs.Event) -> None:
         self.ended = event.at
@@ -83,12 +88,16 @@ class Agent:
             case runs.ModelFailed(http_status=status):
                 self._model_answered(failed=True)
                 self._note("model", "upstream_error" if status else "transport_error", http_status=status)
-            case runs.ToolStarted():
+            case runs.ToolStarted(call_id=call_id, arguments=arguments):
                 self.counts["tools_started"] += 1
+                for name, kind in _ARGUMENTS.items():
+                    if target := _target(f"{arguments.get('repository')}#{arguments.get(name)}", "read", kind):
+                        self._looked_up[call_id] = target
             case runs.ToolFinished(tool=tool, outcome=outcome, error_type=cause, http_status=status):
                 self.awaits_model = True
                 self.counts["tools_failed" if cause else "tools_completed"] += 1
                 if cause:
+                    self._looked_up.pop(event.call_id, None)
                     self._note("tool", cause, tool=tool, tool_outcome=outcome, http_status=status)
             case runs.Proposed(proposal=proposal, repository_ids=ids):
                 self.repository_ids = ids
@@ -103,11 +112,13 @@ class Agent:
                 self.status = status_now
 
     def targets(self) -> Iterator[RunTarget | None]:
-        numbered: Numbered = "pull_request" if self.role == "team-memory" else "issue"
+        numbered = _SUBJECTS.get(self.role, "issue")
         yield _target(self.subject, "attempted", numbered)
         if self.sources:
             yield _target(self.subject, "read", numbered)
             yield from (_target(source, "source") for source in self.sources)
+            # A model can put any words into an argument, so a name counts only if that repository was really read.
+            yield from (each for each in self._looked_up.values() if has_name(self.sources, each.repository))
         yield from (each.target for each in self.operations.values() if each.changed)
 
     def failed_writes(self) -> Iterator[RunError]:

@@ -120,7 +120,7 @@ class RunTarget(Record, frozen=True, kw_only=True):
 
     repository: str
     repository_id: int | None = None
-    target_kind: Literal["issue", "pull_request", "repository", "wiki"]
+    target_kind: Literal["issue", "pull_request", "work_item", "repository", "wiki"]
     number: int | None = None
     relationship: Relationship
 

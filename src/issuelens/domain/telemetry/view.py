@@ -37,6 +37,7 @@ class Tally:
     execution: ExecutionStatus = "completed"
     job_state: JobState | None = None
     replied: datetime | None = None
+    """When the answer, or its first words, were ready."""
     _first_progress: datetime | None = None
     _errors: list[RunError] = field(default_factory=list)
     _agents: dict[str, Agent] = field(default_factory=dict)
@@ -94,7 +95,7 @@ class Tally:
             "incomplete_attribution": any(each.kind is None for each in changed),
             "incomplete_outcome": any(each.outcome == "unknown" for each in operations),
         }
-        first_output = self._first_progress or self.replied
+        first_output = min(filter(None, (self._first_progress, self.replied)), default=None)
         return RunCompleted(
             transport_status=self.transport,
             execution_status=execution,

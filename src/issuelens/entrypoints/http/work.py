@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
+from issuelens.application.telemetry import answer_began
 from issuelens.domain.errors import IssueLensError, RateLimited, Unreachable
 from issuelens.domain.runs import Event, Intended, ModelCalled, Receipted, RunSummary, Settled, Usage
 from issuelens.entrypoints.http.errors import explained
@@ -62,6 +63,7 @@ class RunningRequest(Generic[T]):
                     self.interrupt()
 
     def answering(self, so_far: str) -> None:
+        answer_began()
         self._events.put_nowait(so_far)
 
     async def events(self, quiet_seconds: float | None) -> AsyncIterator[Seen | None]:
