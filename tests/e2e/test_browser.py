@@ -357,3 +357,23 @@ async def test_the_demo_opens_every_page_on_the_sample(browse, tmp_path):
         await expect(page.locator(".answer")).to_contain_text("duplicate")
         await page.close()
     assert (server.process.returncode, list(tmp_path.iterdir())) == (0, [])
+
+
+async def test_chat_shows_an_answer_as_text_while_it_is_written(visit, desk):
+    seen, converse = asyncio.Event(), desk.model.converse
+
+    async def slowly(conversation):
+        conversation.on_partial('{"reply": "It <b>expires</b> ear')
+        await seen.wait()
+        await converse(conversation)
+
+    desk.model.converse = slowly
+    desk.model.steps.append(submit(reply="It <b>expires</b> early."))
+    page = await visit(desk)
+    await page.goto("/chat")
+    await page.get_by_label("Message").fill("Why?")
+    await button(page, "Send").click()
+    await expect(page.locator(".unfinished")).to_have_text("It <b>expires</b>")
+    seen.set()
+    await expect(page.locator(".answer")).to_contain_text("early.")
+    await expect(page.locator(".unfinished")).to_be_hidden()

@@ -72,7 +72,7 @@ def test_every_command_shown_is_one_that_the_program_takes():
 
 def test_every_flag_and_setting_that_is_named_exists():
     manual = "\n".join(text_of(page) for page in PAGES if page.name != "benchmarks.md")
-    flags = set(re.findall(r"`(--[a-z-]+)", manual))
+    flags = set(re.findall(r"`(--[a-z][a-z-]*)", manual))
     assert len(flags) > 20
     assert flags - set(re.findall(r"`(--[a-z-]+)", text_of(cli_reference.PATH))) == set()
 

@@ -1,6 +1,7 @@
 """`issuelens serve` as a process, with the real Copilot runtime, a scripted model server and the GitHub simulator."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -228,6 +229,15 @@ def test_chat_sends_a_windows_log_and_chains_its_turns(service, tmp_path):
     _, triage, chained, fresh = service.model.requests
     assert "Fehler: ungültig" in triage.prompt
     assert ("walrus" in chained.prompt, "walrus" in fresh.prompt) == (True, False)
+
+
+def test_chat_at_a_terminal_prints_a_streamed_answer_once(service, tmp_path):
+    service.model.steps.append(submit(reply=(answer := "The token expires early, and nothing renews it.")))
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "issuelens", "chat", "--url", service.url, "Why?"]
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as output:
+        subprocess.run(command, env=environment_of(tmp_path), stdout=output, check=True)
+        assert shown.read(4096).decode().strip() == answer
 
 
 def test_ctrl_c_in_chat_cancels_the_turn(service, tmp_path):

@@ -20,9 +20,9 @@ class VerdictReader:
         self._length_read = 0
 
     def read(self, unfinished_json: str) -> None:
-        """Each reading starts from the top, so a long verdict is read less often: once it has grown by a hundredth."""
+        """Each reading starts from the top, so a long verdict is read less often: once it has grown by a fiftieth."""
         length = len(unfinished_json)
-        if 0 <= length - self._length_read < max(_LEAST_GROWTH, length // 100):
+        if 0 <= length - self._length_read < max(_LEAST_GROWTH, length // 50):
             return
         self._length_read = length
         import jiter  # the action's light install has none, and never streams

@@ -64,6 +64,8 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _visible(run: re.Match[str]) -> str:
+    if run[0].isprintable() and not _BLANK.search(run[0]):  # nearly always, and far quicker
+        return run[0]
     kept: list[str] = []
     for char in run[0]:
         hidden = unicodedata.category(char) in {"Cc", "Cf", "Co", "Cs"} or _BLANK.match(char)
