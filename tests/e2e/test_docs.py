@@ -77,6 +77,7 @@ def test_every_flag_and_setting_that_is_named_exists():
     assert flags - set(re.findall(r"`(--[a-z-]+)", text_of(cli_reference.PATH))) == set()
 
     workflows = "\n".join(map(text_of, [*ROOT.glob("examples/workflows/*"), *ROOT.glob(".github/workflows/*")]))
+    workflows += text_of("deploy/azure.yaml")
     setting = re.compile(r"\bISSUELENS_(?!VAULT_)\w+")
     assert set(setting.findall(manual)) - set(setting.findall(text_of("docs/settings.md") + workflows)) == set()
 
