@@ -10,12 +10,13 @@ from issuelens.application.context import Context
 from issuelens.application.reading.policy import Policy
 from issuelens.domain.errors import LimitExceeded, NotFound
 from issuelens.domain.policy import CONFIG_FOLDER
-from issuelens.domain.triage.workflows import labels_listened_for
+from issuelens.domain.triage.workflows import labels_listened_for, labels_with_actions
 from issuelens.ports.history import History
 from issuelens.ports.tracker import SourceReader
 
 Triggers = tuple[tuple[str, str], ...]
 _FOLDER = f"{CONFIG_FOLDER}/workflows"
+_LABEL_ACTIONS = f"{CONFIG_FOLDER}/label-actions.yml"
 _READ_AT_ONCE = 8
 
 
@@ -38,21 +39,22 @@ async def label_triggers(context: Context, repository: str, policy: Policy) -> T
     known = _known.setdefault(context.ports.history, {}).setdefault(repository.lower(), _Known())
     async with known.lock:
         if known.commit != commit:
-            known.triggers, known.commit = await _read(context.tracker, repository), commit
+            known.triggers, known.commit = await _read(context.tracker, repository, policy), commit
         return known.triggers
 
 
-async def _read(source: SourceReader, repository: str) -> Triggers:
+async def _read(source: SourceReader, repository: str, policy: Policy) -> Triggers:
     slots = asyncio.Semaphore(_READ_AT_ONCE)
 
     async def triggers_in(path: str) -> Triggers:
+        labels_in = labels_with_actions if path == _LABEL_ACTIONS else labels_listened_for
         async with slots:
             with suppress(NotFound, LimitExceeded):
                 # With no commit in the address, GitHub confirms an unchanged file at no cost to the quota.
-                return tuple(
-                    (label, path) for label in sorted(labels_listened_for(await source.file(repository, path)))
-                )
+                return tuple((label, path) for label in sorted(labels_in(await source.file(repository, path))))
         return ()
 
-    names = [name for name in await source.folder(repository, _FOLDER) if name.endswith((".yml", ".yaml"))]
-    return tuple(each for found in await all_of(triggers_in(f"{_FOLDER}/{name}") for name in names) for each in found)
+    names = await source.folder(repository, _FOLDER)
+    paths = [f"{_FOLDER}/{name}" for name in names if name.endswith((".yml", ".yaml"))]
+    paths += filter(None, [await policy.first_of([_LABEL_ACTIONS])])
+    return tuple(each for found in await all_of(map(triggers_in, paths)) for each in found)

@@ -11,13 +11,16 @@ from issuelens.domain.refs import IssueRef, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
 from issuelens.domain.tracker.issues import GHOST, Issue, Timeline
+from issuelens.domain.tracker.label_names import names_a_dismissal
 from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 HIGH, MEDIUM, LOW = 90, 70, 50
 SUPPORT_KINDS = ("component", "environment", "symptom", "trigger", "link")
 _DUPLICATE_LABEL = re.compile(r"(?<![a-z])dup(?:e|licated?)?(?![a-z])", re.I)
 _FIXED_BY = re.compile(
-    r"(?:^|[.,!] |\b(?:is|was|been|be|now) )(?:fixed|resolved) (?:in|by|with|via) \S*\d", re.I | re.M
+    r"(?:^|[.,!] |\b(?:is|was|(?<!not )(?<!n't )(?<!never )been|should (?:now )?be|now) )"
+    r"(?:fixed|resolved) (?:in|by|with|via) \S*\d",
+    re.I | re.M,
 )
 _SOON = timedelta(days=1)
 _FRAMES_WITHOUT_AN_ERROR = 3
@@ -77,7 +80,8 @@ def find_without_model(issue: Issue, candidate: Similar) -> MatchClaim | None:
     name = other.ref.seen_from(issue.repository)
     if primary := _primary_match(issue, candidate):
         return MatchClaim(name, MEDIUM + 10, primary, ("component", "symptom"))
-    related = candidate.strong or _fail_in_one_place(issue, other) or _cites(issue, other)
+    # "Monitor #1" looks like a reference too, so the two must also have some words in common.
+    related = candidate.strong or _fail_in_one_place(issue, other) or (candidate.score > 0 and _cites(issue, other))
     return MatchClaim(name, LOW) if related else None
 
 
@@ -112,7 +116,9 @@ def _relation(issue: Issue, candidate: Similar) -> Literal["duplicate", "regress
         return "related"
     if other.state == "open":
         return "duplicate"
-    return "related" if other.state_reason in ("not_planned", "duplicate") or candidate.duplicate_of else "regression"
+    dismissed = other.state_reason in ("not_planned", "duplicate") or candidate.duplicate_of
+    dismissed = dismissed or any(names_a_dismissal(each) or means_duplicate(each) for each in other.labels)
+    return "related" if dismissed else "regression"
 
 
 def _primary_match(issue: Issue, candidate: Similar) -> str:
@@ -149,7 +155,9 @@ def _is_posted_again(issue: Issue, other: Issue) -> bool:
     """The title counts too, since one person's series of issues may share a body."""
     if issue.author == GHOST or not same_name(issue.author.login, other.author.login):
         return False
-    return bool(_words(issue.title)) and _words(issue.text) == _words(other.text)
+    shorter, longer = sorted((_words(issue.title), _words(other.title)), key=len)
+    tagged = bool(issue.body.strip()) and longer[1:] == shorter  # a form puts "[Bug]" in front
+    return bool(shorter) and (shorter == longer or tagged) and _words(issue.body) == _words(other.body)
 
 
 def _crash(issue: Issue) -> Crash | None:

@@ -30,7 +30,12 @@ _FORMATS = [
     for language, hint, pattern in (
         ("python", '", line ', rf'File "(?P<path>[^"]++)", line {_LINE}(?:, in (?P<function>\S+)|\s*$)'),
         ("faulthandler", '", line ', rf'File "(?P<path>[^"]++)", line {_LINE} in (?P<function>\S+)'),
-        ("python", ".py:", rf"(?<!\S)(?P<path>[^\s:]++(?::[^\s:]++)?)(?<=\.py):{_LINE}[:,] in (?P<function>[\w.<>]+)"),
+        ("python", ".py:", rf"(?<!\S)(?P<path>[^\s:]++(?::[^\s:]++)?)(?<=\.py):{_LINE}[:,]? in (?P<function>[\w.<>]+)"),
+        (
+            "ruby",
+            ") ",
+            rf"(?<!\S)(?P<gem>[\w-]++) \(\d[\w.]*+\) (?P<path>[^\s:]++):{_LINE}:in [`'](?P<function>[^']++)'",
+        ),
         ("ruby", ":in ", rf"(?<![^\s\"])(?P<path>(?:<internal:|\w:)?[^\s:\"]++):{_LINE}:in [`'](?P<function>[^']++)'"),
         ("php", ".php(", rf"#\d++ (?P<path>[^(#]++)\({_LINE}\): (?P<function>[^(]++)"),
         ("php", "[internal function]", r"#\d++ (?P<path>\[internal function\]): (?P<function>[^(]++)"),
@@ -54,6 +59,8 @@ _FORMATS = [
             rf"(?<!\S)(?P<wording>{_DOTNET_AT}) (?P<function>[^\s(.]++\.[^\s(]++) ?\([^()]*+\)(?:\+\w+\(\))?"
             rf"(?: \[0x\w+\])?(?: \S{{1,8}} (?P<path>(?:\w:)?[^:]++):(?:\S{{1,12}} )?{_LINE}\S?\.?)?\s*$",
         ),
+        ("dotnet", "(at ", rf"(?<!\S)(?P<function>[^\s(]++) ?\([^()]*+\) \(at (?P<path>(?:\w:)?[^:]++):{_LINE}\)"),
+        ("native", "<signal ", r"#\d++ ++<(?P<function>signal) handler called>"),
         ("go", ".go:", rf"(?:^|\s\s|\t|\s(?=/|\S++ \+0x))(?P<path>(?:\w:)?[^\s:]++)(?<=\.go):{_LINE}(?: \+0x.*|\s*)$"),
         ("go", ")", rf"(?<!\S)(?P<function>[\w./%-]++(?:\(\*[\w.\[\]]++\))?[\w.\[\]-]*+){_GO_ARGUMENTS}\s*$"),
         (
@@ -77,13 +84,9 @@ def read_frame(line: str) -> Frame | None:
     for language, hint, pattern in _FORMATS:
         if hint in line and (match := pattern.search(line)):
             found = match.groupdict("")
-            return _frame(
-                language,
-                found.get("function", ""),
-                found.get("path", ""),
-                found.get("line", ""),
-                found.get("wording", ""),
-            )
+            if gem := found.pop("gem", ""):  # Rails puts a gem's name in place of its folder
+                found["path"] = f"gems/{gem}/{found['path']}"
+            return _frame(language, **found)
     if "#" in line and (match := _NUMBERED.search(line)):
         return _native_frame(match["rest"], has_address=bool(match["address"]))
     if "0x" in line and (match := _MACOS.match(line)):
@@ -104,7 +107,7 @@ def _native_frame(text: str, *, has_address: bool) -> Frame | None:
     return _frame("native", text, binary[binary.lastindex or 0] if binary else "")
 
 
-def _frame(language: str, function: str, path: str, line: str = "", wording: str = "") -> Frame:
+def _frame(language: str, function: str = "", path: str = "", line: str = "", wording: str = "") -> Frame:
     path = path.strip().replace("\\", "/")
     if language == "jvm":
         function = function.partition("$$Lambda")[0].rpartition("/")[2]  # after the class loader and the module

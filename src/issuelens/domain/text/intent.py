@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+_VERB = r"(?:add|apply|label|tag|mark|(?:re)?assign|give)\b"
+_NEXT_CLAUSE = rf"(?:but|so|then)\b|and {_VERB}"
 _DENIAL = re.compile(
-    r"(?:n't|\b(?:dont|not|never|no|without|except|avoid|remove|unassign))"
-    r"(?: (?!but\b)[^\s.,;!?]+){0,4}[^\w.,;!?\n]*\Z"
+    r"(?:n't|(?<!why )\b(?:dont|not|never|no|without|except|avoid|remove|unassign))"
+    rf"(?: (?!{_NEXT_CLAUSE})[^\s.,;!?]+){{0,4}}[^\w.,;!?\n]*\Z"
 )
 _ORDER = re.compile(
-    r"(?:^|[-.,;:!] |\b(?:and|but|then|please) )(?:add|apply|label|tag|mark|(?:re)?assign|give)\b"
+    rf"(?:^|[-.,;:!] |\b(?:and|but|then|please) ){_VERB}"
     r"(?: \S*[^\s.;!?]){0,6} ['@]?\Z",
     re.MULTILINE,
 )

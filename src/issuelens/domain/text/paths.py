@@ -19,7 +19,7 @@ _UNSPACED = re.compile(
     "[\u3040-\u30ff\u3400-\u9fff]++(?![\\w-]*+[./])|(?<![\\w/])[\u3040-\u30ff\u3400-\u9fff]++(?=[A-Za-z])"
 )
 _BLOB = re.compile(
-    r"https?://[^/]++/[^/]++/(?P<name>[^/]++)/(?:blob|blame|raw)/[^/]++/(?P<path>[^?#)\]]++)[^#)]*+(?:#L(?P<line>\d{1,6}))?"
+    r"https?://[^/]++/[^/]++/(?P<name>[^/]++)/(?:blob|blame|raw|tree)/[^/]++/(?P<path>[^?#)\]]++)[^#)]*+(?:#L(?P<line>\d{1,6}))?"
 )
 _LONGEST_PATH = 400
 _SOURCE_ROOT = re.compile(r"^(?:(?:.*/)?src/main/\w+|src|lib|python|packages)/")  # which a build leaves out

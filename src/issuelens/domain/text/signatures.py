@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from issuelens.domain.text.frames import Frame, read_frame
-from issuelens.domain.text.origins import origin_of
+from issuelens.domain.text.origins import installed_path, origin_of
 from issuelens.domain.text.traces import Trace, traces_in
 
 _ERROR = re.compile(
@@ -80,6 +80,9 @@ def crash_in(text: str, repository: str) -> Crash | None:
 def _crash(trace: Trace, repository: str) -> Crash | None:
     frames = [(frame, origin_of(frame, repository)) for frame in trace.frames]
     own = tuple(frame for frame, origin in frames if origin == "project")
+    # Where the project is an installed package, what calls it is the reporter's own program.
+    installed = [place for place, frame in enumerate(own) if installed_path(frame.path) is not None]
+    own = own[: installed[-1] + 1] if installed else own
     if not all(_ENTRY_POINT.search(frame.function) for frame in own):  # every program has a `main`
         return Crash(trace.error, own, in_project=True)
     others = tuple(frame for frame, origin in frames if origin != "runtime")

@@ -11,6 +11,7 @@ from issuelens.domain.text.frames import Frame, read_frame
 
 _LONGEST_LINE = 600
 _LINES_BETWEEN_FRAMES = 6  # source, carets, wrapped arguments
+_LINES_OF_PYTHON_SOURCE = 14  # IPython and Rich show the lines around each frame
 _LINES_TO_THE_ERROR = 12
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _BREAK_IN_JSON = re.compile(r"\\n(?:\\t|(?= {2}))")
@@ -24,7 +25,8 @@ _PHP_PLACE = re.compile(r" (?:in|at) ((?:\w:)?[^\s:]++)(?<=\.php):(\d{1,7})")
 _RUST_PANIC = re.compile(
     r"(?:panicked|failed) at (?:'(?P<message>.*)', )?(?P<path>(?:\w:)?[^\s:]++)(?<=\.rs):(?P<line>\d{1,7})"
 )
-_RUST_UNWINDING = re.compile(r"begin_(?:unwind|panic)|::panic_(?:fmt|bounds_check)")
+_PANICKING = re.compile(r"begin_(?:unwind|panic)|::panic_(?:fmt|bounds_check)|^(?:runtime\.go)?panic$")
+_SIGNALLED = ("signal", "_sigtramp", "__restore_rt")
 _RUST_NO_MESSAGE = ("Box<Any>", "Box<dyn Any>", "explicit panic")
 _NEW_STACK = re.compile(r"Traceback \(most|goroutine \d+ \[|Caused by: |Suppressed: |stack backtrace:|(?<!\S)#0+:? ")
 _GO_FUNCTION = re.compile(r"(?<!\S)([\w./%-]++(?:\(\*[\w.\[\]]++\))?[\w.\[\]-]*+)\(")
@@ -48,7 +50,7 @@ def traces_in(text: str) -> tuple[Trace, ...]:
     for stack in _stacks(lines):
         first, last = min(stack), max(stack)
         before = lines[max(end, first - _LINES_TO_THE_ERROR) : first]
-        traces.append(_trace(list(stack.values()), before, lines[first], lines[last : last + _LINES_BETWEEN_FRAMES]))
+        traces.append(_trace(list(stack.values()), before, lines[first], lines[last : last + _reach(stack[last])]))
         end = last + 1
     return tuple(traces or _rust_panics(lines))
 
@@ -59,8 +61,8 @@ def _stacks(lines: Sequence[str]) -> Iterator[dict[int, Frame]]:
     last = 0
     for index, line in enumerate(lines):
         frame = read_frame(line)
-        ends = index - last > _LINES_BETWEEN_FRAMES or _NEW_STACK.search(line) or (not frame and _ERROR.search(line))
-        if stack and ends:
+        starts_anew = _NEW_STACK.search(line) or (not frame and _ERROR.search(line))
+        if stack and (starts_anew or index - last > _reach(stack.get(last))):
             yield stack
             stack = {}
         if frame and frame.language == "go" and frame.path:
@@ -78,6 +80,22 @@ def _stacks(lines: Sequence[str]) -> Iterator[dict[int, Frame]]:
         yield stack
 
 
+def _reach(frame: Frame | None) -> int:
+    """How many lines below a frame its trace may go on."""
+    return _LINES_OF_PYTHON_SOURCE if frame and frame.language == "python" else _LINES_BETWEEN_FRAMES
+
+
+def _from_the_fault(frames: list[Frame]) -> list[Frame]:
+    """The frames above a panic or a signal only handle it, and are the same for every fault."""
+
+    def raises(frame: Frame) -> bool:
+        if frame.language == "native":
+            return frame.function in _SIGNALLED
+        return frame.language in ("rust", "go") and bool(_PANICKING.search(frame.function))
+
+    return frames[max((place + 1 for place, each in enumerate(frames[:-1]) if raises(each)), default=0) :]
+
+
 def _trace(frames: list[Frame], before: Sequence[str], opening: str, after: Sequence[str]) -> Trace:
     """`after` starts with the last frame's line."""
     if frames[0].language == "python":
@@ -88,10 +106,7 @@ def _trace(frames: list[Frame], before: Sequence[str], opening: str, after: Sequ
         return Trace(ruby[1], tuple(frames))
     if ruby := _RUBY_ERROR.search(after[0]):  # Ruby 2.5 to 2.7 print the innermost frame last
         return Trace(ruby[1], tuple(frames[::-1]))
-    if frames[0].language == "rust":  # all above the call that panicked is the panic's own machinery
-        del frames[
-            : max((at for at, each in enumerate(frames[:-1]) if _RUST_UNWINDING.search(each.function)), default=-1) + 1
-        ]
+    frames = _from_the_fault(frames)
     if frames[0].language == "rust" and (panics := _rust_panics(before)):
         return Trace(panics[-1].error, tuple(frames))
     error = _first_error(before[::-1]).rpartition("---> ")[2]

@@ -8,9 +8,10 @@ _GATE = re.compile(
     r"|auto.?(?:close|fix))(?![a-z])",
     re.I,
 )
+_DISMISSAL = r"won.?t.?(?:fix|do)|invalid|not.planned|(?:as|by).design(?:ed)?|not.a.bug|works.?for.?me"
 _OUTCOME = re.compile(
-    r"(?:^|[/:] ?|^\W+|^[rs]-)(?:won.?t.?(?:fix|do)|fixed(?:.in\b.*)?|released|resolved|invalid|stale|rotten"
-    r"|not.planned|(?:as|by).design(?:ed)?|not.a.bug|works.?for.?me)\W*$|^resolution\b",
+    rf"(?:^|[/:] ?|^\W+|^[rs]-)(?:{_DISMISSAL}|(?:fixed|released)(?:.(?:in|on|by)\b.*)?|resolved|completed|done"
+    r"|stale|rotten)\W*$|^resolution\b",
     re.I,
 )
 _WAITING = re.compile(
@@ -19,10 +20,11 @@ _WAITING = re.compile(
     re.I,
 )
 _SCALES = {
-    "priority": r"(?:^|\W)prio(?:rity)?(?:\W|\d|$)|^\W*p(?:\d\b|-(?:critical|high|medium|low)\b)",
-    "severity": r"(?:^|\W)sev(?:erity)?(?:\W|\d|$)",
+    "priority": r"(?:^|\W)pri(?:o|ority)?(?:\W|\d|$)|^\W*p(?:\d\b|-(?:critical|high|medium|low)\b)",
+    "severity": r"(?:^|\W)sev(?:erity)?(?:\W|\d|$)|^\W*s[0-4]$",
     "size": r"^\W*(?:size|effort) ?[/:]",
-    "type": r"^\W*(?:(?:kind|type|issue|category|[ct])\W+)?(?:bug|enhancement|feature(?:.request)?|question)\W*$",
+    "type": r"^\W*(?:(?:kind|type|issue|category|[ct])\W+)?"
+    r"(?:bug|defect|enhancement|feature(?:.request)?|question)\W*$",
 }
 
 
@@ -35,6 +37,11 @@ def names_an_outcome(label: str) -> bool:
     return bool(_OUTCOME.search(label)) and not _TOPIC.match(label)
 
 
+def names_a_dismissal(label: str) -> bool:
+    """An outcome that says that nothing was fixed. `stale` does not: it may outlast a later fix."""
+    return names_an_outcome(label) and bool(re.search(_DISMISSAL, label, re.I))
+
+
 def means_waiting(label: str) -> bool:
     """Such as `needs-triage`: it says that a judgement is still to come."""
     return bool(_WAITING.search(label))
@@ -42,6 +49,7 @@ def means_waiting(label: str) -> bool:
 
 def scale_of(label: str) -> str | None:
     """The scale on which the label is one step, such as priority. `a::b` is the convention for any other scale."""
+    label = re.sub(r"^:\w+: ?| :\w+:$", "", label)  # an emoji, as in ":bug: bug"
     if "::" in label:
         return label.rpartition("::")[0].casefold()
     if (_TOPIC.match(label) and not re.fullmatch("feature.request", label, re.I)) or means_waiting(label):

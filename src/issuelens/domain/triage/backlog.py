@@ -11,7 +11,7 @@ from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 _WITH_THE_FORM = timedelta(seconds=30)
 # Looser than `User.is_robot`: to take a person for a robot here costs only a second look at the issue.
-_MAY_BE_A_ROBOT = re.compile(r"bot\d*$|automation|[-_]ci$", re.IGNORECASE)
+_MAY_BE_A_ROBOT = re.compile(r"bot\d*$|automation|machine$|[-_]ci$", re.IGNORECASE)
 
 
 def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:

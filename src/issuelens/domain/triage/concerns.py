@@ -37,27 +37,34 @@ _ATTACK = re.compile(
 )
 _THREAT = re.compile(r"\b(?:vulnerab|exploit|attacker|malicious|unauthenticated|cve-\d|cwe-\d|cvss|poc\b)", re.I)
 _CERTAIN = re.compile(
-    r"\ban? (?:\w+ ){0,2}attacker (?:\w+ ){0,6}(?:can|could|may)\b|\ballows? (?:\w+ ){0,3}attacker", re.I
+    r"\ban? (?:\w+ ){0,2}attacker (?:\w+ ){0,6}(?:can|could|may)\b|\ballows? (?:\w+ ){0,3}attacker"
+    r"|\bthis is a (?:\w+ )?security (?:vulnerability|hole|flaw|issue|bug|problem|risk)",
+    re.I,
 )
-_TITLE = re.compile(r"\bvulnerab(?:ility|le)\b|^\W*security\s*[\]:]|漏洞|脆弱性|уязвимост|sicherheitslücke", re.I)
+_TITLE = re.compile(
+    r"\bvuln[eé]rab(?!ilities)|\bexploitable|^\W*security\s*[\]:]|漏洞|脆弱性|уязвимост|sicherheitslücke", re.I
+)
 _ALREADY_PUBLIC = re.compile(r"\b(?:cve-\d|ghsa-)|^\W*(?:upgrade|bump) |^\W*update \S+ (?:\S+ )?to v?\d", re.I)
 _PITCH = re.compile(
     r"\b(?:casinos?|betting|jackpot|viagra|escorts?|porn|payday|loans?|helpline|toll.free|customer (?:care|service)"
     r"|(?:support|contact|phone) number|airlines?|promo code|coupons?|discounts?|giveaway|cheap|best prices?|buy"
     r"|followers|backlinks|(?:call|order|join|visit|click) (?:us|now|here|today)|limited (?:time )?offer|bonus"
-    r"|(?:earn|make) money|free (?:robux|money|spins|download)|full movie|watch online"
+    r"|(?:earn|make) money|free (?:robux|money|spins|download)|full ?movie|free streaming|watch online"
     r"|recover\w* (?:\w+ ){0,2}(?:funds|crypto))\b",
     re.I,
 )
 _CONTACT = re.compile(
     r"https?://(?!(?:[\w-]+\.)*github)|\bwww\.|\bt\.me/|whatsapp|telegram|\d{3}\W{1,3}\d{3}\W{1,3}\d{4}", re.I
 )
+_PASSWORD_IN_ADDRESS = re.compile(
+    r"://[^\s:/@]{1,80}:(?=[^\s@]{0,80}?\d)([^\s:/@$<{]{8,80})@(?![\w.-]{0,80}(?:example|local)|127\.)[\w-]+\.\w"
+)
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _READ = 20_000
 
 
 def concern_about(issue: Issue, customs: Customs) -> Concern | None:
-    if any(map(_looks_real, secrets_in(issue.text))):
+    if any(map(_looks_real, [*secrets_in(issue.text), *_PASSWORD_IN_ADDRESS.findall(issue.text)])):
         return "secret"
     # A form's boxes ("This is not a security issue") and a tool's output ("3 vulnerabilities") are not the reporter's.
     typed = customs.typed_in(issue)[:_READ]
@@ -77,4 +84,4 @@ def concern_about(issue: Issue, customs: Customs) -> Concern | None:
 
 def _looks_real(secret: str) -> bool:
     """People write `ghp_xxxxxxxx`, or copy a key from a manual, to show where theirs was."""
-    return not re.search(r"x{8}|\*{4}|example|your|redacted", secret[:60], re.I)
+    return not re.search(r"x{8}|\*{4}|example|your|redacted|passw", secret[:60], re.I)

@@ -29,13 +29,14 @@ _BOLD = re.compile(r"(\*\*|__)[^*]{1,100}?\1(?::?$| [-(\u2013\u2014])")
 _ONE_LINE_AREA = re.compile(r"(?P<name>[^:@]{1,60}?)(?::[*_]*| [-\u2013\u2014]| ?→| ?->) (?P<people>@.*)")
 _PROFILE = re.compile(r"https?://[^/]++/([\w-]++)/?")
 _STRUCK_HTML = re.compile(r"<(s|del|strike)>[^<]*+</\1>", re.I)
+_TAGS_AS_MARKDOWN = {"br": "\n", "u": "**", "ins": "**", "b": "**", "strong": "**"}
 _ENTRY = re.compile(r"(?:\([^()]*+\)|(?! and | or | / )[^,;&\n])++")
 _JOINING = re.compile(r"^(?:and|or|/) ")
 _BARE_LOGIN = re.compile(r"([A-Za-z0-9][\w-]{0,38}+)(?:\.?$| ?[(:]| [-\u2013\u2014] )")
 _NOBODY = re.compile(r"tb[acd]|todo|none|nobody|vacant|unassigned|unowned", re.I)
 _AWAY = re.compile(
     r"\b(?:away|oo[of]|pto|out of (?:the )?office|leave|vacation|holidays?|sabbatical|unavailable"
-    r"|inactive|emerit\w+|back (?:in|on))\b",
+    r"|absent|(?:do not|don.t) assign|inactive|emerit\w+|back (?:in|on))\b",
     re.I,
 )
 _LONGEST_LINE = 4000
@@ -162,9 +163,8 @@ class _Reader:
         )
         columns = [_field_named(cell.text) for cell in head]
         self._open = None
-        if any(
-            len(row) == 2 and _field_named(row[0].text) == "owners" for row in [head, *rows]
-        ):  # one area, a field a row
+        has_a_field_a_row = any(len(row) == 2 and _field_named(row[0].text) == "owners" for row in [head, *rows])
+        if has_a_field_a_row:
             for key, value in (head, *rows):
                 if name := _field_named(key.text):
                     self._add(name, value)
@@ -221,13 +221,7 @@ class _Reader:
             return f"@{profile[1]}"
         if node.kind == "html":
             tag = node.text.lower().strip("</> ")
-            return (
-                "\n"
-                if tag == "br"
-                else "**"
-                if tag in ("u", "ins", "b", "strong")
-                else node.text * (tag in ("s", "del", "strike"))
-            )
+            return node.text if tag in ("s", "del", "strike") else _TAGS_AS_MARKDOWN.get(tag, "")
         if node.kind in ("struck", "image", "break"):
             return "\n" * (node.kind == "break")
         mark = self._markdown[node.start : node.start + {"strong": 2, "emphasis": 1}.get(node.kind, 0)]

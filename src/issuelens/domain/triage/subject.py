@@ -9,9 +9,10 @@ from issuelens.domain.text.origins import installed_path
 from issuelens.domain.text.paths import Files, paths_in_traces, paths_named_in
 from issuelens.domain.tracker.issues import Issue
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^\[(?://|comment)\]: [^\n]*", re.DOTALL | re.MULTILINE)
 _CHOICE = re.compile(r"[\w/:+#-]++(?: [\w/:+#-]++)?")
 _THEIR_OWN_FILE = re.compile(r"\bmy(?: own| project's| app's)? [`'\"*]*+[\w./\\-]{1,200}\.\w++", re.I)
+_DOCUMENT_OR_SETTINGS = re.compile(r"[^/]+\.(?:md|rst|txt|json|ya?ml|toml|ini|cfg|conf)", re.I)
 _IN_EVERY_PROJECT = re.compile(
     r"(?:package(?:-lock)?|[jt]sconfig|composer|settings|launch)\.json|(?:pyproject|cargo)\.toml|requirements\.txt"
     r"|pom\.xml|build\.gradle(?:\.kts)?|go\.(?:mod|sum)|\w+\.lock|(?:docker-)?compose\.ya?ml|(?:contributing|code_of_conduct)\.md",
@@ -42,9 +43,13 @@ def files_in(issue: Issue) -> Files:
     traced = paths_in_traces(body, issue.repository)
     rest = "\n".join(line for line in body.splitlines() if not (traced and read_frame(line)))
     named = paths_named_in(_THEIR_OWN_FILE.sub(" ", f"{issue.title}\n{rest}"), issue.repository)
-    return traced | {
-        path: line for path, line in named.items() if not (path in traced or _IN_EVERY_PROJECT.fullmatch(path))
-    }
+
+    def is_in_passing(path: str) -> bool:
+        """With no folder, link or line, a document is one that they read, and settings are their own."""
+        singled_out = named[path] or path in issue.title or f"/{path}" in rest
+        return bool(_IN_EVERY_PROJECT.fullmatch(path) or (_DOCUMENT_OR_SETTINGS.fullmatch(path) and not singled_out))
+
+    return traced | {path: line for path, line in named.items() if not (path in traced or is_in_passing(path))}
 
 
 def without_template(body: str) -> str:

@@ -10,6 +10,9 @@ MAX_WORKFLOW_BYTES = 256 * 1024
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every value stays text, and `on` does not become True
 _MAX_DEPTH = 8
 _NEW_LABEL = re.compile(r"\blabel\.name\b")
+_KEPT_AS = re.compile(r"\b(\w++) ?[=:] ?[^\n=]{0,40}\blabel\.name\b")
+_TESTED = re.compile(r"\b(\w++)(?:\}?\" =| ==)")
+_CASE = re.compile(r"\bcase ['\"]([^'\"\n]{1,100})['\"]:")
 _ANY_LABEL = re.compile(r"\blabel\.name\b|\bissue\.labels\b")
 _LITERAL = re.compile(r"(?='([^'\n]{1,100})'|\"([^\"\n]{1,100})\")")
 _VARIABLE = re.compile(r"\benv\.(\w+)")
@@ -17,20 +20,15 @@ _NEGATED = re.compile(r"!=|!\s*\(?\s*(?:contains|startsWith|endsWith)|==\s*false
 _SEARCH = re.compile(r"--label[ =]+(?:\"([^\"]+)\"|'([^']+)'|(\S+))")
 _SELECTING_INPUT = re.compile(
     r"labell?ed|.*trigger.*label.*|.*label.*trigger.*|(?:only|any.of|required|include).*labels?"
-    r"|stale.issue.label|.*required.?label",
+    r"|(?:stale.issue|support).label|.*required.?label",
     re.I,
 )
 
 
 def labels_listened_for(content: bytes) -> set[str]:
     """As patterns. A workflow that is not valid YAML never runs, and one for pull requests never sees an issue."""
-    if b"label" not in content.lower() or len(content) > MAX_WORKFLOW_BYTES or content.count(b"[") > 5000:
-        return set()
-    try:
-        workflow = yaml.load(content, _LOADER)
-    except (yaml.YAMLError, RecursionError):
-        return set()
-    events = _events(workflow.get("on")) if isinstance(workflow, dict) else {}
+    workflow = _load(content) if b"label" in content.lower() else {}
+    events = _events(workflow.get("on"))
     issues = events.get("issues")
     types = issues.get("types", "labeled") if isinstance(issues, dict) else "labeled"
     on_label = "workflow_call" in events or ("issues" in events and "labeled" in _events(types))
@@ -38,6 +36,7 @@ def labels_listened_for(content: bytes) -> set[str]:
         return set()
     entries = list(_entries(workflow, set()))
     variables = {key: text for parent, key, text in entries if parent == "env"}
+    aliases = set(_KEPT_AS.findall(content.decode(errors="replace"))) if on_label else set()
     found: set[str] = set()
     for parent, key, text in entries:
         if parent == "with" and _SELECTING_INPUT.fullmatch(key):
@@ -46,12 +45,29 @@ def labels_listened_for(content: bytes) -> set[str]:
             tests = (each for each in re.split(r"&&|\|\|", text) if not _NEGATED.search(each))
             found.update(name for each in tests if _ANY_LABEL.search(each) for name in _compared(each, variables))
         elif key in ("run", "script"):
+            if aliases.intersection(re.findall(r"switch \((\w+)", text)) or (on_label and "label.name) {" in text):
+                found.update(_CASE.findall(text))
             for line in text.splitlines():
-                if on_label and _NEW_LABEL.search(line):
+                if (on_label and _NEW_LABEL.search(line)) or aliases.intersection(_TESTED.findall(line)):
                     found.update(_compared(line, variables))
                 elif "gh issue list" in line and re.search(r"gh issue (?:close|lock|delete|transfer)", text):
                     found.update("".join(each) for each in _SEARCH.findall(line))
     return {each for each in found if each.strip("* ")}
+
+
+def labels_with_actions(content: bytes) -> set[str]:
+    """From `label-actions.yml`, in which a popular action is told what to do for each label."""
+    return {label for label in _load(content) if not label.startswith(("-", "_"))}
+
+
+def _load(content: bytes) -> dict[str, Any]:
+    if len(content) > MAX_WORKFLOW_BYTES or content.count(b"[") > 5000:
+        return {}
+    try:
+        document = yaml.load(content, _LOADER)
+    except (yaml.YAMLError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
 
 
 def _events(value: Any) -> dict[str, Any]:

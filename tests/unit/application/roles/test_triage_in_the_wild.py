@@ -1,0 +1,154 @@
+"""Traces, labels and wordings as runtimes and people write them, through a whole triage."""
+
+import pytest
+
+from issuelens.adapters.in_memory.model import ScriptedModel, submit
+from tests.rigs.triage import comments, named, triage
+
+# FUNCTION is where the fault is, and USER differs between two reports of it.
+TRACES = {
+    "go with its own recovery": """panic: runtime error: invalid memory address or nil pointer dereference
+goroutine 27 [running]:
+github.com/acme/widgets/log.Stack()
+\t/src/log/stack.go:12 +0x1c
+github.com/acme/widgets/web.Render(0x1)
+\t/src/web/panic.go:32 +0x1c
+github.com/acme/widgets/web.Recovery.func1()
+\t/src/web/recovery.go:12 +0x1c
+panic({0x1a, 0x2b})
+\t/usr/local/go/src/runtime/panic.go:884 +0x212
+github.com/acme/widgets/repo.FUNCTION(0xc00)
+\t/USER/repo/view.go:12 +0x1c""",
+    "gdb with a crash handler": """Program terminated with signal SIGSEGV, Segmentation fault.
+#0  0x000055555555515a in write_dump () at src/crash.c:4
+#1  0x000055555555516a in report () at src/crash.c:14
+#2  0x000055555555517a in on_fault (number=11) at src/crash.c:24
+#3  <signal handler called>
+#4  0x000055555555518a in FUNCTION (mixer=0x0) at /USER/mixer.c:41""",
+    "unity": """NullReferenceException: Object reference not set to an instance of an object
+Widgets.Player.FUNCTION () (at Assets/Scripts/Player.cs:41)
+Widgets.Game.Tick (System.Single dt) (at Assets/Scripts/Game.cs:12)""",
+    "rich": "╭─ Traceback (most recent call last) ─╮\n│ /home/USER/widgets/cli.py:11 in run │\n"
+    + "│   12 │ go() │\n" * 9
+    + "│ /home/USER/widgets/core.py:41 in FUNCTION │\n"
+    + "│   42 │ x.name │\n" * 9
+    + "╰──╯\nAttributeError: 'NoneType' object has no attribute 'name'",
+    "a library under the reporter's script": """Traceback (most recent call last):
+  File "/home/USER/USER.py", line 1, in train
+  File "/home/USER/.venv/lib/python3.11/site-packages/widgets/frame.py", line 39, in FUNCTION
+KeyError: 'index'""",
+    "rails": """JSON::ParserError (unexpected token at ''):
+json (2.6.3) lib/json/common.rb:216:in `parse'
+json (2.6.3) lib/json/common.rb:216:in `load'
+activesupport (7.0.4) lib/active_support/json/decoding.rb:23:in `decode'
+app/models/user.rb:11:in `FUNCTION'""",
+}
+REPORT = "The volume jumps to zero after resume", "The volume slider jumps to zero when the laptop wakes."
+
+
+def trace(kind, function="load", user="ana"):
+    return "```\n" + TRACES[kind].replace("FUNCTION", function).replace("USER", user) + "\n```"
+
+
+async def reply(wire, repo, issue):
+    await triage(wire().lens(), issue)
+    return "".join(comments(repo, issue))
+
+
+@pytest.mark.parametrize("kind", TRACES)
+@pytest.mark.parametrize("function", ["load", "save"])
+async def test_the_place_of_the_fault_decides(wire, repo, kind, function):
+    repo.open_issue("Crash in the library", trace(kind), author="first")
+    issue = repo.open_issue("Stürzt ab", trace(kind, function, "bo"))
+    assert ("same problem" in await reply(wire, repo, issue)) == (function == "load")
+
+
+@pytest.mark.parametrize("citation", ["Looks like GH-1.", "The same as issue 1, I think."])
+async def test_an_issue_that_is_cited_in_other_ways_is_not_told_back(wire, repo, citation):
+    repo.open_issue(*REPORT, author="first")
+    assert not await reply(wire, repo, repo.open_issue(REPORT[0], f"{REPORT[1]} {citation}"))
+
+
+async def test_a_counted_thing_is_no_related_issue(wire, repo):
+    repo.open_issue("Add a dark theme")
+    proposal, _ = await triage(wire().lens(), repo.open_issue("Printing fails", "Printer #1 stays silent."))
+    assert proposal.report["duplicates"]["possiblyRelated"] == []
+
+
+async def test_the_same_text_is_posted_again_through_a_form(wire, repo):
+    repo.open_issue(*REPORT)
+    assert "same problem" in await reply(wire, repo, repo.open_issue(f"[Bug] {REPORT[0]}", REPORT[1]))
+
+
+@pytest.mark.parametrize(
+    ("said", "labels", "fixed"),
+    [
+        ("This should be fixed by #12.", (), True),
+        ("This won't be fixed in 1.x.", (), False),
+        ("It hasn't been fixed in 2.0, and never will be.", (), False),
+        ("Fixed in 2.0? No.", ("status: wontfix",), False),
+    ],
+)
+async def test_a_refusal_to_fix_is_no_fix(wire, repo, said, labels, fixed):
+    repo.open_issue("Crash", trace("unity"), author="first", labels=labels)
+    repo.comment(1, said, by="ana")
+    repo.close(1, by="ana")
+    assert ("closed as fixed" in await reply(wire, repo, repo.open_issue("It stops", trace("unity")))) == fixed
+
+
+WORKFLOW = """on: {issues: {types: [labeled]}}
+jobs:
+  react:
+    steps:
+      - with:
+          script: |
+            const label = context.payload.label.name;
+            if (label === 'close-me') close();
+            switch (label) { case 'lock-it': lock(); }
+            addLabels(['bug']);
+      - with: {support-label: support}
+      - env:
+          LABEL: ${{ github.event.label.name }}
+        run: if [ "$LABEL" = "backport" ]; then ./backport; fi
+"""
+
+
+async def test_labels_that_scripts_listen_for_or_that_end_an_issue_or_rival_are_not_written(wire, tracker):
+    refused = ["close-me", "lock-it", "support", "backport", "off-topic", "released on @next", "state: done"]
+    refused += ["Pri-0", "S1", ":sparkles: feature"]
+    repo = tracker.add_repository("acme/bots", labels=[*refused, "bug"])
+    repo.commit({".github/workflows/a.yml": WORKFLOW, ".github/label-actions.yml": "off-topic: {close: true}"})
+    issue = repo.open_issue(*REPORT, labels=("Pri-2", "S3"))
+
+    await triage(wire(ScriptedModel(submit(labels=named("bug", *refused)))).lens(), issue)
+
+    assert repo.issues[1].labels == ("Pri-2", "S3", "bug")
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "assignees"),
+    [
+        ("It hangs", "I followed README.md, and my settings are in config.yml.", ()),
+        ("It hangs", "[//]: # (see audio/volume.py)", ()),
+        ("Typo in README.md", "The second line.", ("cy",)),
+        ("It hangs", "https://github.com/acme/widgets/tree/main/audio/volume.py", ("ana",)),
+    ],
+)
+async def test_a_file_that_is_named_in_passing_has_no_owner(wire, repo, title, body, assignees):
+    files = dict.fromkeys(["README.md", "config.yml", "audio/volume.py"], "x")
+    repo.commit({".github/CODEOWNERS": "/audio/ @ana\n*.md @cy\n*.yml @bo", **files})
+    await triage(wire().lens(), repo.open_issue(title, body))
+    assert repo.issues[1].assignees == assignees
+
+
+@pytest.mark.parametrize(
+    ("body", "concern"),
+    [
+        ("postgres://admin:" + "k3Vq9xTz@db.acme.io/shop is refused", "secret"),
+        ("postgres://user:password1@db.acme.io/shop is refused", None),
+        ("It returns any file with no login. This is a serious security problem.", "vulnerability"),
+    ],
+)
+async def test_a_password_in_an_address_and_a_plain_warning_are_concerns(wire, repo, body, concern):
+    proposal, _ = await triage(wire().lens(), repo.open_issue("The server misbehaves", body))
+    assert proposal.report["concern"] == concern
