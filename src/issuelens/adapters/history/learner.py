@@ -21,7 +21,7 @@ from issuelens.adapters.history.tuning import TUNING, Task
 from issuelens.domain.history.advice import Record, Suggestion
 
 _KERNEL = {
-    Channel.WORDS: 0.5,
+    Channel.WORDS: 0.4,
     Channel.TITLE: 0.2,
     Channel.PROSE: 0.18,
     Channel.PAIRS: 0.65,

@@ -21,14 +21,14 @@ _LATER = 1.5
 _SAME_CRASH_PLACE = 7
 _LEARNED_FROM, _LOYALTY = 300, 3.0
 """So many of the tracker's newest duplicates move the shipped weights, against this penalty on each squared change."""
-_SHOWN_SHARE, _MEASURED_ON = 0.085, (50, 400)
+_SHOWN_SHARE, _MEASURED_ON = 0.097, (50, 400)
 """This share of the newest issues, no fewer and no more than so many, sets the bar for showing a list.
 
-Matching crashes add to it, so that about one reporter in ten sees one.
+Matching crashes add a little to it, and issues that the reporter already cites take a little away.
 """
 _SHOWN_FROM = (0.04, 0.3)
 """The bar for that stays within these scores, however few or many duplicates the tracker has."""
-_RUNNER_UP = 0.3
+_RUNNER_UP = 0.2
 """Once there is a list, an issue needs only this part of the bar to join it."""
 _ALONE = 0.85
 """With this share of the chances, a candidate has no rival."""

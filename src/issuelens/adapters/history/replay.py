@@ -13,7 +13,7 @@ from issuelens.domain.history.mirror import LABELS_SETTLE, Precedent
 
 _STEPS = 40
 """A step adds at most one part in so many to the tracker, since learning happens only between steps."""
-_SCORED = 0.75
+_SCORED = 0.78
 """The backtest scores labels and owners on the newest fifth, so from here on the replay learns as often as triage."""
 _STRIDE, _SMALL = 1.3, 1000
 """Before that, a tracker that is no longer small learns again each time it has grown so much."""

@@ -145,7 +145,7 @@ def _document(headline: str, body: str, author: str, template: frozenset[int]) -
         {
             Channel.WORDS: title * _TITLE_REPEATS + words + pasted,
             Channel.TITLE: title,
-            Channel.PROSE: title + words + [_hash(each) for each in tokens if each in _FUNCTION_WORDS or each == "?"],
+            Channel.PROSE: hashes_of(headline) + words + [_hash(each) for each in tokens if each in _FUNCTION_WORDS or each == "?"],
             Channel.PAIRS: ((run[:-1] * np.uint32(2654435761) + run[1:]) & _HASH).tolist(),
             Channel.ERRORS: hashes_of("\n".join(errors)) + list(map(_hash, errors)),
             Channel.FRAMES: list(map(_hash, parts.frames)),
