@@ -139,13 +139,14 @@ def _document(headline: str, body: str, author: str, template: frozenset[int]) -
     sizes = asdict(parts) | {"prose": words}
     shape = [f"{name} {len(part).bit_length() // 2}" for name, part in sizes.items()]
     shape += [*_TOKEN.findall(headline.casefold())[:2], f"asks {'?' in headline} {'?' in written}"]
+    manner = [_hash(each) for each in tokens if each in _FUNCTION_WORDS or each == "?"]
     errors = [stable(line) for line in parts.errors]
     pasted = hashes_of("\n".join([*parts.code, *parts.errors, *parts.frames]))
     return _counted(
         {
             Channel.WORDS: title * _TITLE_REPEATS + words + pasted,
             Channel.TITLE: title,
-            Channel.PROSE: hashes_of(headline) + words + [_hash(each) for each in tokens if each in _FUNCTION_WORDS or each == "?"],
+            Channel.PROSE: hashes_of(headline) + words + manner,
             Channel.PAIRS: ((run[:-1] * np.uint32(2654435761) + run[1:]) & _HASH).tolist(),
             Channel.ERRORS: hashes_of("\n".join(errors)) + list(map(_hash, errors)),
             Channel.FRAMES: list(map(_hash, parts.frames)),
