@@ -16,11 +16,13 @@ from issuelens.adapters.history.regression import regress
 from issuelens.adapters.history.replay import replay
 from issuelens.adapters.history.text import Document
 from issuelens.adapters.history.weights import RANKING
-from issuelens.domain.history.advice import Advice, Record, Similar, Suggestion
+from issuelens.domain.history.advice import Record, Suggestion
+from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.history.threads import Remark
+from issuelens.domain.policy import Config
 from issuelens.domain.tracker.issues import User
-from issuelens.domain.triage.rehearsal import would_write
+from issuelens.domain.triage.rehearsal import replayed_writes
 from tests.rigs.history import START, invented, issue
 from tests.unit.adapters.test_history_index import ask, background, index_of, numbers
 
@@ -146,9 +148,11 @@ def test_what_would_be_written_follows_the_rules_of_triage():
     def guess(name, record=None):
         return Suggestion(name, 0.95, "", calibrated=True, record=record)
 
-    similar = [Similar(issue(number, "Upload stalls"), 0.3, strong=number != 3) for number in (1, 2, 3)]
+    past = [(Precedent(issue(number, "Upload stalls")), Prediction(number)) for number in (1, 2, 3)]
+    similar = tuple(Neighbour(number, 0.3, number != 3, None) for number in (1, 2, 3))
     labels = (guess("bug", Record(9, 10)), guess("p1", Record(5, 10)), guess("lgtm"), guess("duplicate"))
-    writes = would_write(issue(9, "Sending hangs", "Like #2."), Advice(tuple(similar), labels, (guess("ana"),)))
+    case = Precedent(issue(9, "Sending hangs", "Like #2.")), Prediction(9, similar, labels, (guess("ana"),))
+    *_, writes = replayed_writes([*past, case], Config(version=1))
     assert (writes.labels, writes.assignees, [each.issue.number for each in writes.shown]) == (("bug",), ("ana",), [1])
 
 
