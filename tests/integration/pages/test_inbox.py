@@ -54,7 +54,8 @@ async def test_only_what_is_approved_is_written_and_the_rest_goes_on_waiting(des
     assert (docket.run.status, [each[2] for each in tracker.writes]) == ("held", ["bug"])
 
     docket = await decide(desk, docket, approve=docket.undecided)
-    assert docket.is_clean and [each.summary for each in docket.written] == ["label bug", "label area-auth", "comment"]
+    assert docket.run.status == "completed" and not docket.setbacks
+    assert [each.summary for each in docket.written] == ["label bug", "label area-auth", "comment"]
 
 
 async def test_a_process_with_review_off_does_not_write_what_is_undecided(desk, tracker):
@@ -211,7 +212,8 @@ async def test_an_edit_is_written_in_place_of_the_original_once_and_is_not_our_p
     await edit(desk, docket, "label area-auth", "area-auth")
     done = await edit(desk, docket, "comment", "Which browser?\r\n\r\nThanks.")
 
-    assert [each[2] for each in tracker.writes[:3]] == ["question", "bo", "area-auth"] and done.is_clean
+    assert [each[2] for each in tracker.writes[:3]] == ["question", "bo", "area-auth"]
+    assert done.run.status == "completed" and not done.setbacks
     assert comments(desk.repo, desk.repo.issues[1])[0].startswith("Which browser?\n\nThanks.\n")
     assert await fates(desk) == {("label", "rejected"): 1, ("owner", "rejected"): 1, ("label", "kept"): 1}
     with pytest.raises(Conflict, match="already been edited"):

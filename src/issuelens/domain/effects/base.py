@@ -1,9 +1,11 @@
 """What every effect has, and the receipt that the executor gives for one."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import ClassVar, Literal, Self
+from operator import attrgetter
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
 from msgspec import Struct
@@ -134,6 +136,11 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
 
 def permanent(self: BaseEffect, receipt: Receipt) -> None:
     return None
+
+
+def worded(template: str) -> Any:
+    """A `summary`, in which `{name}` stands for that attribute of the effect."""
+    return property(lambda effect: re.sub(r"\{(.+?)\}", lambda name: str(attrgetter(name[1])(effect)), template))
 
 
 def shown_as(**fields: str) -> Mapping[str, str]:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, permanent, shown_as
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, permanent, shown_as, worded
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import fenced, sanitise
@@ -59,21 +59,15 @@ class OnCode(BaseEffect, frozen=True):
 
 class CreateLabel(OnCode, frozen=True, tag="create_label"):
     kind, limit = "create_label", "label"
+    summary = worded("create label {label}")
     label: PipelineLabel
-
-    @property
-    def summary(self) -> str:
-        return f"create label {self.label}"
 
 
 class PushFix(OnCode, frozen=True, tag="push_fix"):
     kind = limit = "code"
+    summary = worded("push {branch}")
     commit: Commit
     diff: str
-
-    @property
-    def summary(self) -> str:
-        return f"push {self.branch}"
 
     @property
     def preview(self) -> str:
@@ -85,14 +79,11 @@ class PushFix(OnCode, frozen=True, tag="push_fix"):
 
 class OpenDraft(OnCode, frozen=True, tag="open_draft"):
     kind = limit = "code"
+    summary = worded("open a draft pull request")
     editable = shown_as(Description="body")
     base: str
     title: str
     body: str
-
-    @property
-    def summary(self) -> str:
-        return "open a draft pull request"
 
     @property
     def preview(self) -> str:
@@ -118,20 +109,14 @@ class PushSample(OnCode, frozen=True, tag="push_sample"):
     """The base with the new tests and without the fix: the bug, ready to be seen."""
 
     kind = limit = "code"
+    summary = worded("push the verification sample")
     commit: Commit
-
-    @property
-    def summary(self) -> str:
-        return "push the verification sample"
 
 
 class LabelDraft(OnCode, frozen=True, tag="label_draft"):
     kind = limit = "label"
+    summary = worded("label the draft {label}")
     label: PipelineLabel
-
-    @property
-    def summary(self) -> str:
-        return f"label the draft {self.label}"
 
 
 class ClearPending(OnCode, frozen=True, tag="clear_pending"):

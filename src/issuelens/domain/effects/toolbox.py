@@ -6,7 +6,7 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, permanent
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, permanent, worded
 from issuelens.domain.text.addresses import addresses_in
 from issuelens.domain.text.redaction import map_texts, redact
 from issuelens.domain.text.sanitiser import fenced
@@ -17,6 +17,7 @@ ANY_TOOL = "toolbox:*"
 
 class CallTool(BaseEffect, frozen=True, tag="call_tool"):
     kind = limit = "toolbox"
+    summary = worded("call {tool}")
     editable = NOT_EDITABLE
     inverse = permanent
     observable = False
@@ -35,10 +36,6 @@ class CallTool(BaseEffect, frozen=True, tag="call_tool"):
     @property
     def audience(self) -> Sequence[str]:
         return addresses_in("\n".join(_texts(self.arguments)))
-
-    @property
-    def summary(self) -> str:
-        return f"call {self.tool}"
 
     @property
     def preview(self) -> str:

@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, worded
 from issuelens.domain.refs import same_name
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.sanitiser import fenced
@@ -54,11 +54,8 @@ class WriteWiki(OnWiki, frozen=True, tag="write_wiki"):
     """`wiki` and `base` are preconditions: policy must still name that wiki, and nobody may have edited it since."""
 
     kind = "wiki"
+    summary = worded("write {_pages}")
     base: str
-
-    @property
-    def summary(self) -> str:
-        return f"write {self._pages}"
 
     @property
     def texts(self) -> dict[str, str]:
@@ -93,11 +90,8 @@ class RevertWiki(OnWiki, frozen=True, tag="revert_wiki"):
     """Holds as long as its own pages are as we left them, whatever has happened to the others."""
 
     kind = "revert_wiki"
+    summary = worded("restore {_pages}")
     inverse = permanent
-
-    @property
-    def summary(self) -> str:
-        return f"restore {self._pages}"
 
 
 WikiEffect = WriteWiki | RevertWiki

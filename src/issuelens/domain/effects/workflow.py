@@ -6,7 +6,7 @@ from typing import Literal, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, permanent, worded
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sandbox.operator import Operator, Profile
 from issuelens.domain.text.redaction import redact
@@ -71,6 +71,7 @@ class OnWorkflow(BaseEffect, frozen=True):
 
 
 class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
+    summary = worded("start {delegation.workflow} as {delegation.profile}")
     doubles = True
     task: str = ""
 
@@ -85,10 +86,6 @@ class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
             "task": self.task,
         }
 
-    @property
-    def summary(self) -> str:
-        return f"start {self.delegation.workflow} as {self.delegation.profile}"
-
     def sanitised(self, secrets: Sequence[str]) -> Self:
         return replace(self, task=redact(self.task, secrets))
 
@@ -97,11 +94,8 @@ class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
 
 
 class CancelWorkflow(OnWorkflow, frozen=True, tag="cancel_workflow"):
+    summary = worded("cancel the run of {delegation.workflow}")
     inverse = permanent
-
-    @property
-    def summary(self) -> str:
-        return f"cancel the run of {self.delegation.workflow}"
 
 
 WorkflowEffect = DispatchWorkflow | CancelWorkflow

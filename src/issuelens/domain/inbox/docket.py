@@ -91,10 +91,6 @@ class Docket(Struct, frozen=True):
         """Why effects were refused or failed."""
         return [each.message for each in self.receipts.values() if each.failed or each.cause == "refused"]
 
-    @property
-    def is_clean(self) -> bool:
-        return self.run.status == "completed" and not self.setbacks
-
     def standing(self, effect_id: str) -> Standing:
         receipt = self.receipts.get(effect_id)
         if receipt and receipt.outcome == "completed":

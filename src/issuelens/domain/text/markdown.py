@@ -112,11 +112,6 @@ def links(node: Node) -> list[str]:
     return list(dict.fromkeys(url for urls in found for url in urls))
 
 
-def line_of(node: Node, markdown: str) -> int:
-    """Counted from 1, for a message about it."""
-    return markdown.count("\n", 0, node.start) + 1
-
-
 def _seen(node: Node, without: Collection[Kind]) -> str:
     text = node.text + "".join(_seen(each, without) for each in node.children if each.kind not in without)
     if node.kind in ("html", "html_block"):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from issuelens.domain.text.images import image_urls
-from issuelens.domain.text.markdown import line_of, links, parse, prose
+from issuelens.domain.text.markdown import links, parse, prose
 from issuelens.domain.text.rendering import Renderer
 
 PAGE = """\ufeff## Größe **now**
@@ -42,7 +42,7 @@ def test_a_page_is_read_as_github_shows_it(newline):
 
 
 def test_a_node_knows_its_line():
-    assert line_of(next(parse(PAGE).find("table")), PAGE) == 7
+    assert PAGE.count("\n", 0, next(parse(PAGE).find("table")).start) == 6
 
 
 @pytest.mark.parametrize(

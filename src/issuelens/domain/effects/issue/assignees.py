@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import Receipt, shown_as
+from issuelens.domain.effects.base import Receipt, shown_as, worded
 from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import has_name
@@ -16,12 +16,9 @@ from issuelens.domain.tracker.suggestions import Change
 
 class Assign(OnIssue, frozen=True, tag="assign"):
     kind = limit = "assign"
+    summary = worded("assign {login}")
     editable = shown_as(Assignee="login")
     login: str
-
-    @property
-    def summary(self) -> str:
-        return f"assign {self.login}"
 
     @property
     def picks(self) -> Picks:
@@ -53,12 +50,9 @@ class Assign(OnIssue, frozen=True, tag="assign"):
 
 class Unassign(Removal, frozen=True, tag="unassign"):
     kind, limit = "unassign", "assign"
+    summary = worded("unassign {login}")
     login: str
     added_at: datetime | None = None
-
-    @property
-    def summary(self) -> str:
-        return f"unassign {self.login}"
 
     @property
     def reverses(self) -> Picks:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from issuelens.domain.effects.base import NOT_EDITABLE, Receipt
+from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, worded
 from issuelens.domain.effects.issue.base import OnIssue, PickKind, Picks, Removal
 from issuelens.domain.effects.issue.comments import PostComment
 from issuelens.domain.history.duplicates import was_fixed
@@ -81,11 +81,8 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
 
 class ReopenIssue(Removal, frozen=True, tag="reopen_issue"):
     kind, limit = "reopen", "close"
+    summary = worded("reopen")
     closed_at: datetime
-
-    @property
-    def summary(self) -> str:
-        return "reopen"
 
     @property
     def reverses(self) -> Picks:

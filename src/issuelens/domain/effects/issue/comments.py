@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, permanent, shown_as
+from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, permanent, shown_as, worded
 from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.refs import issues_named_in, same_name
@@ -53,11 +53,8 @@ class WriteComment(OnIssue, frozen=True):
 
 
 class PostComment(WriteComment, frozen=True, tag="post_comment"):
+    summary = worded("comment")
     doubles = True
-
-    @property
-    def summary(self) -> str:
-        return "comment"
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if state.rejected.intersection(self.picks):
@@ -83,12 +80,9 @@ class PostComment(WriteComment, frozen=True, tag="post_comment"):
 
 
 class EditComment(WriteComment, frozen=True, tag="edit_comment"):
+    summary = worded("update our comment")
     comment_id: int
     previous_text: str
-
-    @property
-    def summary(self) -> str:
-        return "update our comment"
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if not ((ours := state.our_comment(self.comment_id)) and ours.is_ours_to_edit):
@@ -107,14 +101,11 @@ class RetractComment(Removal, frozen=True, tag="retract_comment"):
     """An edit, not a deletion: the stamp that stays behind keeps the comment from coming back."""
 
     kind, limit = "retract", "comment"
+    summary = worded("withdraw our comment")
     digest: str
     replacement: str = "_Withdrawn by a maintainer._"
     comment_id: int | None = None
     """None when GitHub's reply was lost. The comment is then found by its digest."""
-
-    @property
-    def summary(self) -> str:
-        return "withdraw our comment"
 
     @property
     def reverses(self) -> Picks:
@@ -139,15 +130,12 @@ class React(OnIssue, frozen=True, tag="react"):
     """The eyes reaction: on the comment if there is one, else on the issue or pull request."""
 
     kind = limit = "react"
+    summary = worded("react with eyes")
     editable = NOT_EDITABLE
     inverse = permanent
     comment_id: int | None = None
     in_review: bool = False
     """Whether the comment is on a line of a pull request."""
-
-    @property
-    def summary(self) -> str:
-        return "react with eyes"
 
     def rule(self, state: IssueState, requester: Requester) -> None:
         return None

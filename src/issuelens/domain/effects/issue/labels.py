@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, shown_as
+from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, shown_as, worded
 from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import has_name, matches_any
@@ -17,12 +17,9 @@ from issuelens.domain.tracker.suggestions import Change
 
 class AddLabel(OnIssue, frozen=True, tag="add_label"):
     kind = limit = "label"
+    summary = worded("label {label}")
     editable = shown_as(Label="label")
     label: str
-
-    @property
-    def summary(self) -> str:
-        return f"label {self.label}"
 
     @property
     def picks(self) -> Picks:
@@ -59,13 +56,10 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
 
 class RemoveLabel(Removal, frozen=True, tag="remove_label"):
     kind, limit = "unlabel", "label"
+    summary = worded("remove label {label}")
     label: str
     added_at: datetime | None = None
     """When we added it, for an undo. A person's own command has none."""
-
-    @property
-    def summary(self) -> str:
-        return f"remove label {self.label}"
 
     @property
     def reverses(self) -> Picks:
@@ -100,12 +94,9 @@ class EndWaiting(OnIssue, frozen=True, tag="end_waiting"):
     """Takes policy's `follow_up.label` off, whoever set it. It is the one removal that needs no person."""
 
     kind, limit = "end_waiting", "label"
+    summary = worded("remove label {label}")
     editable = NOT_EDITABLE
     label: str
-
-    @property
-    def summary(self) -> str:
-        return f"remove label {self.label}"
 
     def rule(self, state: IssueState, requester: Requester) -> None:
         return None

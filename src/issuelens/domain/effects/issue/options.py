@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import Receipt, shown_as
+from issuelens.domain.effects.base import Receipt, shown_as, worded
 from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
 from issuelens.domain.issue_rules import CLOCK_SKEW, IssueState
 from issuelens.domain.refs import has_name, same_name
@@ -18,6 +18,7 @@ from issuelens.domain.tracker.suggestions import Change
 class SetOption(OnIssue, frozen=True):
     """Fills an empty type or single-select field."""
 
+    summary = worded("set {field_name} to {option}")
     editable = shown_as(Value="option")
     option: str
     replaces: str = ""
@@ -32,10 +33,6 @@ class SetOption(OnIssue, frozen=True):
 
     @abstractmethod
     def clearing(self, set_at: datetime) -> "ClearOption": ...
-
-    @property
-    def summary(self) -> str:
-        return f"set {self.field_name} to {self.option}"
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if not (field := state.field_named(self.field_name)):
@@ -103,6 +100,7 @@ class SetField(SetOption, frozen=True, kw_only=True, tag="set_field"):
 
 
 class ClearOption(Removal, frozen=True):
+    summary = worded("clear {field_name} {option}")
     option: str
     set_at: datetime | None = None
     """When we set it, for an undo. A person's own command has none."""
@@ -110,10 +108,6 @@ class ClearOption(Removal, frozen=True):
     @property
     @abstractmethod
     def field_name(self) -> str: ...
-
-    @property
-    def summary(self) -> str:
-        return f"clear {self.field_name} {self.option}"
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if not state.field_named(self.field_name):

@@ -1,5 +1,6 @@
 """Taking back one of our suggestions on an issue."""
 
+from issuelens.domain.effects.base import worded
 from issuelens.domain.effects.issue.base import Removal
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.requester import Requester
@@ -7,12 +8,9 @@ from issuelens.domain.requester import Requester
 
 class DismissSuggestion(Removal, frozen=True, tag="dismiss_suggestion"):
     kind, limit = "dismiss", "comment"
+    summary = worded("dismiss our suggestion to {what}")
     suggestion_id: int
     what: str
-
-    @property
-    def summary(self) -> str:
-        return f"dismiss our suggestion to {self.what}"
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if state.suggestions is None:
