@@ -23,3 +23,16 @@ def test_config_check_and_doctor_report_a_limit_that_names_nothing(github, repo,
 
     for command in (("config", "check", file, "--repository"), ("doctor",)):
         assert "the nearest is “bug”" in call_cli(cli_environment(github, tmp_path), *command, "acme/widgets").stdout
+
+
+def test_config_check_and_doctor_report_what_an_owner_file_hides(github, repo, tmp_path):
+    files = {".github/issuelens.yml": "version: 1\n", ".github/area_owners.md": "## Audio\nOwners: Ana Silva\n"}
+    repo.commit(files)
+    (tmp_path / ".github").mkdir()
+    for path, text in files.items():
+        (tmp_path / path).write_text(text)
+
+    for command in (("config", "check", tmp_path / ".github/issuelens.yml"), ("doctor", "acme/widgets")):
+        assert '"Ana Silva" is not a login' in " ".join(
+            call_cli(cli_environment(github, tmp_path), *command).stdout.split()
+        )

@@ -22,12 +22,13 @@ from issuelens.entrypoints.files import read_up_to
 Positive = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 _MAX_ENV_FILE_BYTES = 64 * 1024
-_A_SLIP = 0.9  # other names are let through, since a file is often shared with other programs
 _VAULT = "ISSUELENS_VAULT_"
 _READ_ELSEWHERE = re.compile(
-    r"ISSUELENS_(?:VAULT_\w+|ACTION_\w+|AGENT_(?:URL|SCOPE)|APP_ID|GITHUB_APP_\w+|OPERATOR_YAML|PACKAGE|TEAM_MEMORY_ENABLED)"
+    r"ISSUELENS_(?:VAULT_\w+|ACTION_\w+|AGENT_(?:URL|SCOPE)|APP_ID|GITHUB_APP_\w+|OPERATOR_YAML|PACKAGE|IMAGE|TEAM_MEMORY_ENABLED)"
 )
 """By the vault, the action, the workflows and the deployment."""
+_FROM_A_HOST = re.compile(r"ISSUELENS_(?:\w+_)?(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?|NAME|ENV_\w+)")
+"""Kubernetes and Docker's links set these for each service whose name starts with ours."""
 _MEANS_REVIEW = re.compile(r"REVIEW|APPROV|DRY_?RUN|READ_?ONLY")
 _SWITCH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
@@ -125,7 +126,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
 def load_settings(env_file: Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
     given = {name: value for name, value in environment.items() if value.strip()}
     for name in given:
-        if name.upper().startswith("ISSUELENS") and (slip := _slip_in(name)):
+        if name.upper().startswith("ISSUELENS") and not _FROM_A_HOST.fullmatch(name) and (slip := _slip_in(name)):
             raise Misconfigured(f"The environment has an {slip}; correct it or unset it.")
     if (
         env_file is None
@@ -169,16 +170,15 @@ def _repository_pattern(setting: str, text: str) -> str:
         raise Misconfigured(f"{setting} has an entry that is no repository; write owner/repo or owner/*.") from None
 
 
-def _slip_in(name: str, *, strict: bool = False) -> str | None:
-    """`strict` takes any unknown name with our prefix for one. Hosts add such names, but only to the environment."""
+def _slip_in(name: str) -> str | None:
+    """Names without our prefix are let through, since a file is often shared with other programs."""
     known = [each.encode_name for each in msgspec.structs.fields(Settings)]
     ours = name.upper().startswith("ISSUELENS") or name.upper() in known
     if not ours or name in known or _READ_ELSEWHERE.fullmatch(name):
         return None
     if _MEANS_REVIEW.search(name.upper()):
         return f"unknown setting {name} (the nearest is ISSUELENS_REVIEW)"
-    meant = difflib.get_close_matches(name.upper(), known, 1, 0 if strict else _A_SLIP)
-    return f"unknown setting {name} (the nearest is {meant[0]})" if meant else None
+    return f"unknown setting {name} (the nearest is {difflib.get_close_matches(name.upper(), known, 1, 0)[0]})"
 
 
 def _read(path: Path) -> dict[str, str]:
@@ -190,7 +190,7 @@ def _read(path: Path) -> dict[str, str]:
         if unreadable or (name and (value is None or ("ISSUELENS_" in name.upper() and not name.isidentifier()))):
             raise InvalidFile(str(path), "it is not written as NAME=value", line)
         if name and value:
-            if slip := _slip_in(name, strict=True):
+            if slip := _slip_in(name):
                 raise InvalidFile(str(path), slip, line)
             values[name] = value
     return values

@@ -133,6 +133,19 @@ async def test_labels_obey_the_executors_rules_and_can_be_undone(call, repo, len
     assert repo.issues[1].labels == ()
 
 
+@pytest.mark.parametrize("labels", [["p1"], ["area-sync", "area-auth", "p1"]])
+async def test_labels_obey_the_repositorys_workflows_and_groups(call, repo, labels):
+    workflow = "on: issues\njobs:\n  a:\n    if: github.event.label.name == 'p1'\n"
+    policy = "version: 1\nexclusive_labels: [['area-*']]"
+    repo.commit({".github/workflows/a.yml": workflow, ".github/issuelens.yml": policy})
+
+    reply = await call("add_labels", issue_number=1, labels=labels)
+
+    assert (reply["error"]["type"], len(reply["result"]["writes"])) == ("permission_denied", len(labels))
+    assert "a.yml listens" in reply["error"]["message"]
+    assert list(repo.issues[1].labels) == labels[:-2]
+
+
 async def test_assignees_are_only_added(call, repo):
     repo.assign(1, "ana", by="ana")
     await call("set_assignees", issue_number=1, assignees=["@bo"])

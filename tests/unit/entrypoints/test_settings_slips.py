@@ -26,6 +26,14 @@ def test_another_name_for_review_does_not_leave_it_off(tmp_path, name):
         load_settings(None, {name: "true", "ISSUELENS_HOME": str(tmp_path)})
 
 
+def test_an_unknown_name_in_the_environment_is_an_error_unless_a_host_set_it(tmp_path):
+    by_hosts = ["ISSUELENS_DB_SERVICE_PORT_SQL", "ISSUELENS_PORT_80_TCP_ADDR", "ISSUELENS_DB_PORT", "ISSUELENS_IMAGE"]
+    environment = {"ISSUELENS_HOME": str(tmp_path), **dict.fromkeys(by_hosts, "x")}
+    assert load_settings(None, environment).home == tmp_path
+    with pytest.raises(Misconfigured, match="unknown setting ISSUELENS_HOLD"):
+        load_settings(None, environment | {"ISSUELENS_HOLD": "true"})
+
+
 def test_repositories_may_be_addresses(tmp_path):
     given = "https://github.com/acme/widgets.git, git@github.com:acme/core.git https://github.com/other/*"
     settings = load_settings(None, {"ISSUELENS_REPOSITORIES": given, "ISSUELENS_HOME": str(tmp_path)})

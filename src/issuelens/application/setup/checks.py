@@ -15,6 +15,7 @@ from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import Forbidden, IssueLensError
 from issuelens.domain.policy import Capability
 from issuelens.domain.tracker.issues import Repository
+from issuelens.domain.triage.owner_files import parse_area_owners
 from issuelens.domain.triage.verdict import TriageVerdict
 from issuelens.domain.verdicts import Names
 from issuelens.domain.wiki.snapshots import WikiMissing
@@ -37,7 +38,11 @@ async def check_reading(tracker: TrackerReader, repository: Repository) -> None:
 async def check_policy(tracker: TrackerReader, repository: Repository, *, has_model: bool) -> str:
     policy = await load_policy(tracker, repository.name)
     prose = [each for each in await all_of(map(policy.instructions, get_args(Capability))) if each.path]
-    if slips := await limits_naming_nothing(tracker, repository.name, policy.config):
+    slips = await limits_naming_nothing(tracker, repository.name, policy.config)
+    for owners in (each for each in prose if each.capability == "assignment"):
+        if owners.source == "legacy" or not has_model:  # a model reads an instruction file whole
+            slips += parse_area_owners(owners.content).complaints(owners.path or "")
+    if slips:
         raise Caveat(" ".join(slips))
     unread = [each.path for each in prose if each.path and each.capability == "labeling"]
     if unread and not has_model:

@@ -63,7 +63,9 @@ def _stacks(lines: Sequence[str]) -> Iterator[dict[int, Frame]]:
         frame = read_frame(line)
         starts_anew = _NEW_STACK.search(line) or (not frame and _ERROR.search(line))
         if stack and (starts_anew or index - last > _reach(stack.get(last))):
-            yield stack
+            # Above its backtrace, gdb says where it stopped, and may wrap the place onto a line of its own.
+            if not (frame and frame.language == "native" and [it.language for it in stack.values()] == ["location"]):
+                yield stack
             stack = {}
         if frame and frame.language == "go" and frame.path:
             stack.pop(index - 1, None)

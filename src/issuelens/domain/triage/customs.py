@@ -26,6 +26,7 @@ _EXPECTED_MEETINGS = 4
 _FEWEST_WORDS = 3
 _TITLE_TAG = re.compile(r"\A\s*(?:\[[^\]\n]{0,30}\]:?|\w{1,20}:\s*\Z)")
 _NOT_TYPED = re.compile(r"<!--.*?(?:-->|\Z)|^(?:#{1,6} |[-*] \[ \] )[^\n]*|_No response_", re.DOTALL | re.MULTILINE)
+_HEADING = re.compile(r"^#{1,6} ([^\r\n]+)", re.MULTILINE)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")
 
 
@@ -42,6 +43,8 @@ class Customs(Struct, frozen=True):
     """Pairs that often meet, whatever their names suggest."""
     form_lines: frozenset[str] = frozenset()
     """Lines that many reporters left in, and so did not write."""
+    form_labels: frozenset[tuple[str, str]] = frozenset()
+    """Headings of forms, each with a label that most issues with that heading got."""
     groups: tuple[tuple[str, ...], ...] = ()
     """Policy's `exclusive_labels`."""
     triggers: tuple[tuple[str, str], ...] = ()
@@ -51,8 +54,8 @@ class Customs(Struct, frozen=True):
     def objection(self, label: str, present: Iterable[str]) -> str | None:
         """Why the label is not added unasked to an issue that has those."""
         name = label.casefold()
-        if workflow := next((path for pattern, path in self.triggers if matches_any([pattern], label)), None):
-            return f"{workflow} listens for that label, so a maintainer must ask for it"
+        if stated := self.stated_objection(label, present := tuple(present)):
+            return stated
         if successor := self.options.successor_of(label):
             return f"people here now set {successor} instead"
         is_outcome = name in self.outcomes or (names_an_outcome(name) and name not in self.openers)
@@ -60,6 +63,14 @@ class Customs(Struct, frozen=True):
             return "that label records how an issue ended"
         rival = next((other for other in present if self._are_rivals(name, other.casefold())), None)
         return rival and f"it does not go together with {rival}"
+
+    def stated_objection(self, label: str, present: Sequence[str]) -> str | None:
+        """By the repository's workflows and policy alone, with nothing learned or guessed."""
+        if workflow := next((path for pattern, path in self.triggers if matches_any([pattern], label)), None):
+            return f"{workflow} listens for that label, so a maintainer must ask for it"
+        groups = [group for group in self.groups if matches_any(group, label)]
+        rivals = (other for group in groups for other in present if matches_any(group, other))
+        return next((f"it does not go together with {each}" for each in rivals if not same_name(each, label)), None)
 
     def typed_in(self, issue: Issue) -> str:
         """The report without its form."""
@@ -81,7 +92,11 @@ class Customs(Struct, frozen=True):
                 is_option(each.name) or has_name(issue.labels, each.name) or self.objection(each.name, issue.labels)
             ):
                 beaten = self.objection(each.name, (better.name for better in kept if better.likely))
-                kept.append(replace(each, likely=False, calibrated=False) if beaten else each)
+                if beaten:
+                    each = replace(each, likely=False, calibrated=False)
+                elif each.sure and self._is_only_in_the_form(each.name, issue):
+                    each = replace(each, calibrated=False)
+                kept.append(each)
         return tuple(kept)
 
     def best_options(self, suggestions: Sequence[Suggestion], issue: Issue) -> tuple[Suggestion, ...]:
@@ -91,11 +106,16 @@ class Customs(Struct, frozen=True):
         owners = (each for each in advice.owners if self.can_judge(issue) and not has_name(issue.assignees, each.name))
         return replace(advice, labels=self.fitting(advice.labels, issue), owners=tuple(owners))
 
+    def _is_only_in_the_form(self, label: str, issue: Issue) -> bool:
+        """The heading "Bugs and feature requests" names two labels, and only history can tell that it means one."""
+        name = label.casefold()
+        naming = [each for each in _headings(issue) if name in each]
+        is_proven = any((each, name) in self.form_labels for each in naming)
+        return bool(naming) and not is_proven and name not in self.typed_in(issue).casefold()
+
     def _are_rivals(self, one: str, other: str) -> bool:
         if same_name(one, other):
             return False
-        if any(matches_any(group, one) and matches_any(group, other) for group in self.groups):
-            return True
         pair = (min(one, other), max(one, other))
         by_name = scale_of(one) is not None and scale_of(one) == scale_of(other)
         return pair in self.rivals or (by_name and pair not in self.companions)
@@ -104,9 +124,8 @@ class Customs(Struct, frozen=True):
 def learn_customs(precedents: Sequence[Precedent]) -> Customs:
     outcomes, openers = _by_timing(precedents)
     rivals, companions = _by_company(precedents, outcomes)
-    return Customs(
-        outcomes, openers, rivals, companions, _form_lines(precedents), options=learn_option_customs(precedents)
-    )
+    lines, labels = _form_lines(precedents), _form_labels(precedents)
+    return Customs(outcomes, openers, rivals, companions, lines, labels, options=learn_option_customs(precedents))
 
 
 def _by_timing(precedents: Sequence[Precedent]) -> tuple[frozenset[str], frozenset[str]]:
@@ -169,6 +188,17 @@ def _by_company(
 def _family(label: str) -> str:
     prefix = re.match(r"[^/:]+[/:]|\w-", label)
     return prefix[0] if prefix else ""
+
+
+def _headings(issue: Issue) -> set[str]:
+    return {each.strip().casefold() for each in _HEADING.findall(issue.body[:3000])}
+
+
+def _form_labels(precedents: Sequence[Precedent]) -> frozenset[tuple[str, str]]:
+    labelled = [(_headings(each.issue), each.labels) for each in precedents if each.labels]
+    uses = Counter(heading for headings, _ in labelled for heading in headings)
+    pairs = Counter((each, name.casefold()) for headings, labels in labelled for each in headings for name in labels)
+    return frozenset(pair for pair, count in pairs.items() if count >= max(_FEWEST_CASES, uses[pair[0]] / 2))
 
 
 def _form_lines(precedents: Sequence[Precedent]) -> frozenset[str]:

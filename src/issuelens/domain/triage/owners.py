@@ -36,6 +36,9 @@ class AreaOwners:
     problems: Sequence[str] = ()
     """What could not be read, each with its line."""
 
+    def complaints(self, path: str) -> list[str]:
+        return [f"Part of {path} could not be read, and assigns nobody: {each}." for each in self.problems]
+
     def owners_of(self, text: str, paths: Sequence[str], *, pinpointed: bool = False) -> list[Owner]:
         """The strongest area's people. A tie between areas decides nothing.
 

@@ -1,5 +1,6 @@
 """`issuelens config check`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -10,6 +11,7 @@ from issuelens.domain.errors import IssueLensError, Misconfigured
 from issuelens.domain.policy import (
     CONFIG_FOLDER,
     CONFIG_NAME,
+    LEGACY_PATHS,
     MAX_CONFIG_BYTES,
     MAX_INSTRUCTION_BYTES,
     Capability,
@@ -19,6 +21,7 @@ from issuelens.domain.policy import (
 )
 from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import decode_text
+from issuelens.domain.triage.owner_files import parse_area_owners
 from issuelens.entrypoints.cli.checkout import checkout_at
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
@@ -44,7 +47,7 @@ async def check(
         file = file or _find()
         config = parse_config(read_up_to(file, MAX_CONFIG_BYTES), str(file))
         problems = _instruction_problems(config, file)
-        warnings = await _warnings(config, file, repository, common)
+        warnings = [*await _warnings(config, file, repository, common), *_unread_owners(config, file)]
     except Misconfigured as error:
         problems = [str(error)]
     if common.json:
@@ -69,6 +72,16 @@ async def _warnings(config: Config, file: Path, repository: str, common: Common)
             return await limits_naming_nothing(container.tracker(), name, config)
     except IssueLensError as error:
         return [*malformed_names(config), f"Its labels and people could not be looked up in {name}. {error}"]
+
+
+def _unread_owners(config: Config, file: Path) -> list[str]:
+    folder, named = file.absolute().parent, config.instructions.assignment
+    paths = [named.path] if named else LEGACY_PATHS["assignment"]
+    for path in paths if folder.name == CONFIG_FOLDER else ():
+        with suppress(Misconfigured):  # a file that policy names is already among the problems
+            text = decode_text(read_up_to(folder.parent / path, MAX_INSTRUCTION_BYTES), path, MAX_INSTRUCTION_BYTES)
+            return parse_area_owners(text).complaints(path)
+    return []
 
 
 def _find() -> Path:

@@ -9,6 +9,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.roles.direct import write_to_issue, write_to_wiki
 from issuelens.application.roles.team_memory.pages import Patch, WritePagesJob
 from issuelens.application.tools.catalogue import InRepository
+from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, IssueEffect, PostComment, React
 from issuelens.domain.envelope import Envelope, ToolError
@@ -82,6 +83,7 @@ async def _write_issue(lens: IssueLens, effects: Sequence[IssueEffect]) -> Envel
         {"summary": effect.summary, "outcome": receipt.outcome, "changed": receipt.changed, **receipt.result}
         for effect, receipt in zip(proposal.effects, receipts, strict=True)
     ]
+    writes += [{"summary": each.what, "outcome": "not_applied", "changed": False} for each in proposal.refusals]
     return _envelope(proposal, receipts, {"writes": writes})
 
 
@@ -102,11 +104,16 @@ def _envelope(proposal: Proposal, receipts: Sequence[Receipt], result: dict[str,
     """When only some writes succeed, it is a failure whose result says which."""
     result = {**result, "run_id": proposal.run_id, "notes": proposal.notes}
     pairs = zip(proposal.effects, receipts, strict=True)
-    if not (undone := [(effect, receipt) for effect, receipt in pairs if receipt.outcome != "completed"]):
+    undone = [(effect.summary, receipt) for effect, receipt in pairs if receipt.outcome != "completed"]
+    undone += [
+        (each.what, Receipt(effect_id="", outcome="not_applied", at=now(), cause="refused", message=each.why))
+        for each in proposal.refusals
+    ]
+    if not undone:
         return Envelope.of(result)
     worst = max((receipt for _, receipt in undone), key=lambda receipt: receipt.outcome == "unknown")
     kind: ErrorType = "permission_denied" if worst.cause in (None, "held", "rejected", "refused") else worst.cause
-    message = " ".join(f"{effect.summary}: {receipt.message.rstrip('.')}." for effect, receipt in undone)
+    message = " ".join(f"{summary}: {receipt.message.rstrip('.')}." for summary, receipt in undone)
     return Envelope(False, worst.outcome, result, ToolError(kind, message, f"The tool failed: {kind}."))
 
 

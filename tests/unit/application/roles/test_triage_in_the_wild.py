@@ -25,6 +25,13 @@ github.com/acme/widgets/repo.FUNCTION(0xc00)
 #2  0x000055555555517a in on_fault (number=11) at src/crash.c:24
 #3  <signal handler called>
 #4  0x000055555555518a in FUNCTION (mixer=0x0) at /USER/mixer.c:41""",
+    "gdb with a wrapped place": """Thread 1 "widgets" received signal SIGSEGV, Segmentation fault.
+List::at (this=0x0)
+    at src/list.h:61
+(gdb) where
+#0  List::at (this=0x0)
+    at src/list.h:61
+#1  0x000055555555518a in Mixer::FUNCTION (this=0x0) at /USER/mixer.cpp:41""",
     "unity": """NullReferenceException: Object reference not set to an instance of an object
 Widgets.Player.FUNCTION () (at Assets/Scripts/Player.cs:41)
 Widgets.Game.Tick (System.Single dt) (at Assets/Scripts/Game.cs:12)""",
