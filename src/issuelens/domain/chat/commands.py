@@ -41,7 +41,7 @@ _COMMAND = re.compile(rf"(?<![^\s*(]){MENTION}({'|'.join(get_args(CommandName))}
 _NEXT_WORD = re.compile(r"[ \t]+(\S+)")
 _SENTENCE_END = re.compile(r"[.!?;。！？]\s|\n")
 _CLAUSE_END = re.compile(r"[,:(，—–]|\s-\s|\b(?:so|but)\b", re.IGNORECASE)
-_WRAPPED = re.compile(r"(n['’]t|\b(?:not|never|run|type|use|say|write|comment|with|to)\b:?)\n", re.IGNORECASE)
+_WRAPPED = re.compile(r"(n['’]t|\b(?:not|never|run|type|use|say|write|comment|with|to)\b|:)\n", re.IGNORECASE)
 _WITHHELD = re.compile(
     r"^\W*(?:if|when|once|after|before|until|unless|to)\b"
     r"|(?:^\W*|please |, )(?:do not|don['’]?t|never)\b"
