@@ -3,6 +3,10 @@
 import socket
 import subprocess
 import sys
+from concurrent.futures import Future
+
+from issuelens.adapters.history import local
+from issuelens.adapters.store.database import Database
 
 SLOW_WIKI = """
 from issuelens.adapters.wiki import GitWiki
@@ -21,7 +25,7 @@ from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
 
 began = threading.Event()
-local.save_index = lambda *_: (began.set(), threading.Event().wait())
+local.save = lambda *_: (began.set(), threading.Event().wait())
 
 async def main():
     repo, history = InMemoryTracker().add_repository("acme/widgets"), LocalHistory(Database(), folder)
@@ -55,3 +59,22 @@ def test_a_wiki_that_never_answers(tmp_path):
 
 def test_an_index_that_is_never_finished(tmp_path):
     assert exit_code(started(SLOW_INDEX, tmp_path)) == 0
+
+
+async def test_a_short_command_leaves_the_next_one_its_index(tmp_path, repo, monkeypatch):
+    monkeypatch.setattr(local, "_QUICK", 20)
+    issues = [repo.open_issue(f"Crash {each}", labels=("bug",)) for each in range(30)]
+    database, read = Database(), []
+    await local.LocalHistory(database).remember(repo.info, issues)
+    caught_up = local._caught_up
+    monkeypatch.setattr(local, "_caught_up", lambda *arguments: read.append(1) or caught_up(*arguments))
+
+    with monkeypatch.context() as exiting:
+        exiting.setattr(local.BackgroundThreads, "submit", lambda *_, **__: Future())
+        first = await local.LocalHistory(database, tmp_path / "index").advise(repo.info, issues[-1])
+        read.clear()
+        second = await local.LocalHistory(database, tmp_path / "index").advise(repo.info, issues[-1])
+    assert (second, second.searched, read) == (first, 30, [])
+
+    await local.LocalHistory(database, tmp_path / "index").learn(repo.info)
+    assert [each.suffix for each in (tmp_path / "index").iterdir()] == [".index"]

@@ -39,6 +39,12 @@ def save(path: Path, value: object, edition: int) -> None:
         draft.replace(path)
 
 
+def discard(path: Path | None) -> None:
+    if path:
+        with suppress(OSError):
+            path.unlink()
+
+
 def _checksum(payload: bytes | memoryview, edition: int) -> bytes:
     return crc32(payload, edition).to_bytes(_CHECKSUM_BYTES)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from issuelens.adapters.background import BackgroundThreads
-from issuelens.adapters.history.cache import load, save
+from issuelens.adapters.history.cache import discard, load, save
 from issuelens.adapters.history.embedder import Embedder
 from issuelens.adapters.history.index import FORMAT, Index
 from issuelens.adapters.history.reasons import reasons
@@ -48,9 +48,23 @@ class _Shelf:
     embedding: Future[None] | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def opened(self) -> Index:
+    @property
+    def interim(self) -> Path | None:
+        """Holds the index and its stand-in until a process lasts long enough to learn from every issue."""
+        return self.path and self.path.with_suffix(".interim")
+
+    def opened(self) -> tuple[Index, Index | None]:
         self.store.open()
-        return (load(self.path, Index, FORMAT) if self.path else None) or Index()
+        if self.path and (index := load(self.path, Index, FORMAT)):
+            return index, None
+        return (self.interim and load(self.interim, tuple[Index, Index], FORMAT)) or (Index(), None)
+
+    def stand_in_for(self, index: Index, changes: Changes) -> Index:
+        stand_in = _caught_up(Index(), replace(changes, precedents=changes.precedents[-_QUICK:])).refitted()
+        if self.interim:
+            discard(self.path)
+            save(self.interim, (index, stand_in), FORMAT)
+        return stand_in
 
     def is_due(self, index: Index) -> bool:
         """Whether there is enough to learn, or meanings have become usable or ceased to be."""
@@ -64,6 +78,7 @@ class _Shelf:
         index = self.refitted(index) if refit else index
         if self.path:
             save(self.path, index, FORMAT)
+            discard(self.interim)
         self.store.keep_only({each.key for each in index.corpus.outcomes}, up_to=index.corpus.numbers.max(initial=0))
         return index
 
@@ -141,9 +156,9 @@ class LocalHistory(SqlMirror):
                 embedding, shelf.embedding = shelf.embedding, None
                 embedding.result()
             if shelf.index is None:
-                shelf.index = await asyncio.to_thread(shelf.opened)
+                shelf.index, shelf.stand_in = await asyncio.to_thread(shelf.opened)
             changes = await self._changes(repository, shelf.index.token, shelf.index.revision)
-            index = Index() if changes.everything else shelf.index
+            index, shelf.stand_in = (Index(), None) if changes.everything else (shelf.index, shelf.stand_in)
             if changes.revision != index.revision:
                 index = await asyncio.to_thread(_caught_up, index, changes)
                 shelf.unsaved += len(changes.precedents) + len(changes.gone)
@@ -151,13 +166,12 @@ class LocalHistory(SqlMirror):
                 # Weighing the terms afresh renumbers the rows, so with learners that waits until they are refitted.
                 index = await asyncio.to_thread(index.searchable)
                 if allow_partial:
-                    newest = replace(changes, precedents=changes.precedents[-_QUICK:])
-                    shelf.stand_in = await asyncio.to_thread(lambda: _caught_up(Index(), newest).refitted())
+                    shelf.stand_in = await asyncio.to_thread(shelf.stand_in_for, index, changes)
             elif len(index.corpus) <= _QUICK and shelf.is_due(index):
                 index, shelf.unsaved = await asyncio.to_thread(shelf.refitted, index), _SAVE_AFTER
             index = shelf.index = replace(index, corpus=index.corpus.understood(shelf.store.vectors))
             if many or not shelf.work:
-                refit = many or shelf.is_due(index)
+                refit = many or shelf.stand_in is not None or shelf.is_due(index)
                 if refit or (shelf.path and shelf.unsaved >= min(_SAVE_AFTER, index.size // 10 + 1)):
                     shelf.work, shelf.unsaved = self._background.submit(shelf.kept, index, refit=refit), 0
             if not shelf.embedding and (missing := shelf.store.missing(index.corpus)):
