@@ -18,3 +18,8 @@ async def test_a_swept_group_is_decided_together_and_new_activity_stops_one(clie
     page = await client.post("/closings", data={"verdict": "approve", "ticked": selected})
     assert [each.state for each in repo.issues.values()] == ["open", "closed", "open"]
     assert "new activity" in page.text
+
+    [undo] = re.findall(r'action="(/runs/\w+/undo)"', page.text)
+    await client.post(undo)
+    page = await client.get(page.url)
+    assert (repo.issues[2].state, "was reopened" in page.text, undo in page.text) == ("open", True, False)

@@ -73,7 +73,7 @@ async def _page(site: Site, at: int, done: list[str], status: int = 200, problem
         threads=await _threads(site, group) if group else {},
         at=at,
         count=len(groups),
-        done=await all_of(review.docket_of(site.runs, each) for each in done),
+        done=await all_of(map(site.state_of, done)),
         problems=problems or [],
         excerpt=excerpt,
     )
