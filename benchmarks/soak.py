@@ -42,7 +42,7 @@ def measure(name, nodes, events, **options):
     print(f"{name}, taken over: {outcome.jobs_taken_over} jobs")
     print(f"{name}, GitHub's replies that failed: {outcome.failed_replies:.1%}")
     print(f"{name}, posted though the reply failed: {outcome.failed_after_writing} comments")
-    print(f"{name}, model: {calls / (events + events // 12):.3f} calls an event")
+    print(f"{name}, model: {calls / outcome.triages:.3f} calls an event")
     print(f"{name}, time: {time.monotonic() - start:.0f} s")
     print(f"{name}, not done: {sum(count for state, count in outcome.jobs.items() if state != 'done')} jobs")
     print(f"{name}, parked by two kills and retried: {outcome.parked_by_kills} jobs")

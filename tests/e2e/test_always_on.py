@@ -56,7 +56,7 @@ def test_a_small_soak_loses_nothing_and_repeats_nothing(tmp_path, database_url):
     nodes = 2 if database_url.startswith("postgresql") else 1
     outcome = soak(tmp_path, database_url, openings=0, commands=18, approvals=6, kills=3 - nodes, nodes=nodes)
 
-    assert (outcome.lost, outcome.repeated, outcome.jobs.keys()) == (0, 0, {"done"})
+    assert (outcome.lost, outcome.repeated, outcome.jobs.keys()) == (0, 0, {"done"}), outcome.faults
     assert outcome.failed_replies > 0
 
 

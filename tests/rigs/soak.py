@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from itertools import cycle
 
 import httpx
 
@@ -18,7 +19,7 @@ from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.queue import DurableQueue
 from issuelens.adapters.store.runs import SqlRunLog
-from issuelens.application.dockets import dockets_of
+from issuelens.application.run_states import states_of
 from issuelens.domain.clock import now
 from issuelens.domain.stamps import as_ours
 from tests.rigs.github import Simulator
@@ -29,12 +30,19 @@ NAME = "acme/widgets"
 TOKEN = {"ISSUELENS_API_TOKEN": "a-long-token-that-nobody-guesses"}
 AUTHORISED = {"Authorization": f"Bearer {TOKEN['ISSUELENS_API_TOKEN']}"}
 _COMMANDS_ON_AN_ISSUE = 3
+_HOLDING_POLICY = """\
+version: 1
+limits: {review: [comment, assign]}
+rules: [{title: "Contested*", assign: ana}]
+"""
+_CONTESTS = ("overtaken", "rejected", "undone")
 _SECONDS_BETWEEN_DELIVERIES = 0.05
 
 
 @dataclass(frozen=True)
 class Outcome:
     deliveries: int
+    triages: int
     kills: int
     jobs_taken_over: int
     failed_replies: float
@@ -87,6 +95,7 @@ def soak(folder, database_url, *, openings, commands, kills, approvals=0, nodes=
     """`model` is the settings of one that labels `bug` and asks a question. With several nodes, one dies for good.
 
     `approvals` more commands are then held for review, and approved while one more node is killed.
+    People then overrule a quarter as many again, through one more kill.
     """
     assert model or not openings, "without a model, only a command is sure to be answered"
     chance, tracker = random.Random(seed), InMemoryTracker()
@@ -104,6 +113,7 @@ def soak(folder, database_url, *, openings, commands, kills, approvals=0, nodes=
     settings["ISSUELENS_LEASE_SECONDS"] = str(lease_seconds)
     settings["ISSUELENS_SETTLE_SECONDS"] = str(lease_seconds / 2)
     settings |= ENVIRONMENT | TOKEN | github.environment("app") | (model or {})
+    contested = max(approvals // 4, len(_CONTESTS)) if approvals else 0
     with github.in_own_process() as ask, ExitStack() as stack, httpx.Client(trust_env=False, timeout=60) as client:
         cluster = Cluster(stack, folder, settings, nodes, () if model else ("--no-model",))
         for position, event in enumerate(events):
@@ -126,11 +136,15 @@ def soak(folder, database_url, *, openings, commands, kills, approvals=0, nodes=
             cluster.mend(wait=True)
             jobs, parked_last = _settled(database_url, 60 + approvals)
             parked += parked_last
+            expected += _overrule(contested, ask, cluster, client, chance, database_url)
+            jobs, parked_last = _settled(database_url, 60 + approvals)
+            parked += parked_last
         written, requests = ask(_written), ask("requests")
         logs = "".join(server.log for server in (*cluster.dead, *cluster.servers.values()))
     failed = [each for each in requests if each.status in (0, 401, 502, 504)]
     return Outcome(
         deliveries=len(events),
+        triages=openings + commands + approvals + 2 * contested + (contested + 1) // len(_CONTESTS),
         kills=len(cluster.dead),
         jobs_taken_over=sum(map(int, re.findall(r"Took over (\d+) jobs", logs))),
         failed_replies=len(failed) / len(requests),
@@ -151,15 +165,91 @@ def soak(folder, database_url, *, openings, commands, kills, approvals=0, nodes=
 
 def approvals_waiting(database_url):
     """For each proposal in the inbox, the keywords of the httpx `post` that approves it."""
+    return [_decision(each.docket) for each in _states(database_url, status="held")]
 
-    async def dockets(log):
-        return await dockets_of(log, await log.recent(status="held", limit=10_000))
+
+def _states(database_url, **which):
+    async def read(log):
+        return await states_of(log, await log.recent(limit=10_000, **which))
 
     with closing(Database(database_url)) as database:
-        return [
-            {"url": f"/inbox/{each.run.id}", "data": {"approve": " ".join(each.undecided)}, "headers": AUTHORISED}
-            for each in asyncio.run(dockets(SqlRunLog(database)))
-        ]
+        return asyncio.run(read(SqlRunLog(database)))
+
+
+def _decision(docket, rejected_kind=None):
+    rejected = [each for each in docket.undecided if docket.versions[each].kind == rejected_kind]
+    approved = [each for each in docket.undecided if each not in rejected]
+    data = {"approve": " ".join(approved), "reject": " ".join(rejected)}
+    return {"url": f"/inbox/{docket.run.id}", "data": data, "headers": AUTHORISED}
+
+
+def _overrule(count, ask, cluster, client, chance, database_url):
+    """Each issue is triaged twice, which proposes a comment and ana. Returns what should be on them in the end.
+
+    Then a maintainer assigns somebody else before approving, or rejects ana and has it triaged once more, or approves
+    and undoes that at once.
+    """
+    contests = ask(partial(_open_contested, count))
+    expected = Counter((number, "bug") for number in contests)
+
+    def triage(numbers):
+        for number in numbers:
+            cluster.send(client, ask(partial(_command, number)).request(), chance)
+        _settled(database_url, 60 + count)
+        held = [each.docket for each in _states(database_url, status="held")]
+        by_issue = {int(each.run.subject.partition("#")[2]): each for each in held}
+        assert len(by_issue) == len(held), "an issue has two proposals in the inbox"
+        return {number: by_issue[number] for number in numbers}
+
+    def approve(number, docket, rejected_kind=None):
+        cluster.send(client, _decision(docket, rejected_kind), chance)
+        if contests[number] != "undone":
+            expected[number, docket.proposal.grant.requester.occasion] += 1
+
+    triage(contests)
+    dockets = triage(contests)
+    assert all("assign ana" in each.run.headline for each in dockets.values()), "there is nothing to overrule"
+    to_undo = {dockets[number].run.id for number, contest in contests.items() if contest == "undone"}
+    cluster.kill_soon(chance)
+    for number, contest in contests.items():
+        if contest == "overtaken":
+            ask(partial(_assign_bo, number))
+            expected[number, "@bo"] += 1
+        approve(number, dockets[number], "assign" if contest == "rejected" else None)
+        if contest == "undone":
+            cluster.send(client, _undo(dockets[number].run.id), chance)
+    cluster.mend(wait=True)
+    _settled(database_url, 60 + count)
+    for number, docket in triage([number for number, contest in contests.items() if contest == "rejected"]).items():
+        approve(number, docket)
+    for _ in range(10):  # an undo that a fault or the kill cut short is still offered, and pressed again
+        for state in (each for each in _states(database_url, role="triage") if each.run.id in to_undo):
+            if state.can_undo:
+                cluster.send(client, _undo(state.run.id), chance)
+            else:
+                to_undo.remove(state.run.id)
+        if not to_undo:
+            break
+    return expected
+
+
+def _undo(run_id):
+    return {"url": f"/runs/{run_id}/undo", "headers": AUTHORISED}
+
+
+def _open_contested(count, github):
+    repo, earlier = github.tracker[NAME], now() - timedelta(hours=1)
+    issues = (repo.open_issue(f"Contested {each}", labels=("bug",), created_at=earlier) for each in range(count))
+    return {issue.number: contest for issue, contest in zip(issues, cycle(_CONTESTS))}
+
+
+def _command(number, github):
+    repo = github.tracker[NAME]
+    return comment_event(repo, repo.comment(number, "@issuelens triage", by="ana"))
+
+
+def _assign_bo(number, github):
+    github.tracker[NAME].assign(number, "bo", by="bo")
 
 
 def _settled(database_url, seconds):
@@ -177,7 +267,7 @@ def _settled(database_url, seconds):
 
 def _held_commands(count, github):
     repo, events, expected = github.tracker[NAME], [], Counter()
-    repo.commit({".github/issuelens.yml": "version: 1\nlimits: {review: [comment]}"})
+    repo.commit({".github/issuelens.yml": _HOLDING_POLICY})
     for each in range(count):
         issue = repo.open_issue(f"Held {each}", labels=("bug",), created_at=now() - timedelta(hours=1))
         comment = repo.comment(issue.number, "@issuelens triage", by="ana")
@@ -193,7 +283,7 @@ def _stalled(database_url):
 
 def _events(tracker, openings, commands):
     """All dated before the first delivery, so that no catch-up can hide a job that the queue lost."""
-    repo, earlier = tracker.add_repository(NAME, labels=["bug"], maintainers=["ana"]), now() - timedelta(hours=1)
+    repo, earlier = tracker.add_repository(NAME, labels=["bug"], maintainers=["ana", "bo"]), now() - timedelta(hours=1)
     events, expected = [], Counter()
     for each in range(openings):
         issue = repo.open_issue(f"Page {each} fails", f"Error {each}", author=f"user{each}", created_at=earlier)
@@ -211,10 +301,11 @@ def _events(tracker, openings, commands):
 
 
 def _written(github):
-    """Each label, and each comment of ours by the command that it answers."""
+    """Each label and assignee, and each comment of ours that stands, by the command that it answers."""
     repo, written = github.tracker[NAME], Counter()
     for number, issue in repo.issues.items():
         written.update((number, label) for label in issue.labels)
+        written.update((number, f"@{login}") for login in issue.assignees)
         ours = (as_ours(each, each.author) for each in repo.comments[number].values() if each.author.is_bot)
-        written.update((number, each.stamp.command) for each in ours)
+        written.update((number, each.stamp.command) for each in ours if not each.stamp.undone)
     return written
