@@ -101,3 +101,12 @@ def test_a_job_without_the_permission_says_which(runner, repo, github):
     event = runner.commented(repo.comment(1, "@issuelens undo", by="ana"))
     job = runner.run(*event, {"request-type": "issue-loop"}, token=token)
     assert ("`actions: read`" in job.error, "`actions: read`" in last_reply(repo)) == (True, True)
+
+
+def test_a_comment_that_was_deleted_is_not_posted_again_by_a_later_job(triaged, runner, repo):
+    triaged()
+    del repo.comments[1][next(iter(repo.comments[1]))]
+
+    job = runner.example(LOOP, *runner.commented(repo.comment(1, "It still crashes.", by=repo.issues[1].author.login)))
+
+    assert job.code == 0 and not any(each.author.is_bot for each in repo.comments[1].values()), job.log

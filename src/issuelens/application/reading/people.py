@@ -1,5 +1,6 @@
 """What people have done that our writes must give way to."""
 
+from contextlib import suppress
 from itertools import compress
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Ports
 from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.domain.effects.issue import OnIssue, PostComment
+from issuelens.domain.errors import IssueLensError
 from issuelens.domain.issue_rules import DELETED, IssueState
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef
@@ -23,6 +25,9 @@ _COMMENTS_CHECKED = 20
 async def with_corrections(ports: Ports, ref: IssueRef, state: IssueState) -> IssueState:
     """Adds those that only our own records show: rejections in review, and our comments that were deleted."""
     rejected = set(await ports.scorecard.rejected(ref) if ports.scorecard else ())
+    if ports.records and state.issue.updated_at > state.issue.created_at and not state.ours():
+        with suppress(IssueLensError):  # a job that may not read its earlier runs still triages
+            await ports.records.restore(ref)
     runs = await ports.runs.recent(subject=str(ref), limit=_RUNS_SEARCHED)
     triages = (run for run in runs if run.role in ("triage", "apply") and run.status not in ("running", "proposed"))
     for events in await all_of(ports.runs.events(run.id) for run in triages):
