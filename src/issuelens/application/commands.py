@@ -50,7 +50,7 @@ async def propose_command(
     require_available(lens, name, issue)
     job, grant = _job_for(name, issue, requester)
     job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
-    job = replace(job, on_answer=on_answer)
+    job = replace(job, on_answer=on_answer, is_preview=preview)
     job = replace(job, plan_wanted=plan_wanted) if isinstance(job, TriageJob) else job
     is_silent = preview or not grant.kinds
     async with nullcontext() if is_silent else acknowledged(lens, issue, requester, comment_id, watch, snapshot):

@@ -12,6 +12,7 @@ from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import has_name
 from issuelens.domain.runs import Declined, Progressed
 from issuelens.domain.text.redaction import map_texts, redact
+from issuelens.domain.text.restraint import Limit
 from issuelens.domain.tracker.issues import Repository
 from issuelens.ports.tracker import TrackerReader
 
@@ -53,6 +54,12 @@ class Context:
     @property
     def repository_ids(self) -> dict[str, int]:
         return {name: repository.id for name, repository in self._opened.items()}
+
+    def restrain(self, limits: Iterable[Limit] = ()) -> None:
+        """Takes out of the grant what the requester's own words rule out. `limits` are those that a model quotes."""
+        before, self.grant = self.grant.kinds, self.grant.restrained(limits)
+        if ruled_out := [kind for kind in before if kind not in self.grant.kinds]:
+            self.note(f"The request's own words rule out these kinds of write: {', '.join(ruled_out)}.")
 
     def set_title(self, title: str) -> None:
         """Names the run after its issue or pull request, for lists and searches."""

@@ -253,7 +253,7 @@ class Executor:
         if UNKNOWN_ORIGIN in self._proposal.sources:
             raise Refused(
                 "it draws on earlier messages, earlier files or a tool's results, which may be private; "
-                "paste or attach what may be published, and ask again"
+                "paste what may be published, and ask again"
             )
         if others := [source for source in self._proposal.sources if not same_name(source, destination)]:
             home, *sources = await all_of(map(self._ports.tracker.repository, [destination, *others]))

@@ -15,6 +15,7 @@ from issuelens.domain.grants import Grant
 from issuelens.domain.proposals import Seen
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.digests import digest
+from issuelens.domain.text.restraint import Limit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +70,16 @@ class IssueJob(Job):
     """The command that asked for it, as `Stamp.command`."""
     snapshot: IssueSnapshot | None = field(default=None, kw_only=True, repr=False)
     """If the caller has only just read it."""
+    is_preview: bool = field(default=False, kw_only=True, repr=False)
+    """Nothing is about to be written."""
 
     @property
     def subject(self) -> str:
         return str(self.issue)
+
+    def heed(self, context: Context, limits: Sequence[Limit]) -> None:
+        """A preview shows what would be written without the words that asked for a preview."""
+        context.restrain(each for each in limits if not (self.is_preview and each.asks_for_preview))
 
     async def open(self, context: Context) -> IssueSnapshot:
         repository = await context.open(self.issue.repository, self.snapshot.repository if self.snapshot else None)

@@ -18,6 +18,7 @@ from issuelens.application.ports import Options, Ports
 from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.run import Run, Watcher
 from issuelens.domain.clock import now
+from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError, NotFound, TimedOut
 from issuelens.domain.grants import Grant
@@ -33,6 +34,9 @@ from issuelens.domain.runs import (
     Started,
     proposal_in,
 )
+
+_ONLY_A_NAME = ("label", "type", "field", "assign")
+"""Writes that publish nothing but a name that the repository has already."""
 
 
 class IssueLens:
@@ -56,10 +60,9 @@ class IssueLens:
         if self.ports.model:
             self.ports.model.prepare()  # so that its start overlaps with the gathering
         run = self._run(_new_summary(job.role, job.subject, grant), watch)
-        context = Context(self.ports, self.options, grant.restrained(), run, self.options.max_model_calls * job.effort)
+        context = Context(self.ports, self.options, grant, run, self.options.max_model_calls * job.effort)
         context.sources.update(job.sources)
-        if ruled_out := [kind for kind in grant.kinds if kind not in context.grant.kinds]:
-            context.note(f"The request's own words rule out these kinds of write: {', '.join(ruled_out)}.")
+        context.restrain()
         seconds = self.options.deadline_seconds * job.effort
         async with _recording_failure(run, context):
             await run.save(Started(job.role, job.subject, job.request_digest(grant)))
@@ -131,6 +134,8 @@ async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
     effects = [each.sanitised(context.options.secrets) for each in draft.effects if not grant.objection(each)]
     hosts = await trusted_hosts(context, job.subject, (link for each in effects for link in each.addresses))
     effects = [each.linking_only_to(hosts) for each in effects]
+    if job.attachments:
+        effects = [_kept_private(each, context) for each in effects]
     return Proposal(
         run_id=context.run.summary.id,
         role=job.role,
@@ -147,6 +152,14 @@ async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
         notes=tuple(context.notes),
         incomplete=draft.incomplete,
     )
+
+
+def _kept_private(effect: Effect, context: Context) -> Effect:
+    """Attached files may be private, so what a model wrote about them waits until a person has read it."""
+    if effect.kind in _ONLY_A_NAME:
+        return msgspec.structs.replace(effect, reason="")
+    context.note("Attached files may be private, so text that draws on them is published only once you approve it.")
+    return msgspec.structs.replace(effect, for_review=True)
 
 
 @asynccontextmanager

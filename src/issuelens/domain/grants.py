@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from issuelens.domain.effects.base import BaseEffect, EffectKind
 from issuelens.domain.refs import IssueRef, has_name, matches_any
 from issuelens.domain.requester import Requester
-from issuelens.domain.text.restraint import kinds_allowed
+from issuelens.domain.text.restraint import Limit
 
 __all__ = ["Grant", "Requester"]
 
@@ -31,9 +31,9 @@ class Grant(Struct, frozen=True):
     def narrowed(self, targets: Collection[str]) -> Self:
         return replace(self, targets=tuple(target for target in targets if matches_any(self.targets, target)))
 
-    def restrained(self) -> Self:
+    def restrained(self, limits: Iterable[Limit] = ()) -> Self:
         """Without the kinds of write that the requester's own words rule out."""
-        return replace(self, kinds=kinds_allowed(self.requester.words, self.kinds))
+        return replace(self, kinds=self.requester.heeding(limits).allowed(self.kinds))
 
     def objection(self, effect: BaseEffect) -> str | None:
         if effect.kind not in self.kinds:

@@ -6,7 +6,8 @@ from typing import Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from issuelens.domain.text.intent import asks_for, names
+from issuelens.domain.text.intent import asks_for, is_quoted_from, names
+from issuelens.domain.text.restraint import Kind, Limit, kinds_allowed
 
 
 class Requester(Struct, frozen=True):
@@ -16,6 +17,16 @@ class Requester(Struct, frozen=True):
     """A maintainer's own words in this turn, without anything quoted or fenced. Empty for an event."""
     occasion: str = ""
     """Identifies the event or command behind it, so that a second delivery finds the first one's run."""
+    limits: tuple[Limit, ...] = ()
+    """Those that a model has found in the words."""
+
+    def heeding(self, limits: Iterable[Limit]) -> Self:
+        """Only their own words count, so an issue's author cannot silence us."""
+        return replace(self, limits=(*self.limits, *(it for it in limits if is_quoted_from(it.quote, self.words))))
+
+    def allowed(self, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
+        """Those kinds of write that their words do not rule out."""
+        return kinds_allowed(self.words, (kind for kind in kinds if all(it.allows(kind) for it in self.limits)))
 
     def naming(self, chosen: Iterable[str]) -> Self:
         """As if they had asked for each. In backticks, a label such as `dry-run` is not read as a limit."""

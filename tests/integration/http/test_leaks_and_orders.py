@@ -40,7 +40,49 @@ async def test_a_transfer_does_not_name_a_private_repository(say, repo, tracker)
 async def test_a_dry_run_writes_nothing_however_it_is_routed(say, tracker):
     reply = await say(f"Triage {ONE}. Dry run: post nothing", routed(), VERDICT)
 
-    assert tracker.writes == [] and "rule out" in reply
+    assert tracker.writes == [] and "Which version?" in reply
+
+
+async def test_a_dry_run_in_another_language_is_a_preview_that_can_be_applied(serve, repo, tracker):
+    limits = [{"quote": "Probelauf", "forbids": ["everything"]}]
+    misrouted = submit(steps=[{"job": "triage", "targets": [ONE], "writes": ["label", "comment"]}], limits=limits)
+    client = await serve(model=ScriptedModel(misrouted, submit(labels=[{"name": "bug"}], limits=limits)))
+
+    await client.post("/responses", json={"input": f"Sichte {ONE}. Nur ein Probelauf", "conversation": "c"})
+    assert tracker.writes == []
+    await client.post("/responses", json={"input": "@issuelens apply", "conversation": "c"})
+    assert repo.issues[1].labels == ("bug",)
+
+
+def with_a_file(words):
+    file = {"type": "input_file", "filename": "a.log", "file_data": "aHVudGVyMg=="}
+    return {"role": "user", "content": [{"type": "input_text", "text": words}, file]}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [with_a_file(f"@issuelens triage {ONE}")],
+        [with_a_file("What is this?"), {"role": "user", "content": f"@issuelens triage {ONE}"}],
+    ],
+)
+async def test_text_about_an_attached_file_waits_until_a_person_has_read_it(serve, repo, messages):
+    client = await serve(model=ScriptedModel(VERDICT))
+
+    reply = (await client.post("/responses", json={"input": messages})).text
+    assert (repo.issues[1].labels, repo.comments[1]) == (("bug",), {})
+    assert "may be private" in reply and "Which version?" in reply
+
+    await client.post("/responses", json={"input": f"@issuelens apply {ONE}"})
+    assert len(repo.comments[1]) == 1
+
+
+async def test_a_commands_preview_of_an_attached_file_stays_private(serve, repo):
+    client = await serve(model=ScriptedModel(VERDICT, routed(uses=["R1"]), VERDICT))
+    for message in (with_a_file(f"@issuelens triage {ONE} dry run"), {"role": "user", "content": "Post that"}):
+        reply = await client.post("/responses", json={"input": [message], "conversation": "c"})
+
+    assert not repo.comments[1] and "may be private" in reply.text
 
 
 async def test_words_beside_a_command_narrow_it(say, repo):

@@ -1,6 +1,9 @@
 import pytest
 
 from issuelens.application import inbox
+from issuelens.application.roles.triage import triage_issue
+from issuelens.domain.refs import parse_issue
+from issuelens.domain.requester import Requester
 from tests.rigs.inbox import id_of
 from tests.rigs.triage import comments, propose_triage, same_as
 
@@ -71,3 +74,12 @@ async def test_a_rejection_holds_against_a_proposal_that_was_made_before_it(desk
     await desk.lens.with_options(type(desk.lens.options)()).apply(preview)
 
     assert (repo.issues[1].labels, repo.issues[1].assignees) == (("bug",), ())
+
+
+async def test_an_issue_has_one_proposal_in_the_inbox_however_its_name_is_spelt(desk_on_github, repo):
+    desk = desk_on_github()
+    await desk.hold()
+    for name in ("ACME/Widgets#1", "acme/widgets#1"):
+        last = await triage_issue(desk.lens, parse_issue(name), Requester("user", "ana", name), apply=True)
+
+        assert [run.id for run in await desk.lens.ports.runs.recent(status="held")] == [last.proposal.run_id]

@@ -40,11 +40,6 @@ class StepResult:
     preview: bool = False
     """Its runs were not applied, and have no receipts."""
 
-    @property
-    def published_text(self) -> bool:
-        settled = (pair for run in self.runs for pair in zip(run.proposal.effects, run.receipts, strict=False))
-        return any(effect.destination and effect.preview and not receipt.cause for effect, receipt in settled)
-
     def as_result(self) -> Result:
         proposals = [run.proposal for run in self.runs]
         subjects = {each.subject for each in proposals}
@@ -176,6 +171,9 @@ def _writes_and_notes(run: Applied, has_inbox: bool) -> Iterator[str]:
     if lines or proposal.grant.kinds:
         yield "### Confirmed Actions\n\n" + ("\n".join(lines) or "Nothing was written.")
     yield from (fenced(receipt.result["text"]) for receipt in run.receipts if receipt.result.get("text"))
+    for effect, receipt in zip(proposal.effects, run.receipts, strict=True):
+        if effect.for_review is True and effect.preview and receipt.cause == "held":
+            yield f"This waits for your approval:\n\n{fenced(effect.preview)}"
     if has_inbox and any(receipt.cause == "held" for receipt in run.receipts):
         yield f"The run to approve is `{proposal.run_id}`."
 

@@ -134,7 +134,7 @@ async def run_command(turn: Turn, command: Command) -> Reply:
     runs = [Applied(proposal)] if preview else await finish(lens, proposal, watch=turn.watch)
     done = StepResult(proposal.role, runs, remark, preview=preview)
     text = reply_text([done], lens.options)
-    return Reply(text, done.runs, state.after(turn.words, [done.as_result()], [str(issue)]))
+    return Reply(text, done.runs, state.after(turn.words, [turn.result_of(done)], [str(issue)]))
 
 
 async def _run_plain(turn: Turn, command: Command, issue: IssueRef, requester: Requester) -> Reply:

@@ -13,14 +13,14 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import Attachment
-from issuelens.domain.chat.conversation import MAX_TURNS, QUOTED_BYTES
+from issuelens.domain.chat.conversation import MAX_TURNS, QUOTED_BYTES, Result
 from issuelens.domain.chat.scope import Scope
 from issuelens.domain.grants import Requester
 from issuelens.domain.prompts import Section, render, trim
 from issuelens.domain.refs import issues_named_in
 from issuelens.domain.text.quoting import read_message
 from issuelens.domain.text.redaction import redact
-from issuelens.domain.text.restraint import kinds_allowed, without_preview_words
+from issuelens.domain.text.restraint import Limit, without_preview_words
 
 Streaming = Callable[[str], AnswerListener]
 """Given a job's subject, who is to get its answer as it is written."""
@@ -34,6 +34,8 @@ class Turn:
     words: str
     quoted: str
     watch: Watcher | None
+    limits: Sequence[Limit] = ()
+    """Those that the orchestrator's model quotes."""
 
     @classmethod
     def of(cls, lens: IssueLens, request: Request, watch: Watcher | None) -> Self:
@@ -65,16 +67,17 @@ class Turn:
 
     @property
     def requester(self) -> Requester:
-        return Requester("user", self.request.user, self.words)
+        return Requester("user", self.request.user, self.words).heeding(self.limits)
 
     @property
     def asks_for_preview(self) -> bool:
         """Whether the words rule out every write to an issue."""
-        return not kinds_allowed(self.words, ("label", "assign", "comment"))
+        return not self.requester.allowed(("label", "assign", "comment"))
 
     def as_if_applied(self) -> Self:
         """For proposing what a preview shows."""
-        return replace(self, words=without_preview_words(self.words))
+        limits = [each for each in self.limits if not each.asks_for_preview]
+        return replace(self, words=without_preview_words(self.words), limits=limits)
 
     @property
     def guidance(self) -> str:
@@ -82,6 +85,10 @@ class Turn:
         pasted = Section("What they quoted or pasted", trim(self.quoted, QUOTED_BYTES))
         standing = redact(trim(self.request.instructions, QUOTED_BYTES), self.lens.options.secrets)
         return "\n\n".join(filter(None, [self.words, standing, self.quoted and render([pasted])]))
+
+    def result_of(self, step: StepResult) -> Result:
+        """As later steps and turns get it. What was said about this turn's files is as private as they may be."""
+        return step.as_result().of_unknown_origin() if self.request.attachments else step.as_result()
 
     def streaming_after(self, steps: Sequence[StepResult], job: str) -> Streaming | None:
         """For the last step of the request, whose answer follows what the `steps` before it came to."""

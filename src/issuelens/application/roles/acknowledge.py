@@ -15,7 +15,6 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import ACKNOWLEDGE
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.text.restraint import kinds_allowed
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ async def acknowledged(
     """Reacts while the work inside begins. Never held for review, since by then it would say nothing."""
 
     async def react() -> None:
-        if lens.options.review or not kinds_allowed(requester.words, ["react"]):
+        if lens.options.review or not requester.allowed(["react"]):
             return
         with suppress(IssueLensError):  # its run records the failure, which must not stop the work
             job, grant = (

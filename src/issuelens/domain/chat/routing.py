@@ -12,6 +12,7 @@ from issuelens.domain.criticals.heat import MAX_HOURS
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.errors import InvalidInput, Refused
 from issuelens.domain.refs import IssueRef, issues_named_in, parse_issue, parse_repository
+from issuelens.domain.text.restraint import QuotedLimits
 from issuelens.domain.verdicts import ANY_WORDS
 
 JobName = Literal[
@@ -72,6 +73,7 @@ class Routing(Struct, frozen=True):
     left_out: Annotated[str, Meta(description="Beside steps: what they also asked for that no job does.")] = ""
     reply: Annotated[str, ANY_WORDS] = ""
     question: str = ""
+    limits: QuotedLimits = ()
 
 
 class Order(Struct, frozen=True):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from issuelens.domain.text.restraint import QuotedLimits
 from issuelens.domain.triage.verdict import Choice
 
 ACTION_PLAN, DESIGN = "action-plan", "design-specification"
@@ -27,6 +28,7 @@ class PlanVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     answer: Annotated[str, Meta(max_length=30_000, description="Only if another format was asked for.")] = ""
     labels: Annotated[tuple[Choice, ...], Meta(max_length=20)] = ()
     assignees: Annotated[tuple[Choice, ...], Meta(max_length=10)] = ()
+    limits: QuotedLimits = ()
 
     @property
     def documents(self) -> dict[str, str]:

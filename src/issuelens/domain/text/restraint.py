@@ -1,12 +1,14 @@
 """The kinds of write that a request rules out, as in "dry run" or "labels only, no comment".
 
-Code reads these, so they hold whatever a model makes of the request. In doubt it rules a kind out: a person can ask
-again, but cannot unsend a comment.
+Code reads the usual English ones, so they hold whatever a model makes of the request. A model quotes any other as a
+`Limit`. In doubt a kind is ruled out: a person can ask again, but cannot unsend a comment.
 """
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Annotated, Literal, TypeVar
+
+from msgspec import Meta, Struct
 
 Kind = TypeVar("Kind", bound=str)
 
@@ -62,6 +64,24 @@ _NOTHING = re.compile(
     r"|\b(?:what|which) (?:\w+ )?(?:would you|you would|you'd)\b"
 )
 _ASKS_TO_SEND = re.compile(r"\b(?:e-?mail|mail|send|notify|teams)\b")
+
+
+class Limit(Struct, frozen=True):
+    quote: str
+    forbids: tuple[Literal["label", "assign", "comment", "everything"], ...]
+
+    @property
+    def asks_for_preview(self) -> bool:
+        return not any(map(self.allows, ("label", "assign", "comment")))
+
+    def allows(self, kind: str) -> bool:
+        return not {"everything", "label" if kind in ("type", "field") else kind} & set(self.forbids)
+
+
+QuotedLimits = Annotated[
+    tuple[Limit, ...], Meta(description="The request's words, in any language, that forbid writes.")
+]
+"""A field of a verdict."""
 
 
 def kinds_allowed(words: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:

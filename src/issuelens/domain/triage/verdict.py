@@ -11,6 +11,7 @@ from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import has_name
 from issuelens.domain.requester import Requester
+from issuelens.domain.text.restraint import QuotedLimits
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.concerns import Concern
 from issuelens.domain.triage.customs import Customs
@@ -38,6 +39,7 @@ class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     rubric: Annotated[str, Meta(max_length=400, description="A quoted rule for what counts as a duplicate.")] = ""
     plan_request: Annotated[str, Meta(max_length=400, description="Words that ask for a plan, if any.")] = ""
     concern: Concern | Literal["none"] = "none"
+    limits: QuotedLimits = ()
 
 
 class TriageEvidence(Struct, frozen=True, kw_only=True):

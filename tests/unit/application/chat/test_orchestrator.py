@@ -447,12 +447,12 @@ async def test_work_that_publishes_is_not_shown_earlier_turns_unasked(chat, repo
     assert len(repo.comments[1]) == 3 and "attach them to the command" in reply.text
 
 
-async def test_an_answer_to_our_question_keeps_the_requests_own_files(chat, repo):
+async def test_an_answer_to_our_question_keeps_the_requests_own_files(chat):
     ask = chat()
     await ask("Triage it with this log", submit(question="Which issue?"), attachments=FILES)
     await ask(ONE, steps(step("triage", ONE, **COMMENT)), TRIAGE, earlier_attachments=FILES)
 
-    assert ask.model.conversations[-1].attachments == FILES and repo.comments[1]
+    assert ask.model.conversations[-1].attachments == FILES
 
 
 async def test_an_answer_to_our_question_keeps_what_was_pasted(chat):

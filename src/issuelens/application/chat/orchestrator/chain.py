@@ -60,7 +60,7 @@ async def orchestrate(turn: Turn) -> Reply:
         text = without_steps(said, json_only=routing.json_only)
         had_files = bool(turn.request.attachments)
         return Reply(text, state=state.after(turn.words, question=question, quoted=turn.quoted, had_files=had_files))
-    return await _run(turn, orders, routing)
+    return await _run(replace(turn, limits=routing.limits), orders, routing)
 
 
 def _unread(turn: Turn) -> str:
@@ -94,9 +94,7 @@ async def _run(turn: Turn, orders: list[Order], routing: Routing) -> Reply:
         is_last = number == len(orders) and not routing.json_only
         heard = turn.streaming_after(_reshaped(steps, order), order.step.job) if is_last else None
         steps.append(step := await StepRunner(turn, order, results, writes, heard).perform())
-        results[f"S{number}"] = result = step.as_result()
-        if turn.request.attachments and not step.published_text:
-            result = result.of_unknown_origin()  # the files were handed over for this request, and not for later ones
+        results[f"S{number}"] = result = turn.result_of(step)
         fresh += [result] if step.runs else []
         if step.error:
             break

@@ -33,7 +33,6 @@ from issuelens.domain.errors import IssueLensError, UpstreamFailed
 from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef, parse_issue
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
-from issuelens.domain.text.restraint import kinds_allowed
 
 _ISSUES_AT_ONCE = 4
 
@@ -118,7 +117,7 @@ class StepRunner:
             turn, writes = turn.as_if_applied(), writes or PREVIEWED[step.job]
 
         async def work_on(issue: IssueRef) -> Applied | IssueLensError:
-            job = self._briefed(PlanJob(issue) if step.job == "plan" else TriageJob(issue))
+            job = self._briefed((PlanJob if step.job == "plan" else TriageJob)(issue, is_preview=preview))
             job = self._streamed(job) if len(issues) == 1 and (preview or not writes) else job
             kinds = with_fields(writes) if step.job == "triage" else writes
             grant = Grant.on_issue(turn.requester, issue, kinds, self.order.related)
@@ -143,7 +142,7 @@ class StepRunner:
     async def _apply(self) -> StepResult:
         """What earlier previews showed, or the part of it that is asked for. No model is asked again."""
         turn, step = self.turn, self.order.step
-        kinds, named = kinds_allowed(turn.words, with_fields(step.writes or PREVIEWED["triage"])), self._issues
+        kinds, named = turn.requester.allowed(with_fields(step.writes or PREVIEWED["triage"])), self._issues
         runs = []
         for run_id in dict.fromkeys(run for handle in step.uses for run in self.results[handle].previews):
             shown = await turn.lens.stored_proposal(run_id)

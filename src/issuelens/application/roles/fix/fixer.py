@@ -16,6 +16,7 @@ from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.fix.patch import MAX_FILES, MAX_PATCH_BYTES, not_ignored, path_objection
 from issuelens.domain.fix.verification import Candidate, FixReport, Sample, Selection, Verification
 from issuelens.domain.runs import Event
+from issuelens.domain.text.restraint import QuotedLimits
 from issuelens.domain.tracker.files import Change, File, FileTree, checksum
 from issuelens.ports.coding import Workspace
 
@@ -32,6 +33,7 @@ class FixVerdict(Struct, frozen=True):
         tuple[str, ...], Meta(description="Your standalone sample, if any. Not among `files`.")
     ] = ()
     sample_command: Annotated[Selection, Meta(description="The program and arguments that run the sample.")] = ()
+    limits: QuotedLimits = ()
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Fixer:
             check=self._check,
             evidence_bytes=EVIDENCE_BYTES,
         )
+        attempt.context.restrain(verdict.limits)
         if verdict.files and self.objection is None:
             return FixReport("verified", attempt.branch, self.candidate, self.verification), verdict.summary
         # A model that gives up has said why; an earlier attempt's failure is not the reason.

@@ -95,6 +95,7 @@ class PlanJob(IssueJob):
             evidence_bytes=_EVIDENCE_BYTES,
             answer_in=plan_so_far,
         )
+        self.heed(context, verdict.limits)
 
         documents = {
             kind: text

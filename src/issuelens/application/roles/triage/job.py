@@ -58,8 +58,6 @@ class TriageJob(IssueJob):
     role = "triage"
     needs_model: bool = field(default=False, kw_only=True, repr=False)
     """If the model fails, fail too, rather than let history decide."""
-    is_preview: bool = field(default=False, kw_only=True, repr=False)
-    """Nothing is about to be written, so the issue may be locked."""
     plan_wanted: bool = field(default=False, kw_only=True, repr=False)
     """If that is already known."""
 
@@ -96,6 +94,7 @@ class TriageJob(IssueJob):
             answered = await self._ask(context, evidence, kinds, briefing.result(), enquiry.sections)
         by_model, model_failed = answered is not None, answered is None and context.ports.model is not None
         verdict = answered or self._from_history(context, evidence, model_failed)
+        self.heed(context, verdict.limits)
         evidence = await with_issues_seen(context, evidence, verdict.matches, context.issues_read)
         matches = await self._matches(context, verdict, evidence)
         overruled = overruled_matches(verdict.matches, matches)
