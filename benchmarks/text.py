@@ -20,7 +20,7 @@ from msgspec.structs import replace
 
 import issuelens
 from issuelens.adapters.history.text import document_of
-from issuelens.application.writers.email_html import email_html
+from issuelens.application.writers.messages import email_html
 from issuelens.domain.chat.commands import parse_command
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError

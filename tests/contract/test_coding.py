@@ -86,7 +86,7 @@ async def test_git_failures_say_whether_the_push_may_have_happened(server, monke
         await git.create_branch(NAME, "agent/y", commit)
     with pytest.raises(errors.Forbidden, match="check its rules"):
         await git.create_branch(NAME, "agent/x/below", commit)
-    monkeypatch.setattr("issuelens.adapters.git.remote.MAX_CHECKOUT_BYTES", 10)
+    monkeypatch.setattr("issuelens.adapters.git.branches.MAX_CHECKOUT_BYTES", 10)
     with pytest.raises(errors.LimitExceeded):
         await git.snapshot(NAME, "main")
 

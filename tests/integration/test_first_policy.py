@@ -23,7 +23,7 @@ def in_review(folder):
 def test_a_small_tracker_is_backtested_at_once_and_a_large_one_waits_for_eval(run, repo, tmp_path, monkeypatch):
     fill(repo, 100, labelled_by="ana")
     with monkeypatch.context() as large:
-        large.setattr("issuelens.application.setup.first_backtest._QUICK_UP_TO", 99)
+        large.setattr("issuelens.application.setup.survey._QUICK_UP_TO", 99)
         assert "issuelens eval acme/widgets" in run("init").stdout
     assert in_review(tmp_path) == ("label", "type", "field", "assign", "comment")
 

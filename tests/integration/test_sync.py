@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from issuelens.adapters.github import pages, tracker
+from issuelens.adapters.github import endpoints, tracker
 from issuelens.application.history import sync_repository
 from tests.rigs.github.render import Render
 from tests.rigs.github.routes import issues as routes
@@ -14,9 +14,9 @@ from tests.rigs.history import START
 
 @pytest.fixture
 def ports(wire, connect, monkeypatch):
-    for module in (pages, tracker):
+    for module in (endpoints, tracker):
         monkeypatch.setattr(module, "PAGE_SIZE", 10)
-    monkeypatch.setattr(pages, "MAX_LISTED", 200)
+    monkeypatch.setattr(endpoints, "MAX_LISTED", 200)
     monkeypatch.setattr(routes, "LISTED", 200)
     return wire(tracker=connect()).lens().ports
 

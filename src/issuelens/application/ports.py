@@ -7,15 +7,13 @@ from issuelens.domain.refs import matches_any, same_name
 from issuelens.domain.tracker.issues import Repository
 from issuelens.ports.coding import CodingPorts
 from issuelens.ports.history import History
-from issuelens.ports.images import Images
 from issuelens.ports.model import Model
 from issuelens.ports.notifier import Notifier
 from issuelens.ports.queue import Queue
-from issuelens.ports.records import Records
 from issuelens.ports.review import Scorecard
-from issuelens.ports.store import Allowances, Leases, RunLog
+from issuelens.ports.store import Allowances, Leases, Records, RunLog
 from issuelens.ports.toolbox import Toolbox
-from issuelens.ports.tracker import Tracker
+from issuelens.ports.tracker import Images, Tracker
 from issuelens.ports.wiki import Wiki
 
 

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from issuelens.domain.pace import Booking, Pace
+from issuelens.domain.refs import IssueRef
 from issuelens.domain.runs import Event, RunStatus, RunSummary
 from issuelens.domain.tracker.issues import Comment, Issue
 
@@ -62,3 +63,8 @@ class Allowances(Protocol):
 
         Commands have an allowance of their own. `cause` is the new issue or comment, if there is one.
         """
+
+
+class Records(Protocol):
+    async def restore(self, issue: IssueRef) -> None:
+        """Puts the issue's recent runs into the run log, unless they are there already."""

@@ -244,3 +244,11 @@ class TrackerReader(IssueReader, IssueFeed, SourceReader, ChangeReader, Protocol
 
 
 class Tracker(TrackerReader, IssueWriter, Protocol): ...
+
+
+class Images(Protocol):
+    server_url: str
+    """Whose uploads it fetches."""
+
+    async def fetch(self, url: str, repository: Repository, number: int) -> bytes:
+        """An upload that the issue of this number shows, within the size limit. Raises if it is not as labelled."""

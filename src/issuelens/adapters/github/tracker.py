@@ -8,9 +8,18 @@ from urllib.parse import urlsplit
 
 from issuelens.adapters.github.changes import GitHubChanges
 from issuelens.adapters.github.client import Reply
-from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, Parameter, endpoint, of_issue, search, search_terms
+from issuelens.adapters.github.endpoints import (
+    PAGE_SIZE,
+    Endpoint,
+    Parameter,
+    endpoint,
+    ends_at_the_cap,
+    further_pages,
+    of_issue,
+    search,
+    search_terms,
+)
 from issuelens.adapters.github.fields import GitHubFields
-from issuelens.adapters.github.pages import ends_at_the_cap, further_pages
 from issuelens.adapters.github.source import GitHubSource
 from issuelens.adapters.github.suggestions import GitHubSuggestions
 from issuelens.adapters.github.wire import (

@@ -9,8 +9,7 @@ from issuelens.domain.chat.commands import MENTION
 from issuelens.domain.clock import now
 from issuelens.domain.events.caps import DAY, Cap, Spent
 from issuelens.domain.refs import same_name
-from issuelens.domain.tracker.issues import Comment, Issue
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import Comment, Issue, is_known_maintainer
 from issuelens.ports.tracker import IssueFeed
 
 

@@ -10,7 +10,7 @@ from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import InvalidResponse
 from issuelens.domain.text.images import MAX_IMAGES, MAX_TOTAL_BYTES, image_urls, is_upload, media_type_of
 from issuelens.domain.tracker.issues import Issue
-from issuelens.ports.images import Images
+from issuelens.ports.tracker import Images
 
 J = TypeVar("J", bound=Job)
 

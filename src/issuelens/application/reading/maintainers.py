@@ -1,7 +1,6 @@
 """Who is a maintainer."""
 
-from issuelens.domain.tracker.issues import User
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import User, is_known_maintainer
 from issuelens.ports.tracker import IssueReader
 
 

@@ -17,7 +17,7 @@ from issuelens.domain.notify.layout import as_text
 from issuelens.domain.proposals import CLOSING
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sweep.findings import Finding
-from issuelens.domain.triage.corrections import rejected_originals
+from issuelens.domain.triage.candidates import rejected_originals
 
 
 @dataclass(frozen=True)

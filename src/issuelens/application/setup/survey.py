@@ -1,21 +1,28 @@
-"""What a repository already says about its labels and its people."""
+"""What a repository already says about its labels and its people, and what a backtest of its past shows."""
 
 from collections import Counter
 from functools import partial
 
 from issuelens.application.concurrency import together
+from issuelens.application.history import sync_repository
+from issuelens.application.history.backtest import run_backtest
+from issuelens.application.ports import Ports
 from issuelens.application.reading.paging import items
 from issuelens.application.reading.policy import Policy
 from issuelens.application.setup.starter import Survey, may_be_a_rules_label
-from issuelens.domain.history.mirror import precedent_of
+from issuelens.domain.history.backtest import Backtest
+from issuelens.domain.history.mirror import imported_repository, precedent_of
 from issuelens.domain.policy import LEGACY_PATHS
 from issuelens.domain.rules.proposing import propose_rules
-from issuelens.domain.tracker.issues import Issue
+from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.owner_files import parse_area_owners
 from issuelens.domain.triage.owners import CODEOWNERS_PATHS
+from issuelens.ports.history import Progress
 from issuelens.ports.tracker import TrackerReader
 
 _PAGES = 5
+_QUICK_UP_TO = 2000
+"""Issues and pull requests. Syncing and replaying more would keep `init` waiting for minutes."""
 
 
 async def survey(tracker: TrackerReader, repository: str) -> Survey:
@@ -46,3 +53,20 @@ async def has_suggestions(tracker: TrackerReader, repository: str) -> bool | Non
     """GitHub tells only when asked for an issue's suggestions, so with no issue it is not known."""
     issue = next((each for each in (await tracker.list_issues(repository)).items if not each.is_pull_request), None)
     return None if issue is None else await tracker.suggestions(issue.ref) is not None
+
+
+async def first_backtest(ports: Ports, repository: Repository, progress: Progress) -> Backtest | None:
+    """The last `eval`'s, or else a new one if that is quick."""
+    for mirrored in (repository, imported_repository(repository.name)):
+        if (stored := await ports.history.last_backtest(mirrored)) and stored.findings:
+            return stored
+    latest = (await ports.tracker.list_issues(repository.name)).items
+    if not latest or max(each.number for each in latest) > _QUICK_UP_TO:
+        return None
+    progress(f"Backtesting {repository.name}, to see what can be turned on.")
+    status = await sync_repository(ports, repository, progress=progress)
+    if not (status.issues and status.sync.complete):
+        return None
+    backtest, *_ = await run_backtest(ports.history, repository, progress)
+    await ports.history.keep_backtest(repository, backtest)
+    return backtest

@@ -1,8 +1,10 @@
-"""How a read tool is declared, and what every call of one goes through."""
+"""How a read tool is declared, the parameters that several share, and what every call goes through."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from datetime import datetime
+from typing import Annotated, Any, Generic, TypedDict, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,12 +12,16 @@ from msgspec import Meta, Struct
 from issuelens.application.context import Context
 from issuelens.application.schemas import inline_schema, parsed
 from issuelens.domain.envelope import Envelope
-from issuelens.domain.errors import IssueLensError, LimitExceeded, Refused
+from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, Refused
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import parse_repository
 from issuelens.ports.model import Tool
 
 MAX_RESULT_BYTES = 100_000
+Number = Annotated[int, Meta(ge=1)]
+GitRef = Annotated[str, Meta(min_length=1, max_length=200)]
+Query = Annotated[str, Meta(min_length=1, max_length=512)]
+Since = Annotated[datetime, Meta(tz=True)]
 
 
 class InRepository(Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,3 +56,28 @@ class ReadTool(Generic[A]):
         if len(msgspec.json.encode(result)) > MAX_RESULT_BYTES:
             raise LimitExceeded(f"The result is over {MAX_RESULT_BYTES:,} bytes; ask for a smaller page.")
         return context.redacted_values(msgspec.to_builtins(result))
+
+
+class Paging(TypedDict):
+    per_page: int
+    page: int
+
+
+class Paged(InRepository, frozen=True, kw_only=True):
+    per_page: Annotated[int, Meta(ge=1, le=100)] = 30
+    page: Annotated[int, Meta(ge=1, le=100)] = 1
+
+    @property
+    def paging(self) -> Paging:
+        return {"per_page": self.per_page, "page": self.page}
+
+
+class PagedFiles(Paged, frozen=True, kw_only=True):
+    page: Annotated[int, Meta(ge=1, le=3000)] = 1
+
+
+def own_ref(ref: str) -> str:
+    """GitHub reads `owner:branch` as a branch of a fork, which no grant covers."""
+    if re.search(r"[\s:\\]|\.\.", ref):
+        raise InvalidInput("Give the name of a branch, a tag or a commit of this repository.")
+    return ref

@@ -6,8 +6,16 @@ from msgspec import Meta
 
 from issuelens.application.context import Context
 from issuelens.application.tools import views
-from issuelens.application.tools.catalogue import InRepository, ReadTool
-from issuelens.application.tools.parameters import GitRef, Number, Paged, PagedFiles, Since, own_ref
+from issuelens.application.tools.catalogue import (
+    GitRef,
+    InRepository,
+    Number,
+    Paged,
+    PagedFiles,
+    ReadTool,
+    Since,
+    own_ref,
+)
 from issuelens.application.tools.views import View
 from issuelens.domain.refs import IssueRef
 from issuelens.ports.tracker import numbered_page

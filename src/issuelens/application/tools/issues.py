@@ -6,8 +6,7 @@ from typing import Any, Literal
 from issuelens.application.context import Context
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.tools import views
-from issuelens.application.tools.catalogue import InRepository, ReadTool
-from issuelens.application.tools.parameters import Number, Paged, Query, Since
+from issuelens.application.tools.catalogue import InRepository, Number, Paged, Query, ReadTool, Since
 from issuelens.application.tools.views import View
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.refs import IssueRef

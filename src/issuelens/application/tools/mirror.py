@@ -7,8 +7,7 @@ from msgspec import Meta
 from issuelens.application.context import Context
 from issuelens.application.history.attention import read_attention
 from issuelens.application.history.search import search_mirror
-from issuelens.application.tools.catalogue import InRepository, ReadTool
-from issuelens.application.tools.parameters import Paged, Query
+from issuelens.application.tools.catalogue import InRepository, Paged, Query, ReadTool
 from issuelens.domain.attention.report import SHOWN, Attention
 from issuelens.domain.search import query
 from issuelens.domain.search.results import SearchResults

@@ -8,8 +8,7 @@ from urllib.parse import quote
 from msgspec import Meta
 
 from issuelens.application.context import Context
-from issuelens.application.tools.catalogue import InRepository, ReadTool
-from issuelens.application.tools.parameters import GitRef, Number, Paged, Query, own_ref
+from issuelens.application.tools.catalogue import GitRef, InRepository, Number, Paged, Query, ReadTool, own_ref
 from issuelens.application.tools.views import View, share
 from issuelens.domain.errors import Forbidden, InvalidInput, IssueLensError, NotFound, RateLimited, Unauthenticated
 from issuelens.domain.policy import is_relative_path

@@ -10,8 +10,7 @@ from issuelens.domain.history.mirror import Thread
 from issuelens.domain.history.threads import Remark
 from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.text.quoting import read_message
-from issuelens.domain.tracker.issues import GHOST
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import GHOST, is_known_maintainer
 
 IDLE_AFTER = timedelta(days=30)
 DORMANT_AFTER = timedelta(days=90)

@@ -14,8 +14,7 @@ from issuelens.domain.refs import IssueRef
 from issuelens.domain.team_memory.pushes import Push
 from issuelens.domain.team_memory.requests import MergedPull
 from issuelens.domain.text.digests import digest
-from issuelens.domain.tracker.issues import Comment, Issue
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import Comment, Issue, is_known_maintainer
 
 Feed = Literal["issues", "pushes"]
 _APPROVALS_AT_ONCE = 4

@@ -13,7 +13,7 @@ from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.prompts import Section
 from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.requester import Requester
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import is_known_maintainer
 from issuelens.domain.triage.verdict import TriageVerdict
 
 _THANKS = "Thank you for the report."

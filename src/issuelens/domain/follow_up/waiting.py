@@ -9,8 +9,7 @@ from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import FollowUp
 from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.stamps import Stamp
-from issuelens.domain.tracker.issues import GHOST, Comment
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import GHOST, Comment, is_known_maintainer
 
 REMINDER = "reminder"
 REMINDER_TEXT = (

@@ -10,9 +10,8 @@ from issuelens.domain.history.advice import Similar
 from issuelens.domain.refs import IssueRef, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
-from issuelens.domain.tracker.issues import GHOST, Issue, Timeline
+from issuelens.domain.tracker.issues import GHOST, Issue, Timeline, is_known_maintainer
 from issuelens.domain.tracker.label_names import names_a_dismissal
-from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 HIGH, MEDIUM, LOW = 90, 70, 50
 SUPPORT_KINDS = ("component", "environment", "symptom", "trigger", "link")

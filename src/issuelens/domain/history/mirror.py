@@ -13,8 +13,7 @@ from issuelens.domain.history.threads import Fix, Remark
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.fields import TYPE, option_name
-from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository, is_known_maintainer
 
 IMPORTED = "import"
 """The host of repositories that came from a file, which keeps them apart from those on GitHub."""

@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.quoting import read_message
-from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User, is_known_maintainer
 
 MAX_REMARK = 4000
 _OUR_MARKER = re.compile(r"^<!-- issuelens(?:-command)?:v1", re.M)

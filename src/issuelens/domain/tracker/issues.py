@@ -156,3 +156,8 @@ class Timeline(Struct, frozen=True):
 
     def events_of(self, kind: EventKind, subject: str = "") -> list[IssueEvent]:
         return [event for event in self.events if event.kind == kind and same_name(event.subject, subject)]
+
+
+def is_known_maintainer(user: User, *associations: str | None) -> bool:
+    """It misses private members, so whatever grants a right calls the application's `is_maintainer`."""
+    return not user.is_bot and bool(associations) and set(associations) <= {"OWNER", "MEMBER", "COLLABORATOR"}

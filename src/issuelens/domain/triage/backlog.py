@@ -5,9 +5,8 @@ from datetime import timedelta
 
 from issuelens.domain.refs import same_name
 from issuelens.domain.stamps import as_ours, is_app
-from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Timeline, User
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Timeline, User, is_known_maintainer
 from issuelens.domain.tracker.label_names import means_waiting
-from issuelens.domain.tracker.maintainers import is_known_maintainer
 
 _WITH_THE_FORM = timedelta(seconds=30)
 # Looser than `User.is_robot`: to take a person for a robot here costs only a second look at the issue.

@@ -1,14 +1,18 @@
-"""What is worth showing of an issue that may be the same problem: what it shares with the new one, and how it ended."""
+"""The issues that may be the same problem: where to seek them, which are ruled out, and what to show of each."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
+from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Thread
+from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.prompts import size, trim
+from issuelens.domain.refs import repositories_named_in
 from issuelens.domain.text.lines import lines_of
+from issuelens.domain.text.markdown import links, parse, prose
 from issuelens.domain.text.signatures import is_frame, specific_errors, stable
 from issuelens.domain.tracker.issues import Issue
 
@@ -92,3 +96,31 @@ def _lines(issue: Issue) -> list[str]:
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.casefold()))
+
+
+def repositories_in_policy(policy: str, home: str) -> dict[str, bool]:
+    """Each name, and whether it surely means a repository. "launch/configuration" has that shape too."""
+    page = parse(policy)
+    text = prose(page, without={"struck"})
+    set_apart = {*text.lower().replace("\t", "\n").splitlines()}
+    set_apart.update(each.text.lower() for each in page.find("code") if "." not in each.text)
+    linked = repositories_named_in("\n".join(links(page)))
+    set_apart.update(name.lower() for name in linked)
+    owners = {name.partition("/")[0] for name in [home.lower(), *set_apart] if "/" in name}
+    return {name: name.lower().partition("/")[0] in owners for name in [*repositories_named_in(text), *linked]}
+
+
+def rejected_originals(state: IssueState, disliked: Collection[int]) -> set[str]:
+    """`disliked` holds the ids of our comments to which a maintainer gave a 👎."""
+    overrulings = [
+        event.at
+        for event in state.timeline.events
+        if event.kind in ("reopened", "unmarked_as_duplicate")
+        or (event.kind == "unlabeled" and means_duplicate(event.subject))
+    ]
+    return {name for kind, name in state.rejected if kind == "duplicate"} | {
+        original
+        for ours in state.ours()
+        if ours.stamp.undone or ours.comment.id in disliked or any(at >= ours.comment.created_at for at in overrulings)
+        for original in ours.stamp.originals
+    }

@@ -8,8 +8,7 @@ import re
 from typing import Literal
 
 from issuelens.domain.text.redaction import secrets_in
-from issuelens.domain.tracker.issues import Issue
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import Issue, is_known_maintainer
 from issuelens.domain.triage.customs import Customs
 
 Concern = Literal["vulnerability", "secret", "spam"]

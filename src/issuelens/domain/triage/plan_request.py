@@ -3,7 +3,7 @@
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.stamps import as_ours
 from issuelens.domain.text.intent import is_quoted_from
-from issuelens.domain.tracker.maintainers import is_known_maintainer
+from issuelens.domain.tracker.issues import is_known_maintainer
 
 
 def asks_for_a_plan(quotation: str, state: IssueState) -> bool:

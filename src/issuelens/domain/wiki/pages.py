@@ -11,8 +11,7 @@ from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.prompts import size
 from issuelens.domain.text.diffs import hunks
 from issuelens.domain.text.lines import lines_of, with_line_ends_of
-from issuelens.domain.wiki.markups import is_markdown, title_of
-from issuelens.domain.wiki.snapshots import WikiSnapshot, WikiUnusable
+from issuelens.domain.wiki.snapshots import WikiSnapshot, WikiUnusable, is_markdown, title_of
 
 MAX_PAGES = 20
 MAX_PAGE_BYTES = 64 * 1024

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from issuelens.domain.prompts import size, trim
-from issuelens.domain.wiki.markups import title_of
+from issuelens.domain.wiki.snapshots import title_of
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}|[^\W\d_]{4,40}")  # CJK has no spaces: take pairs
 _COMMON = frozenset(

@@ -4,22 +4,28 @@ import asyncio
 import tempfile
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 
 import msgspec
 
-from issuelens.domain.errors import IssueLensError
-from issuelens.entrypoints.action.cache import cache_key, move_history
+from issuelens.adapters.github.coordination import dispatch, is_active
+from issuelens.adapters.github.tracker import GitHubTracker
+from issuelens.domain.errors import IssueLensError, Refused
+from issuelens.domain.refs import same_name
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs, QueueInputs, read_inputs
 from issuelens.entrypoints.action.outcome import ActionOutcome, conclude, publish
 from issuelens.entrypoints.action.preflight import preflight
-from issuelens.entrypoints.action.queue import queue_coordinator
 from issuelens.entrypoints.action.remote import ask_agent
 from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.action.workflow import Workflow
 
 Environment = Mapping[str, str]
+# A fork's pull request can restore the Actions cache, so it holds this repository's issues alone.
+# Only a sync saves, so the database has one mirror and no run. The rest of a state folder never goes in or comes out.
+_HISTORY = ("issuelens.db", "index")
 
 
 def main(step: str, environment: Environment) -> int:
@@ -84,3 +90,30 @@ def _inputs(environment: Environment, console: Console) -> Inputs:
 
 def _cached_history(environment: Environment) -> Path:
     return Path(environment["RUNNER_TEMP"], "issuelens-history")
+
+
+async def queue_coordinator(inputs: QueueInputs, workflow: Workflow) -> str:
+    """Returns the page on which its runs are listed."""
+    name, file = inputs.coordinator_repository, inputs.coordinator_workflow
+    async with workflow.github(inputs.dispatch_token) as client:
+        repository = await GitHubTracker(client).repository(name)
+        if not same_name(repository.name, name):
+            raise Refused(f"{name} is now {repository.name}; check that it is yours, and use the new name.")
+        if not await is_active(client, name, file):
+            raise Refused(f"{file} is turned off in {name}; enable it there.")
+        await dispatch(client, name, file, inputs.coordinator_ref, inputs.workflow_inputs)
+    return f"{workflow.server_url}/{name}/actions/workflows/{file}"
+
+
+def cache_key(repository_id: int) -> str:
+    """With the store's version, so that an older action never meets a newer database."""
+    migrations = files("issuelens") / "adapters" / "store" / "migrations" / "versions"
+    version = max(each.name[:4] for each in migrations.iterdir() if each.name[:4].isdigit())
+    return f"issuelens-history-{version}-{repository_id}-"
+
+
+def move_history(source: Path, target: Path) -> None:
+    target.mkdir(mode=0o700, exist_ok=True)
+    for name in _HISTORY:
+        with suppress(FileNotFoundError):
+            (source / name).rename(target / name)

@@ -1,10 +1,17 @@
-"""A backtest on the terminal: what to turn on, and then the evidence."""
+"""A backtest on the terminal: the policy that it tries, what to turn on, and then the evidence."""
 
+from pathlib import Path
+
+from issuelens.application.reading.policy import load_policy
+from issuelens.domain.errors import Misconfigured
 from issuelens.domain.history.backtest import Backtest, LabelRecord
-from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME
+from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME, MAX_CONFIG_BYTES, Config, config_among, parse_config
 from issuelens.domain.text.plurals import counted
 from issuelens.entrypoints.backtest_html import HEADINGS, METHOD, cells_of, summary_of
 from issuelens.entrypoints.cli.output import say
+from issuelens.entrypoints.files import read_up_to
+from issuelens.ports.history import Progress
+from issuelens.ports.tracker import TrackerReader
 
 _LINKS = 3
 
@@ -31,3 +38,23 @@ def _show_record(record: LabelRecord) -> None:
     say((record.name, "cyan"), f": {summary_of(record)}", indent=2)
     for miss in record.misses[:_LINKS]:
         say((f"{miss.url}  people set {miss.actual}", "dim"), indent=4)
+
+
+async def policy_to_try(
+    file: Path | None, tracker: TrackerReader | None, repository: str, progress: Progress
+) -> Config:
+    """The file; else the default branch's; else, with no tracker, this folder's."""
+    if file:
+        return _policy_in(file)
+    try:
+        if tracker:
+            return (await load_policy(tracker, repository)).config
+        path = config_among(each.name for each in Path(CONFIG_FOLDER).glob("*"))
+        return _policy_in(Path(path)) if path else Config(version=1)
+    except Misconfigured as error:  # the rest of the backtest needs no policy
+        progress(f"The backtest goes on without the policy. {error}")
+        return Config(version=1)
+
+
+def _policy_in(file: Path) -> Config:
+    return parse_config(read_up_to(file, MAX_CONFIG_BYTES), str(file))

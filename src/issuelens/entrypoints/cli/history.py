@@ -21,12 +21,11 @@ from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
 from issuelens.domain.tracker.issues import Repository
 from issuelens.entrypoints.backtest_html import backtest_page
-from issuelens.entrypoints.cli.backtest import show_backtest
+from issuelens.entrypoints.cli.backtest import policy_to_try, show_backtest
 from issuelens.entrypoints.cli.offline import Offline, find_import
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.progress import showing_progress, tell
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
-from issuelens.entrypoints.cli.tried_policy import policy_to_try
 from issuelens.entrypoints.container import opened
 from issuelens.ports.history import Progress
 

@@ -10,9 +10,8 @@ from msgspec import Struct
 
 from issuelens.adapters.github.manifest import Manifest, manifest_for, permissions_for
 from issuelens.application.reading.policy import Policy
-from issuelens.application.setup.first_backtest import first_backtest
 from issuelens.application.setup.starter import starter_policy
-from issuelens.application.setup.survey import survey
+from issuelens.application.setup.survey import first_backtest, survey
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.history.backtest import WriteKind
 from issuelens.domain.history.findings import kinds_to_review

@@ -8,8 +8,7 @@ from issuelens.domain.errors import Misconfigured
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.settings import Settings
-from issuelens.ports.images import Images
-from issuelens.ports.tracker import Tracker
+from issuelens.ports.tracker import Images, Tracker
 from issuelens.ports.wiki import Wiki
 
 if TYPE_CHECKING:

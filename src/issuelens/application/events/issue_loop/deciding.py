@@ -19,7 +19,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
-from issuelens.application.roles.follow_up.answered import propose_after_answer
+from issuelens.application.roles.follow_up import propose_after_answer
 from issuelens.application.roles.plain import can_be_marked, propose_plain
 from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.application.run import Watcher

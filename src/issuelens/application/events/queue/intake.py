@@ -1,14 +1,20 @@
 """Where events come in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
 from issuelens.application.lens import IssueLens
+from issuelens.application.reading.policy import load_policy
 from issuelens.domain.clock import now
 from issuelens.domain.events.queue import QueueItem
-from issuelens.domain.events.tasks import Delivery, Feed, Watch, catch_up_job
+from issuelens.domain.events.tasks import Delivery, Feed, RecordMerge, Watch, catch_up_job, merge_job
 from issuelens.domain.refs import matches_any
+from issuelens.domain.team_memory.access import wiki_named_by
+from issuelens.domain.team_memory.requests import MergedPull
+from issuelens.domain.tracker.pull_requests import PullRequest
 from issuelens.ports.queue import Queue, Watchlist
+from issuelens.ports.tracker import TrackerReader
 
 
 @dataclass
@@ -48,3 +54,14 @@ class Intake:
         self._watched = set(await self.watchlist.seen_until())
         for watch in list(self._watched):
             await self.jobs.submit([catch_up_job(watch, now())])
+
+
+async def merge_jobs(
+    tracker: TrackerReader, repository: str, pulls: Sequence[PullRequest], actor: str = ""
+) -> list[QueueItem]:
+    """They queue behind those of every repository that shares the wiki."""
+    if not pulls:
+        return []
+    wiki = wiki_named_by((await load_policy(tracker, repository)).config) or repository
+    merges = (MergedPull(pull.number, pull.merge_commit_sha or "") for pull in pulls)
+    return [merge_job(RecordMerge(repository, merge, actor), wiki) for merge in merges]

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from issuelens.application.events.issue_loop.deciding import COMMANDS_EXPIRE_AFTER
-from issuelens.application.events.queue.intake import Intake
-from issuelens.application.events.queue.merges import merge_jobs
+from issuelens.application.events.queue.intake import Intake, merge_jobs
 from issuelens.application.reading.paging import items
 from issuelens.application.reading.policy import load_policy
 from issuelens.domain.clock import now

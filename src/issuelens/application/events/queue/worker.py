@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from issuelens.application import inbox
 from issuelens.application.events.issue_loop import decide, finish, plan_after
-from issuelens.application.events.queue.intake import Intake
-from issuelens.application.events.queue.merges import merge_jobs
+from issuelens.application.events.queue.intake import Intake, merge_jobs
 from issuelens.application.events.queue.missed import catch_up
 from issuelens.application.roles.follow_up import follow_up
 from issuelens.application.roles.team_memory.discovery import discover_push

@@ -1,15 +1,15 @@
 """What a question about a repository, an issue or a pull request most often needs."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from issuelens.application.concurrency import together
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import describe, issue_sections
 from issuelens.application.reading.issue import read_issue_state
-from issuelens.application.roles.answer.diff_pages import describe_file, diff_pages
 from issuelens.domain.errors import Conflict
 from issuelens.domain.policy import Limits
-from issuelens.domain.prompts import Section, trim
+from issuelens.domain.prompts import Section, size, trim
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.tracker.pull_requests import ChangedFile, PullRequest
@@ -17,6 +17,37 @@ from issuelens.domain.tracker.pull_requests import ChangedFile, PullRequest
 _FILES_PER_PAGE = 100
 _MAX_FILES = 3000  # GitHub lists no more
 _EXCERPT_BYTES = 160
+
+
+def describe_file(file: ChangedFile) -> str:
+    origin = f" from {file.previous_path}" if file.previous_path else ""
+    return f"{file.path} ({file.status}{origin}, +{file.additions} -{file.deletions})"
+
+
+def diff_pages(files: Iterable[ChangedFile], page_bytes: int) -> list[str]:
+    pages: list[list[str]] = []
+    room = 0
+    for part in (part for file in files for part in _parts(file, page_bytes)):
+        if size(part) > room:
+            pages.append([])
+            room = page_bytes
+        pages[-1].append(part)
+        room -= size(part)
+    return ["".join(page) for page in pages]
+
+
+def _parts(file: ChangedFile, page_bytes: int) -> Iterator[str]:
+    """A long patch continues under its heading again. Only a line longer than half a page is cut."""
+    heading = trim(f"### {describe_file(file)}", page_bytes // 2 - 1) + "\n"
+    lines, room = [heading], page_bytes - size(heading)
+    for whole in (file.patch or "(no patch: binary, too large or only moved)").split("\n"):
+        line = trim(whole, page_bytes // 2 - 1) + "\n"
+        if size(line) > room:
+            yield "".join(lines)
+            lines, room = [heading], page_bytes - size(heading)
+        lines.append(line)
+        room -= size(line)
+    yield "".join(lines)
 
 
 @dataclass(frozen=True)

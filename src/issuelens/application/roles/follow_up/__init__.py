@@ -1,5 +1,6 @@
-"""The follow-up role: one round over the issues that wait for their reporter."""
+"""The follow-up role: what is due on the issues that wait for their reporter, and what follows an answer."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,11 +14,11 @@ from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.closing import propose_closing, was_put_to_a_maintainer
-from issuelens.application.roles.follow_up.answered import AnsweredJob, propose_after_answer
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Watcher
 from issuelens.domain.attention.report import duration
 from issuelens.domain.clock import now
-from issuelens.domain.effects.issue import PostComment
+from issuelens.domain.effects.issue import EndWaiting, PostComment
 from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound
 from issuelens.domain.follow_up.waiting import REMINDER_TEXT, Wait, wait_in
 from issuelens.domain.grants import Grant, Requester
@@ -28,6 +29,24 @@ from issuelens.domain.sweep.findings import Finding
 
 MOST_IN_A_ROUND = 30
 """So that turning the loop on over an old backlog does not flood anyone. The next round goes on."""
+
+
+@dataclass(frozen=True)
+class AnsweredJob(TriageJob):
+    label: str
+
+    async def draft(self, context: Context) -> Draft:
+        triage = await super().draft(context)
+        end = EndWaiting(self.issue, self.label, reason="the reporter has answered")
+        return dataclasses.replace(triage, effects=[end, *triage.effects])
+
+
+async def propose_after_answer(
+    lens: IssueLens, snapshot: IssueSnapshot, wait: Wait, requester: Requester, watch: Watcher | None = None
+) -> Proposal:
+    issue = snapshot.state.issue.ref
+    grant = Grant.on_issue(requester, issue, (*TRIAGE_KINDS, "end_waiting"))
+    return await lens.propose(AnsweredJob(issue, wait.label, snapshot=snapshot), grant, watch=watch)
 
 
 @dataclass

@@ -25,11 +25,9 @@ from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.strict_yaml import InvalidFile
 from issuelens.domain.tracker.fields import IssueField, field_and_option
 from issuelens.domain.tracker.issues import Issue, Repository
-from issuelens.domain.triage.candidates import ending_of
+from issuelens.domain.triage.candidates import ending_of, rejected_originals, repositories_in_policy
 from issuelens.domain.triage.concerns import concern_about
-from issuelens.domain.triage.corrections import rejected_originals
 from issuelens.domain.triage.customs import Customs
-from issuelens.domain.triage.related import repositories_in_policy
 from issuelens.domain.triage.verdict import TriageEvidence
 
 _MAX_REFERENCED = 3
