@@ -22,6 +22,7 @@ from issuelens.entrypoints.files import read_up_to
 Positive = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 _MAX_ENV_FILE_BYTES = 64 * 1024
+_OURS = re.compile("ISSUE_?LENS", re.I)
 _VAULT = "ISSUELENS_VAULT_"
 _READ_ELSEWHERE = re.compile(
     r"ISSUELENS_(?:VAULT_\w+|ACTION_\w+|AGENT_(?:URL|SCOPE)|APP_ID|GITHUB_APP_\w+|OPERATOR_YAML|PACKAGE|IMAGE|TEAM_MEMORY_ENABLED)"
@@ -126,7 +127,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
 def load_settings(env_file: Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
     given = {name: value for name, value in environment.items() if value.strip()}
     for name in given:
-        if name.upper().startswith("ISSUELENS") and not _FROM_A_HOST.fullmatch(name) and (slip := _slip_in(name)):
+        if _OURS.match(name) and not _FROM_A_HOST.fullmatch(name) and (slip := _slip_in(name)):
             raise Misconfigured(f"The environment has an {slip}; correct it or unset it.")
     if (
         env_file is None
@@ -173,7 +174,7 @@ def _repository_pattern(setting: str, text: str) -> str:
 def _slip_in(name: str) -> str | None:
     """Names without our prefix are let through, since a file is often shared with other programs."""
     known = [each.encode_name for each in msgspec.structs.fields(Settings)]
-    ours = name.upper().startswith("ISSUELENS") or name.upper() in known
+    ours = _OURS.match(name) or name.upper() in known
     if not ours or name in known or _READ_ELSEWHERE.fullmatch(name):
         return None
     if _MEANS_REVIEW.search(name.upper()):
@@ -190,6 +191,8 @@ def _read(path: Path) -> dict[str, str]:
         if unreadable or (name and (value is None or ("ISSUELENS_" in name.upper() and not name.isidentifier()))):
             raise InvalidFile(str(path), "it is not written as NAME=value", line)
         if name and value:
+            if re.search(r"\sISSUELENS_\w+=", value):
+                raise InvalidFile(str(path), "it holds two settings, and each needs its own line", line)
             if slip := _slip_in(name):
                 raise InvalidFile(str(path), slip, line)
             values[name] = value

@@ -116,9 +116,12 @@ def test_what_must_not_be_discussed_in_public(title, body, concern):
     assert concern_about(issue(title, body), Customs()) == concern
 
 
-@pytest.mark.parametrize(("earlier", "sure"), [("bug", False), ("feature", True)])
-def test_a_label_that_only_the_form_names_is_written_once_history_bears_it_out(earlier, sure):
-    form = "### Reports and feature requests\n\n"
+@pytest.mark.parametrize(
+    ("heading", "earlier", "sure"),
+    [("Report or feature", "bug", False), ("Report or feature", "feature", True), ("Your feature", "bug", True)],
+)
+def test_a_label_that_only_the_form_names_is_written_once_history_bears_it_out(heading, earlier, sure):
+    form = f"### {heading}\n\n"
     customs = learn_customs([precedent_of(issue(body=form, labels=(earlier,)), ())] * 3)
     [guess] = customs.fitting([Suggestion("Feature", 0.95, "", calibrated=True)], issue(body=f"{form}It crashes."))
     assert (guess.sure, guess.likely) == (sure, True)

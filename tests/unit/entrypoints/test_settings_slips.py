@@ -11,6 +11,8 @@ from issuelens.entrypoints.settings import load_settings
         "set ISSUELENS_REVIEW=true",
         "ISSUELENS_REVIEW: true",
         "ISSUELENS_HOLD=true",
+        "ISSUE_LENS_REVIEW=true",
+        "GH_TOKEN=a ISSUELENS_REVIEW=true",
         "ISSUELENS_REPOSITORIES=widgets",
     ],
 )

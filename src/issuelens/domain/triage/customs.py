@@ -27,6 +27,7 @@ _FEWEST_WORDS = 3
 _TITLE_TAG = re.compile(r"\A\s*(?:\[[^\]\n]{0,30}\]:?|\w{1,20}:\s*\Z)")
 _NOT_TYPED = re.compile(r"<!--.*?(?:-->|\Z)|^(?:#{1,6} |[-*] \[ \] )[^\n]*|_No response_", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6} ([^\r\n]+)", re.MULTILINE)
+_ALTERNATIVES = re.compile(r" (?:or|and) |/")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")
 
 
@@ -110,8 +111,8 @@ class Customs(Struct, frozen=True):
         """The heading "Bugs and feature requests" names two labels, and only history can tell that it means one."""
         name = label.casefold()
         naming = [each for each in _headings(issue) if name in each]
-        is_proven = any((each, name) in self.form_labels for each in naming)
-        return bool(naming) and not is_proven and name not in self.typed_in(issue).casefold()
+        is_telling = any((each, name) in self.form_labels or not _ALTERNATIVES.search(each) for each in naming)
+        return bool(naming) and not is_telling and name not in self.typed_in(issue).casefold()
 
     def _are_rivals(self, one: str, other: str) -> bool:
         if same_name(one, other):

@@ -88,7 +88,7 @@ async def test_a_misspelt_key_stops_every_write(wire, tracker, repo, twin):
 async def test_a_label_added_between_our_read_and_our_write_survives(wire, repo, twin):
     lens = wire(ScriptedModel(submit(labels=named("bug")))).lens()
     proposal = await propose_triage(lens, twin)
-    repo.label(2, "p1", by="ana")
+    repo.label(2, "p1", by="labeler[bot]")  # after a maintainer's label, ours would be withheld
     await lens.apply(proposal)
 
     assert repo.issues[2].labels == ("p1", "bug")
