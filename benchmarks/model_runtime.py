@@ -11,7 +11,8 @@ from statistics import median
 
 import psutil
 
-from issuelens.adapters.copilot import CopilotModel, Provider
+from issuelens.adapters.copilot.model import CopilotModel
+from issuelens.adapters.model.providers import Provider
 from tests.rigs.conversations import Talk
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.model_server import MODEL, model_process

@@ -5,8 +5,8 @@ import os
 import statistics
 import time
 
-from issuelens.adapters.sandbox import Bubblewrap
 from issuelens.adapters.sandbox.process import run_process
+from issuelens.adapters.sandbox.workspace import Bubblewrap
 from issuelens.domain.sandbox.operator import SandboxSettings
 from issuelens.domain.tracker.files import File
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from issuelens.adapters.git import DulwichGit
+from issuelens.adapters.git.branches import DulwichGit
 from issuelens.adapters.github.actions import GitHubWorkflows
 from issuelens.adapters.github.drafts import GitHubDrafts
 from issuelens.adapters.in_memory.coding import InMemoryDrafts, InMemoryGit, InMemoryMemory, InMemoryWorkflows

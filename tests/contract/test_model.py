@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import pytest_asyncio
 
-from issuelens.adapters.copilot import CopilotModel
+from issuelens.adapters.copilot.model import CopilotModel
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.model.dialogue import LAST_CALL
 from issuelens.adapters.model.direct import DirectModel

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from issuelens.adapters.in_memory.queue import InMemoryQueue
 from issuelens.adapters.store.allowances import SqlAllowances, admissions
 from issuelens.adapters.store.database import Database, StoreUnavailable
-from issuelens.adapters.store.queue import DurableQueue
+from issuelens.adapters.store.queue.ledger import DurableQueue
 from issuelens.adapters.store.queue.tables import jobs as ledger
 from issuelens.adapters.store.retention import drop_expired
 from issuelens.adapters.store.runs import SqlRunLog, run_events

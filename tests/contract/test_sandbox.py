@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from issuelens.adapters.in_memory.sandbox import InMemorySandbox
-from issuelens.adapters.sandbox import Bubblewrap
 from issuelens.adapters.sandbox.gateway import Gateway
+from issuelens.adapters.sandbox.workspace import Bubblewrap
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured
 from issuelens.domain.sandbox.operator import SandboxSettings, Service
 from issuelens.domain.tracker.files import File
@@ -196,7 +196,7 @@ async def test_all_files_together_are_capped_and_a_copy_gives_its_room_back(real
 
 KILLED = """
 import asyncio
-from issuelens.adapters.sandbox import Bubblewrap
+from issuelens.adapters.sandbox.workspace import Bubblewrap
 from issuelens.domain.sandbox.operator import SandboxSettings
 
 async def main():

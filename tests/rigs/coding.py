@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgspec
 
 from issuelens.adapters.in_memory.model import Call, submit
-from issuelens.adapters.sandbox import Bubblewrap
+from issuelens.adapters.sandbox.workspace import Bubblewrap
 from issuelens.domain.sandbox.operator import Operator
 from tests.rigs.programs import missing, require
 

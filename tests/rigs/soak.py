@@ -17,7 +17,7 @@ import httpx
 
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
-from issuelens.adapters.store.queue import DurableQueue
+from issuelens.adapters.store.queue.ledger import DurableQueue
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.application.run_states import states_of
 from issuelens.domain.clock import now

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from issuelens.adapters.copilot import Provider
+from issuelens.adapters.model.providers import Provider
 from issuelens.domain.errors import Misconfigured
 
 FOUNDRY = {"foundry_project_endpoint": "https://a.example.test/api/projects/p", "azure_ai_model_deployment_name": "d"}

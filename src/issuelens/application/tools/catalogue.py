@@ -81,3 +81,8 @@ def own_ref(ref: str) -> str:
     if re.search(r"[\s:\\]|\.\.", ref):
         raise InvalidInput("Give the name of a branch, a tag or a commit of this repository.")
     return ref
+
+
+def read_tool(name: str, description: str) -> Callable[[Callable[[Context, A], Awaitable[Any]]], ReadTool[A]]:
+    """Makes a tool of a function. The type of its parameter `arguments` is the tool's schema."""
+    return lambda read: ReadTool(name, description, read.__annotations__["arguments"], read)

@@ -1,6 +1,6 @@
 """Tools that read pull requests and commits."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -12,9 +12,9 @@ from issuelens.application.tools.catalogue import (
     Number,
     Paged,
     PagedFiles,
-    ReadTool,
     Since,
     own_ref,
+    read_tool,
 )
 from issuelens.application.tools.views import View
 from issuelens.domain.refs import IssueRef
@@ -51,28 +51,40 @@ class Compare(InRepository, frozen=True):
     head: GitRef
 
 
+@read_tool("get_pull_request", "Reads a pull request.")
 async def _get_pull_request(context: Context, arguments: OnePull) -> View:
     return views.pull_request(await context.tracker.pull_request(_ref(arguments)), whole=True)
 
 
+@read_tool(
+    "list_pull_request_files",
+    "Lists a pull request's files with their patches. A smaller page shows more of each patch.",
+)
 async def _list_files(context: Context, arguments: PullFiles) -> list[View]:
     return views.files(await context.tracker.pull_request_files(_ref(arguments), **arguments.paging), patches=True)
 
 
+@read_tool("list_pull_request_commits", "Lists a pull request's commits.")
 async def _list_commits(context: Context, arguments: OnPull) -> list[View]:
     return [
         views.commit(each) for each in await context.tracker.pull_request_commits(_ref(arguments), **arguments.paging)
     ]
 
 
+@read_tool("list_pull_request_reviews", "Lists a pull request's reviews.")
 async def _list_reviews(context: Context, arguments: OnPull) -> list[View]:
     return views.remarks(await context.tracker.reviews(_ref(arguments), **arguments.paging))
 
 
+@read_tool("list_pull_request_review_comments", "Lists reviewers' comments on lines.")
 async def _list_review_comments(context: Context, arguments: OnPull) -> list[View]:
     return views.remarks(await context.tracker.review_comments(_ref(arguments), **arguments.paging))
 
 
+@read_tool(
+    "list_merged_pull_requests",
+    "Lists pull requests merged into a branch. With incomplete_results, later pages hold more than was counted.",
+)
 async def _list_merged(context: Context, arguments: ListMerged) -> View:
     end = arguments.page * arguments.per_page
     found = await context.tracker.merged_pull_requests(
@@ -82,12 +94,17 @@ async def _list_merged(context: Context, arguments: ListMerged) -> View:
     return {"total_count": len(found), "incomplete_results": len(found) > end, "items": items}
 
 
+@read_tool("get_commit", "Reads a commit and one page of its files.")
 async def _get_commit(context: Context, arguments: GetCommit) -> View:
     commit = await context.tracker.commit(arguments.repository, arguments.sha.lower(), **arguments.paging)
     files = views.files(commit.files, patches=arguments.detail == "full_patch")
     return views.commit(commit, _MESSAGE_BYTES) | ({} if arguments.detail == "none" else {"files": files})
 
 
+@read_tool(
+    "compare_commits",
+    f"Lists the first {_COMPARED_COMMITS} commits and 300 files between two commits, without patches.",
+)
 async def _compare(context: Context, arguments: Compare) -> View:
     base, head = own_ref(arguments.base), own_ref(arguments.head)
     found = await context.tracker.compare(arguments.repository, base, head, per_page=_COMPARED_COMMITS)
@@ -104,30 +121,3 @@ async def _compare(context: Context, arguments: Compare) -> View:
 
 def _ref(arguments: OnePull | OnPull | PullFiles) -> IssueRef:
     return IssueRef(arguments.repository, arguments.pull_number)
-
-
-TOOLS: tuple[ReadTool[Any], ...] = (
-    ReadTool("get_pull_request", "Reads a pull request.", OnePull, _get_pull_request),
-    ReadTool(
-        "list_pull_request_files",
-        "Lists a pull request's files with their patches. A smaller page shows more of each patch.",
-        PullFiles,
-        _list_files,
-    ),
-    ReadTool("list_pull_request_commits", "Lists a pull request's commits.", OnPull, _list_commits),
-    ReadTool("list_pull_request_reviews", "Lists a pull request's reviews.", OnPull, _list_reviews),
-    ReadTool("list_pull_request_review_comments", "Lists reviewers' comments on lines.", OnPull, _list_review_comments),
-    ReadTool(
-        "list_merged_pull_requests",
-        "Lists pull requests merged into a branch. With incomplete_results, later pages hold more than was counted.",
-        ListMerged,
-        _list_merged,
-    ),
-    ReadTool("get_commit", "Reads a commit and one page of its files.", GetCommit, _get_commit),
-    ReadTool(
-        "compare_commits",
-        f"Lists the first {_COMPARED_COMMITS} commits and 300 files between two commits, without patches.",
-        Compare,
-        _compare,
-    ),
-)

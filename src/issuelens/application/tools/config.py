@@ -1,10 +1,9 @@
 """The tool that reads a repository's policy."""
 
-from typing import Any
 
 from issuelens.application.context import Context
 from issuelens.application.reading.policy import load_policy
-from issuelens.application.tools.catalogue import InRepository, ReadTool
+from issuelens.application.tools.catalogue import InRepository, read_tool
 from issuelens.application.tools.views import View
 from issuelens.domain.policy import Capability
 from issuelens.domain.team_memory.access import wiki_named_by
@@ -14,6 +13,7 @@ class GetConfig(InRepository, frozen=True):
     domain: Capability
 
 
+@read_tool("issuelens-config", "Reads the repository's policy for one domain.")
 async def _get_config(context: Context, arguments: GetConfig) -> View:
     policy = await load_policy(context.tracker, arguments.repository)
     instructions = await policy.instructions(arguments.domain)
@@ -29,8 +29,3 @@ async def _get_config(context: Context, arguments: GetConfig) -> View:
     if arguments.domain == "team_memory":
         result["wiki_repository"] = wiki_named_by(policy.config) or arguments.repository
     return result
-
-
-TOOLS: tuple[ReadTool[Any], ...] = (
-    ReadTool("issuelens-config", "Reads the repository's policy for one domain.", GetConfig, _get_config),
-)

@@ -1,12 +1,12 @@
 """Tools that read a repository's issues."""
 
 import re
-from typing import Any, Literal
+from typing import Literal
 
 from issuelens.application.context import Context
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.tools import views
-from issuelens.application.tools.catalogue import InRepository, Number, Paged, Query, ReadTool, Since
+from issuelens.application.tools.catalogue import InRepository, Number, Paged, Query, Since, read_tool
 from issuelens.application.tools.views import View
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.refs import IssueRef
@@ -37,6 +37,7 @@ class OneComment(OneIssue, frozen=True):
     comment_id: Number
 
 
+@read_tool("get_repository", "Describes a repository.")
 async def _get_repository(context: Context, arguments: InRepository) -> View:
     found = await context.open(arguments.repository)
     return {
@@ -51,10 +52,12 @@ async def _get_repository(context: Context, arguments: InRepository) -> View:
     }
 
 
+@read_tool("list_labels", "Lists the labels that exist.")
 async def _list_labels(context: Context, arguments: Paged) -> object:
     return numbered_page(await context.tracker.labels(arguments.repository), **arguments.paging)
 
 
+@read_tool("list_issues", "Lists issues, the most recently updated first.")
 async def _list_issues(context: Context, arguments: ListIssues) -> list[View]:
     issues: list[Issue] = []
     cursor = None
@@ -68,6 +71,7 @@ async def _list_issues(context: Context, arguments: ListIssues) -> list[View]:
     raise LimitExceeded("That page lies too far back; use the tool `search` instead.")
 
 
+@read_tool("search_issues", "Asks GitHub for issues that hold a few plain words.")
 async def _search_issues(context: Context, arguments: SearchIssues) -> list[View]:
     if re.search(r"(?<![\w:-])[A-Za-z_-]++:(?![:/\s]|$)", arguments.query):
         raise InvalidInput("Qualifiers such as label:bug are not accepted here; use the tool `search`.")
@@ -75,20 +79,24 @@ async def _search_issues(context: Context, arguments: SearchIssues) -> list[View
     return [views.issue(each) for each in found]
 
 
+@read_tool("get_issue", "Reads an issue in full.")
 async def _get_issue(context: Context, arguments: OneIssue) -> View:
     return views.issue(await _issue(context, arguments), whole=True)
 
 
+@read_tool("list_issue_comments", "Lists an issue's comments, oldest first.")
 async def _list_comments(context: Context, arguments: OnIssue) -> list[View]:
     timeline = await context.tracker.timeline((await _issue(context, arguments)).ref)
     return views.remarks(numbered_page(timeline.comments, **arguments.paging))
 
 
+@read_tool("get_issue_comment", "Reads one comment on an issue.")
 async def _get_comment(context: Context, arguments: OneComment) -> View:
     comment = await context.tracker.comment((await _issue(context, arguments)).ref, arguments.comment_id)
     return views.remarks([comment])[0]
 
 
+@read_tool("list_issue_reactions", "Lists the reactions to an issue.")
 async def _list_reactions(context: Context, arguments: OnIssue) -> list[View]:
     found = await context.tracker.reactions((await _issue(context, arguments)).ref)
     return [
@@ -101,15 +109,3 @@ async def _issue(context: Context, arguments: OneIssue | OnIssue) -> Issue:
     issue = await read_issue(context.tracker, IssueRef(arguments.repository, arguments.issue_number))
     context.issues_read.add(issue.ref.key)
     return issue
-
-
-TOOLS: tuple[ReadTool[Any], ...] = (
-    ReadTool("get_repository", "Describes a repository.", InRepository, _get_repository),
-    ReadTool("list_labels", "Lists the labels that exist.", Paged, _list_labels),
-    ReadTool("list_issues", "Lists issues, the most recently updated first.", ListIssues, _list_issues),
-    ReadTool("search_issues", "Asks GitHub for issues that hold a few plain words.", SearchIssues, _search_issues),
-    ReadTool("get_issue", "Reads an issue in full.", OneIssue, _get_issue),
-    ReadTool("list_issue_comments", "Lists an issue's comments, oldest first.", OnIssue, _list_comments),
-    ReadTool("get_issue_comment", "Reads one comment on an issue.", OneComment, _get_comment),
-    ReadTool("list_issue_reactions", "Lists the reactions to an issue.", OnIssue, _list_reactions),
-)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 from msgspec import Meta
 
 from issuelens.application.context import Context
-from issuelens.application.tools.catalogue import GitRef, InRepository, Number, Paged, Query, ReadTool, own_ref
+from issuelens.application.tools.catalogue import GitRef, InRepository, Number, Paged, Query, own_ref, read_tool
 from issuelens.application.tools.views import View, share
 from issuelens.domain.errors import Forbidden, InvalidInput, IssueLensError, NotFound, RateLimited, Unauthenticated
 from issuelens.domain.policy import is_relative_path
@@ -40,6 +40,7 @@ class SearchContent(Paged, frozen=True):
     ref: GitRef | None = None
 
 
+@read_tool("get_file", "Reads a text file or a range of its lines, or lists a folder.")
 async def _get_file(context: Context, arguments: GetFile) -> View:
     path, start = arguments.path.rstrip("/"), arguments.start_line
     if path in ("", "."):
@@ -74,10 +75,11 @@ async def _get_file(context: Context, arguments: GetFile) -> View:
 
 async def _folder(context: Context, arguments: GetFile, path: str) -> View:
     """Its first page. `list_repository_tree` has the others."""
-    listing = await _list_tree(context, ListTree(arguments.repository, arguments.ref, recursive=False, path=path))
+    listing = await _list_tree.read(context, ListTree(arguments.repository, arguments.ref, recursive=False, path=path))
     return {"path": path, "type": "dir", **listing}
 
 
+@read_tool("list_repository_tree", "Lists a repository's files.")
 async def _list_tree(context: Context, arguments: ListTree) -> View:
     prefix = f"{arguments.path.strip('/')}/".lstrip("/")
     entries: dict[str, str] = {}
@@ -95,6 +97,7 @@ async def _list_tree(context: Context, arguments: ListTree) -> View:
     }
 
 
+@read_tool("search_repository_content", "Finds files that hold a name or phrase.")
 async def _search_content(context: Context, arguments: SearchContent) -> View:
     """GitHub's index is quickest, but it needs a token, has a small quota, and lacks branches and many repositories."""
     tracker, name = context.tracker, arguments.repository
@@ -125,10 +128,3 @@ def _items(matches: Sequence[CodeMatch], base_url: str) -> list[View]:
         }
         for each in matches
     ]
-
-
-TOOLS: tuple[ReadTool[Any], ...] = (
-    ReadTool("get_file", "Reads a text file or a range of its lines, or lists a folder.", GetFile, _get_file),
-    ReadTool("list_repository_tree", "Lists a repository's files.", ListTree, _list_tree),
-    ReadTool("search_repository_content", "Finds files that hold a name or phrase.", SearchContent, _search_content),
-)

@@ -8,7 +8,7 @@ from msgspec import Meta
 from issuelens.application.context import Context
 from issuelens.application.evidence.wiki import texts
 from issuelens.application.reading.wiki import readable_wiki, wiki_of
-from issuelens.application.tools.catalogue import InRepository, ReadTool
+from issuelens.application.tools.catalogue import InRepository, read_tool
 from issuelens.domain.errors import LimitExceeded, NotFound
 from issuelens.domain.wiki.pages import MAX_PAGE_BYTES, PageChange, unified_diff
 from issuelens.domain.wiki.search import containing
@@ -44,21 +44,25 @@ class GetDiff(InRepository, frozen=True):
     head: Ref = "HEAD"
 
 
+@read_tool("get_wiki_snapshot", "Names the project's wiki and its newest commit.")
 async def _get_snapshot(context: Context, arguments: InRepository) -> dict[str, Any]:
     wiki = await _open(context, arguments, "HEAD")
     return _from(arguments, wiki, repository=wiki.repository, branch=wiki.branch, sha=wiki.sha, initialized=True)
 
 
+@read_tool("list_wiki_pages", "Lists the wiki's pages.")
 async def _list_pages(context: Context, arguments: ListPages) -> dict[str, Any]:
     wiki = await _open(context, arguments, arguments.ref)
     return _listing(arguments, wiki, wiki.pages)
 
 
+@read_tool("search_wiki", "Lists the wiki pages that hold a phrase, in any letter case.")
 async def _search(context: Context, arguments: SearchPages) -> dict[str, Any]:
     wiki = await _open(context, arguments, arguments.ref)
     return _listing(arguments, wiki, containing(await texts(wiki_of(context.ports), wiki, wiki.pages), arguments.query))
 
 
+@read_tool("get_wiki_page", "Reads one wiki page.")
 async def _get_page(context: Context, arguments: GetPage) -> dict[str, Any]:
     wiki, path = await _open(context, arguments, arguments.ref), arguments.path
     if path not in wiki.pages:
@@ -67,12 +71,14 @@ async def _get_page(context: Context, arguments: GetPage) -> dict[str, Any]:
     return _from(arguments, wiki, path=path, ref=wiki.sha, sha=wiki.files[path], content=content)
 
 
+@read_tool("list_wiki_history", "Lists the wiki's commits, or one page's, newest first.")
 async def _list_history(context: Context, arguments: ListHistory) -> dict[str, Any]:
     wiki = await _open(context, arguments, arguments.ref)
     commits = await wiki_of(context.ports).history(wiki, arguments.limit, arguments.path)
     return _from(arguments, wiki, result=[each.sha for each in commits])
 
 
+@read_tool("get_wiki_diff", "Shows what changed between two commits of the wiki.")
 async def _get_diff(context: Context, arguments: GetDiff) -> dict[str, Any]:
     base, head = await _open(context, arguments, arguments.base), await _open(context, arguments, arguments.head)
     paths = sorted({path for path, _ in base.files.items() ^ head.files.items()})
@@ -107,13 +113,3 @@ def _listing(arguments: ListPages, wiki: WikiSnapshot, paths: Sequence[str]) -> 
 
 def _from(arguments: InRepository, wiki: WikiSnapshot, **payload: Any) -> dict[str, Any]:
     return {"source_repository": arguments.repository, "wiki_repository": wiki.repository, **payload}
-
-
-TOOLS: tuple[ReadTool[Any], ...] = (
-    ReadTool("get_wiki_snapshot", "Names the project's wiki and its newest commit.", InRepository, _get_snapshot),
-    ReadTool("list_wiki_pages", "Lists the wiki's pages.", ListPages, _list_pages),
-    ReadTool("search_wiki", "Lists the wiki pages that hold a phrase, in any letter case.", SearchPages, _search),
-    ReadTool("get_wiki_page", "Reads one wiki page.", GetPage, _get_page),
-    ReadTool("list_wiki_history", "Lists the wiki's commits, or one page's, newest first.", ListHistory, _list_history),
-    ReadTool("get_wiki_diff", "Shows what changed between two commits of the wiki.", GetDiff, _get_diff),
-)

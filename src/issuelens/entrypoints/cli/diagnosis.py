@@ -8,9 +8,9 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from issuelens.adapters.copilot import CopilotModel
+from issuelens.adapters.copilot.model import CopilotModel
 from issuelens.adapters.github.manifest import permissions_for
-from issuelens.adapters.sandbox import Bubblewrap
+from issuelens.adapters.sandbox.workspace import Bubblewrap
 from issuelens.adapters.store.database import Database, is_current
 from issuelens.application.concurrency import all_of
 from issuelens.application.setup.checks import (

@@ -39,13 +39,13 @@ def _addresses(operator_file: Path) -> Iterator[str]:
 def make_coding_ports(settings: Settings, home: Path, github: Callable[[], "GitHubClient"]) -> CodingPorts | None:
     if (operator := load_operator(settings)) is None:
         return None
-    from issuelens.adapters.git import DulwichGit
+    from issuelens.adapters.git.branches import DulwichGit
     from issuelens.adapters.github.actions import GitHubWorkflows
     from issuelens.adapters.github.drafts import GitHubDrafts
     from issuelens.adapters.github.relay import GitHubRelay
-    from issuelens.adapters.sandbox import Bubblewrap
     from issuelens.adapters.sandbox.cache_memory import FileMemory
     from issuelens.adapters.sandbox.fetch import VaultedWeb
+    from issuelens.adapters.sandbox.workspace import Bubblewrap
 
     client = github()
     return CodingPorts(

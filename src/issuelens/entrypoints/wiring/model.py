@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from issuelens.adapters.azure.entra import FoundryTokens
-from issuelens.adapters.copilot import CopilotModel
+from issuelens.adapters.copilot.model import CopilotModel
 from issuelens.adapters.model.direct import DirectModel
 from issuelens.adapters.model.providers import INSTALLATION_TOKEN, Provider
 from issuelens.domain.errors import Misconfigured

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from issuelens.adapters.in_memory.queue import InMemoryQueue
 from issuelens.adapters.store.allowances import SqlAllowances
 from issuelens.adapters.store.database import Database
-from issuelens.adapters.store.queue import DurableQueue
+from issuelens.adapters.store.queue.ledger import DurableQueue
 from issuelens.application.events.runner_caps import TrackerAllowances
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.events.caps import Cap, Caps
