@@ -1,6 +1,5 @@
 """The tool that reads a repository's policy."""
 
-
 from issuelens.application.context import Context
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.tools.catalogue import InRepository, read_tool

@@ -16,7 +16,6 @@ from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_
 from issuelens.entrypoints.cli.progress import showing_progress, watching
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, NoModel, argument, at_the_terminal
 from issuelens.entrypoints.cli.week import NOT_NEGATIVE, Name, with_history
-from issuelens.entrypoints.container import opened
 
 _LOOK_ALIKES_SHOWN = 5
 
@@ -25,7 +24,7 @@ async def follow_up(
     repository: Name, /, *, apply: Apply = False, no_model: NoModel = False, common: Common = DEFAULTS
 ) -> int:
     name = argument(parse_repository, repository)
-    async with opened(common.container(no_model=no_model)) as lens:
+    async with common.lens(no_model=no_model) as lens:
         result = await waiting.follow_up(lens, name, at_the_terminal(), apply=apply)
     shown = [(each.proposal, each.receipts if apply else None) for each in result.steps]
     if common.json:

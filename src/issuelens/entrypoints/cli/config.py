@@ -67,8 +67,7 @@ async def _warnings(config: Config, file: Path, repository: str, common: Common)
     if not (name := repository or (folder.name == CONFIG_FOLDER and checkout_at(folder).origin)):
         return [*malformed_names(config), "Its labels and people were not looked up; add --repository OWNER/REPO."]
     try:
-        container = common.container(no_model=True)
-        async with container.cleanup():
+        async with common.wired(no_model=True) as container:
             return await limits_naming_nothing(container.tracker(), name, config)
     except IssueLensError as error:
         return [*malformed_names(config), f"Its labels and people could not be looked up in {name}. {error}"]

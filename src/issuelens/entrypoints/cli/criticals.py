@@ -15,7 +15,6 @@ from issuelens.domain.refs import parse_repository
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_outcome, show_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
-from issuelens.entrypoints.container import opened
 
 
 async def criticals(
@@ -34,7 +33,7 @@ async def criticals(
     if apply and not label:
         raise UsageError("There is nothing to apply; add --label NAME.")
     requester = at_the_terminal(instructions)
-    async with opened(common.container(no_model=no_model)) as lens:
+    async with common.lens(no_model=no_model) as lens:
         scan = await find_criticals(lens, name, requester, apply=apply, hours=hours, labels=label, watch=show_progress)
     if common.json:
         show_json(outcome_json(scan.proposal, scan.receipts) if label else scan.report)

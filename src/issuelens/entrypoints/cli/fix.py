@@ -6,12 +6,18 @@ from cyclopts import Parameter
 
 from issuelens.application.previews import RoleResult
 from issuelens.application.roles.fix import fix_issue, pick_issue_to_fix, research
-from issuelens.domain.errors import InvalidInput
-from issuelens.domain.refs import IssueRef, parse_issue, parse_repository
+from issuelens.domain.refs import IssueRef
 from issuelens.domain.sandbox.operator import Profile
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_progress, show_proposal
-from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
-from issuelens.entrypoints.container import opened
+from issuelens.entrypoints.cli.shared import (
+    DEFAULTS,
+    Apply,
+    Common,
+    Instructions,
+    argument,
+    at_the_terminal,
+    parse_target,
+)
 
 
 async def fix(
@@ -28,10 +34,10 @@ async def fix(
     clear_memory: Annotated[bool, Parameter(negative="", help="Empty the repository's cache memory first.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
-    repository, issue = argument(_parse_target, target)
+    repository, issue = argument(parse_target, target)
     requester = at_the_terminal(instructions)
     scanned = fixed = None
-    async with opened(common.container()) as lens:
+    async with common.lens() as lens:
         if clear_memory:
             await lens.ports.require_coding().memory.save(await lens.ports.tracker.repository(repository), {})
         if issue is None and profile == "researcher" and instructions:
@@ -50,14 +56,6 @@ async def fix(
     _show(scanned, fixed, as_json=common.json)
     receipts = [receipt for each in (scanned, fixed) if each for receipt in each.receipts or ()]
     return exit_code(receipts) or int(fixed is not None and fixed.report.outcome == "unverified")
-
-
-def _parse_target(text: str) -> tuple[str, IssueRef | None]:
-    try:
-        return parse_repository(text), None
-    except InvalidInput:
-        issue = parse_issue(text)
-        return issue.repository, issue
 
 
 def _show(scanned: RoleResult[object] | None, fixed: RoleResult[object] | None, *, as_json: bool) -> None:

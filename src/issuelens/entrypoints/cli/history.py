@@ -26,7 +26,6 @@ from issuelens.entrypoints.cli.offline import Offline, find_import
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.progress import showing_progress, tell
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
-from issuelens.entrypoints.container import opened
 from issuelens.ports.history import Progress
 
 Name = Annotated[str, Parameter(help="owner/repo")]
@@ -40,7 +39,7 @@ async def sync(
     common: Common = DEFAULTS,
 ) -> int:
     name = argument(parse_repository, repository)
-    async with opened(common.container(no_model=True)) as lens:
+    async with common.lens(no_model=True) as lens:
         found = await lens.ports.tracker.repository(name)
         with showing_progress() as progress:
             progress(f"Syncing {found.name}.")
@@ -97,7 +96,7 @@ async def evaluate(
     for path in filter(None, (predictions, html)):
         with _writing(path):  # now, rather than after minutes of work
             path.open("ab").close()
-    async with opened(common.container(no_model=not with_model)) as lens:
+    async with common.lens(no_model=not with_model) as lens:
         history = lens.ports.history
         if with_model:
             lens.ports.model_for("--with-model")

@@ -24,7 +24,6 @@ from issuelens.entrypoints.cli.output import (
     show_proposal,
 )
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common
-from issuelens.entrypoints.container import opened
 from issuelens.entrypoints.files import read_up_to
 
 app = App(name="inbox")
@@ -43,8 +42,7 @@ async def list_(
     common: Common = DEFAULTS,
 ) -> None:
     """List the proposals that wait for a maintainer."""
-    container = common.container()
-    async with container.cleanup():
+    async with common.wired() as container:
         log = container.runs()
         held = await review.dockets_of(log, await log.recent(repository=repository, status="held", limit=limit))
         if any(map(waiting_on_github, held)):  # only then does the list need GitHub
@@ -63,8 +61,7 @@ async def list_(
 @app.command
 async def show(run: RunId, /, *, common: Common = DEFAULTS) -> None:
     """Show one proposal, with its effects' ids."""
-    container = common.container()
-    async with container.cleanup():
+    async with common.wired() as container:
         docket = await review.docket_of(container.runs(), run)
     if common.json:
         show_json(_as_json(docket))
@@ -80,7 +77,7 @@ async def show(run: RunId, /, *, common: Common = DEFAULTS) -> None:
 @app.command
 async def approve(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -> int:
     """Write a proposal's effects, after reading their target again."""
-    async with opened(common.container(no_model=True)) as lens:
+    async with common.lens(no_model=True) as lens:
         ids = effects or (await review.docket_of(lens.ports.runs, run)).undecided
         return await _carry_out(lens, await review.decide(lens, run, _BY, approve=ids), common)
 
@@ -88,7 +85,7 @@ async def approve(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -
 @app.command
 async def reject(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -> int:
     """Reject effects, so that triage does not propose them for that issue again."""
-    async with opened(common.container(no_model=True)) as lens:
+    async with common.lens(no_model=True) as lens:
         ids = effects or (await review.docket_of(lens.ports.runs, run)).undecided
         return await _carry_out(lens, await review.decide(lens, run, _BY, reject=ids), common)
 
@@ -96,7 +93,7 @@ async def reject(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) ->
 @app.command
 async def dismiss(run: RunId, /, *, common: Common = DEFAULTS) -> None:
     """Take a proposal out of the inbox without writing the rest of it, or counting it as wrong."""
-    async with opened(common.container(no_model=True)) as lens:
+    async with common.lens(no_model=True) as lens:
         docket = await review.dismiss(lens, run, _BY)
     if common.json:
         show_json(_as_json(docket))
@@ -119,7 +116,7 @@ async def edit(
     if (text is None) == (file is None):
         raise UsageError("Give either the new text or --file.")
     content = decode_text(read_up_to(file, _MAX_BYTES), str(file), _MAX_BYTES) if file else text or ""
-    async with opened(common.container(no_model=True)) as lens:
+    async with common.lens(no_model=True) as lens:
         names = list((await review.docket_of(lens.ports.runs, run)).effect(effect).texts)
         name = page or (names[0] if len(names) == 1 else "")
         return await _carry_out(lens, await review.edit(lens, run, _BY, effect, {name: content}), common)

@@ -65,8 +65,7 @@ async def init(
     here = checkout_at(Path.cwd())
     if not (name := argument(parse_repository, repository) if repository else here.origin):
         raise UsageError("This folder has no `origin` on GitHub; run it in your clone, or give OWNER/REPO.")
-    container = common.container(no_model=True)
-    async with container.cleanup():
+    async with common.wired(no_model=True) as container:
         tracker = container.tracker()
         found = await tracker.repository(name)
         name = found.name

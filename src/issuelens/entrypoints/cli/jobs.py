@@ -26,8 +26,7 @@ async def jobs(
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=10_000))] = 50,
     common: Common = DEFAULTS,
 ) -> None:
-    container = common.container()
-    async with container.cleanup():
+    async with common.wired() as container:
         listed = await container.jobs().listed([state] if state else STALLED, limit)
         counts = await container.jobs().counts()
     if common.json:
@@ -55,8 +54,7 @@ async def _change(
 ) -> None:
     if bool(ids) == every:
         raise UsageError("Name the jobs, or give --all.")
-    container = common.container()
-    async with container.cleanup():
+    async with common.wired() as container:
         queue, changed = container.jobs(), []
         stalled = await queue.listed(limit=sum((await queue.counts()).values())) if every else []
         for job_id in ids or [job.id for job in reversed(stalled)]:

@@ -12,7 +12,6 @@ from issuelens.domain.team_memory.results import workflow_result
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import outcome_json, show_json, show_outcome, show_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
-from issuelens.entrypoints.container import opened
 
 
 async def memory(
@@ -28,7 +27,7 @@ async def memory(
     if not all(same_name(each.repository, repository) for each in refs):
         raise UsageError("The pull requests belong to several repositories; run it once for each.")
     request = MemoryRequest(repository, tuple(map(MergedPull, dict.fromkeys(each.number for each in refs))))
-    async with opened(common.container()) as lens:
+    async with common.lens() as lens:
         done = await update_team_memory(lens, request, at_the_terminal(instructions), apply=apply, watch=show_progress)
     if common.json:
         result = {"result": workflow_result(request, done.report)} if apply else {}

@@ -18,7 +18,6 @@ from issuelens.entrypoints.cli.shared import (
     argument,
     at_the_terminal,
 )
-from issuelens.entrypoints.container import opened
 
 
 async def plan(
@@ -34,7 +33,7 @@ async def plan(
     ref = argument(parse_issue, issue)
     asked: dict[EffectKind, bool] = {"label": label, "assign": assign}
     kinds, requester = [*PLAN_KINDS, *filter(asked.get, asked)], at_the_terminal(instructions)
-    async with opened(common.container()) as lens:
+    async with common.lens() as lens:
         result = await plan_issue(lens, ref, requester, apply=apply, kinds=kinds, watch=show_progress)
     proposal, report = result.proposal, result.report
     if report and not common.json and any(effect.preview for effect in proposal.effects):

@@ -11,7 +11,6 @@ from issuelens.domain.inbox.run_state import TONES, RunState
 from issuelens.domain.runs import RunStatus, proposal_in, receipts_in
 from issuelens.entrypoints.cli.output import exit_code, say, show_json, show_outcome, show_proposal
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, at_the_terminal
-from issuelens.entrypoints.container import opened
 
 _RUN_HELP = "A run's id, or the start of it."
 _STYLES = {"good": "green", "warn": "yellow", "bad": "red"}
@@ -27,8 +26,7 @@ async def runs(
     jsonl: Annotated[bool, Parameter(negative="", help="JSON Lines: the run, then each of its events.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
-    container = common.container()
-    async with container.cleanup():
+    async with common.wired() as container:
         log = container.runs()
         summaries = (
             [await log.summary(run)] if run else await log.recent(repository=repository, status=status, limit=limit)
@@ -51,7 +49,7 @@ async def runs(
 
 
 async def undo(run: Annotated[str, Parameter(help=_RUN_HELP)], /, *, common: Common = DEFAULTS) -> int:
-    async with opened(common.container(no_model=True)) as lens:
+    async with common.lens(no_model=True) as lens:
         proposal, receipts = await undo_run(lens, run, at_the_terminal())
     show_outcome(proposal, receipts, as_json=common.json)
     return exit_code(receipts)

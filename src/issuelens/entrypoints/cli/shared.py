@@ -1,16 +1,20 @@
 """What the commands have in common: flags and arguments."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from cyclopts import Parameter
 
+from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.grants import Requester
+from issuelens.domain.refs import IssueRef, parse_issue, parse_repository
 from issuelens.entrypoints.cli import UsageError
-from issuelens.entrypoints.container import Container
+from issuelens.entrypoints.cli.offline import opened_offline
+from issuelens.entrypoints.container import Container, opened
 from issuelens.entrypoints.settings import load_settings
 
 T = TypeVar("T")
@@ -34,6 +38,17 @@ class Common:
             container.model.override(None)
         return container
 
+    @asynccontextmanager
+    async def wired(self, *, no_model: bool = False) -> AsyncIterator[Container]:
+        container = self.container(no_model=no_model)
+        async with container.cleanup():
+            yield container
+
+    def lens(self, *, no_model: bool = False, offline: Sequence[str] = ()) -> AbstractAsyncContextManager[IssueLens]:
+        """`offline` names the imported repositories that stand in for GitHub."""
+        container = self.container(no_model=no_model)
+        return opened_offline(container, offline) if offline else opened(container)
+
 
 DEFAULTS = Common()
 
@@ -43,6 +58,15 @@ def argument(parse: Callable[[str], T], text: str) -> T:
         return parse(text)
     except InvalidInput as error:
         raise UsageError(str(error)) from None
+
+
+def parse_target(text: str) -> tuple[str, IssueRef | None]:
+    """A repository, or one of its issues."""
+    try:
+        return parse_repository(text), None
+    except InvalidInput:
+        issue = parse_issue(text)
+        return issue.repository, issue
 
 
 def at_the_terminal(words: str = "") -> Requester:

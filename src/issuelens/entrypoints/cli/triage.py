@@ -1,20 +1,16 @@
 """`issuelens triage` and `issuelens duplicates`."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
 from itertools import count
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from issuelens.application.lens import IssueLens
 from issuelens.application.roles.triage import triage_issue
 from issuelens.application.roles.triage.backlog import DEFAULT_LIMIT, BacklogEntry, BacklogResult, triage_backlog
-from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import parse_issue, parse_repository
 from issuelens.entrypoints.cli import UsageError
-from issuelens.entrypoints.cli.offline import Offline, opened_offline
+from issuelens.entrypoints.cli.offline import Offline
 from issuelens.entrypoints.cli.output import (
     exit_code,
     outcome_json,
@@ -33,8 +29,8 @@ from issuelens.entrypoints.cli.shared import (
     NoModel,
     argument,
     at_the_terminal,
+    parse_target,
 )
-from issuelens.entrypoints.container import Container, opened
 
 Target = Annotated[str, Parameter(help="owner/repo#N or the issue's URL; or owner/repo for its untriaged backlog.")]
 Related = Annotated[tuple[str, ...], Parameter(negative="", help="Another owner/repo to search for duplicates.")]
@@ -63,13 +59,14 @@ async def triage(
     if offline and apply:
         raise UsageError("--offline works on an import, which cannot be written to; leave out --apply.")
     others = [argument(parse_repository, name) for name in related]
-    if repository := _repository_in(issue):
-        async with _opened(common.container(no_model=no_model), offline, [repository, *others]) as lens:
+    (repository, ref), requester = argument(parse_target, issue), at_the_terminal(instructions)
+    async with common.lens(no_model=no_model, offline=[repository, *others] if offline else ()) as lens:
+        if ref is None:
             position = count(1)
             backlog = await triage_backlog(
                 lens,
                 repository,
-                at_the_terminal(instructions),
+                requester,
                 apply=apply,
                 limit=limit,
                 token_budget=token_budget,
@@ -79,10 +76,7 @@ async def triage(
                 on_step=lambda step: _show_step(f"{next(position)} of at most {limit}", step, common.json),
                 progress=lambda message: print(message, file=sys.stderr),
             )
-        return _show_backlog(repository, backlog, apply=apply, as_json=common.json)
-    ref = argument(parse_issue, issue)
-    async with _opened(common.container(no_model=no_model), offline, [ref.repository, *others]) as lens:
-        requester = at_the_terminal(instructions)
+            return _show_backlog(repository, backlog, apply=apply, as_json=common.json)
         result = await triage_issue(lens, ref, requester, apply=apply, related=others, watch=show_progress)
     if offline and not common.json:
         show_proposal(result.proposal, None)  # with no hint about --apply, which an import does not take
@@ -103,7 +97,7 @@ async def duplicates(
 ) -> int:
     ref = argument(parse_issue, issue)
     others = [argument(parse_repository, name) for name in related]
-    async with _opened(common.container(no_model=no_model), offline, [ref.repository, *others]) as lens:
+    async with common.lens(no_model=no_model, offline=[ref.repository, *others] if offline else ()) as lens:
         requester = at_the_terminal(instructions)
         result = await triage_issue(lens, ref, requester, kinds=(), related=others, watch=show_progress)
     assert result.report, "policy skips an issue only when something would be written"
@@ -112,17 +106,6 @@ async def duplicates(
     else:
         show_proposal(result.proposal, None)
     return exit_code((), result.proposal)
-
-
-def _repository_in(text: str) -> str | None:
-    try:
-        return parse_repository(text)
-    except InvalidInput:
-        return None
-
-
-def _opened(container: Container, offline: bool, names: Sequence[str]) -> AbstractAsyncContextManager[IssueLens]:
-    return opened_offline(container, names) if offline else opened(container)
 
 
 def _show_step(position: str, step: BacklogEntry, as_json: bool) -> None:

@@ -16,11 +16,10 @@ from issuelens.domain.refs import parse_repository
 from issuelens.domain.search.query import Query
 from issuelens.domain.search.results import SearchResults
 from issuelens.entrypoints.cli import UsageError
-from issuelens.entrypoints.cli.offline import Offline, opened_offline
+from issuelens.entrypoints.cli.offline import Offline
 from issuelens.entrypoints.cli.output import exit_code, say, show_json, show_outcome, show_progress
 from issuelens.entrypoints.cli.progress import showing_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, argument, at_the_terminal
-from issuelens.entrypoints.container import opened
 
 Name = Annotated[str, Parameter(help="owner/repo, or its URL.")]
 NOT_NEGATIVE = validators.Number(gte=0)
@@ -82,8 +81,7 @@ async def attention(
 @asynccontextmanager
 async def with_history(name: str, common: Common, *, offline: bool, no_model: bool = True) -> AsyncIterator[IssueLens]:
     """The first time, it syncs. Someone at a terminal would rather wait than be given a part for the whole."""
-    container = common.container(no_model=no_model)
-    async with opened_offline(container, [name]) if offline else opened(container) as lens:
+    async with common.lens(no_model=no_model, offline=[name] if offline else ()) as lens:
         status = await lens.ports.history.status(await lens.ports.tracker.repository(name))
         if not (offline or (status.sync.has_every_issue and status.sync.has_every_comment)):
             with showing_progress() as progress:
