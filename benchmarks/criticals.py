@@ -17,7 +17,7 @@ from benchmarks.project import move_into_last_day
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.repository import InMemoryRepository
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
-from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.criticals.job import CriticalsJob, criticals_grant
 from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.domain.grants import Grant, Requester

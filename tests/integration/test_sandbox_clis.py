@@ -12,7 +12,7 @@ from dulwich.repo import Repo
 from issuelens.adapters.in_memory.coding import InMemoryDrafts, InMemoryGit
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.sandbox.workspace import SandboxedFolder
-from issuelens.application.roles.fix import FixJob, fix_grant
+from issuelens.application.roles.fix.job import FixJob, fix_grant
 from issuelens.domain.grants import Requester
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sandbox.operator import SandboxSettings

@@ -7,7 +7,8 @@ import pytest
 from issuelens.adapters.github.webhooks import read_delivery
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.queue import InMemoryQueue
-from issuelens.application.events.queue import Intake, Worker
+from issuelens.application.events.queue.intake import Intake
+from issuelens.application.events.queue.worker import Worker
 
 
 class Desk:

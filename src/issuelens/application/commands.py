@@ -9,7 +9,7 @@ from issuelens.application.job import IssueJob
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.acknowledge import acknowledged
-from issuelens.application.roles.fix import FixJob, carry_out, fix_enabled, fix_grant
+from issuelens.application.roles.fix.job import FixJob, carry_out, fix_enabled, fix_grant
 from issuelens.application.roles.plain import PLAIN_ROLES, apply_plain
 from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob

@@ -13,7 +13,7 @@ from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.reading.policy import load_policy
-from issuelens.application.roles import fix
+from issuelens.application.roles.fix import job as fix
 from issuelens.application.roles.team_memory.job import MemoryJob
 from issuelens.application.roles.triage import TriageJob
 from issuelens.application.run import Run, Watcher

@@ -48,7 +48,7 @@ class Job:
     @property
     def subject(self) -> str:
         """`owner/repo`, `owner/repo#N`, or empty."""
-        raise NotImplementedError
+        return ""
 
     @property
     def sources(self) -> set[str]:
@@ -61,6 +61,15 @@ class Job:
 
     def request_digest(self, grant: Grant) -> str:
         return digest(repr(self), repr(grant))
+
+
+@dataclass(frozen=True)
+class RepositoryJob(Job):
+    repository: str
+
+    @property
+    def subject(self) -> str:
+        return self.repository
 
 
 @dataclass(frozen=True)

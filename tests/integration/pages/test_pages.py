@@ -12,7 +12,7 @@ from issuelens.adapters.in_memory.model import Call, submit
 from issuelens.adapters.in_memory.sandbox import InMemorySandbox
 from issuelens.adapters.sandbox.fetch import VaultedWeb
 from issuelens.adapters.store.database import Database
-from issuelens.application.roles.fix import FixJob, carry_out, fix_grant
+from issuelens.application.roles.fix.job import FixJob, carry_out, fix_grant
 from issuelens.domain.clock import now
 from issuelens.domain.effects.code import OpenDraft
 from issuelens.domain.effects.issue import AddLabel

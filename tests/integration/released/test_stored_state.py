@@ -19,7 +19,8 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.store.database import Database
 from issuelens.api import Requester, undo
 from issuelens.application import inbox as review
-from issuelens.application.events.queue import Intake, Worker
+from issuelens.application.events.queue.intake import Intake
+from issuelens.application.events.queue.worker import Worker
 from issuelens.domain.history.mirror import imported_repository
 from issuelens.domain.stamps import our_comments
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent

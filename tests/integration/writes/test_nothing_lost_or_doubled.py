@@ -8,7 +8,8 @@ import pytest
 
 from issuelens.adapters.store.database import Database
 from issuelens.api import Requester, undo
-from issuelens.application.events.queue import Intake, Worker
+from issuelens.application.events.queue.intake import Intake
+from issuelens.application.events.queue.worker import Worker
 from issuelens.domain.errors import OutcomeUnknown
 from issuelens.domain.events.tasks import opening_job
 from issuelens.entrypoints.http.pages import site
@@ -121,7 +122,8 @@ async def test_undo_ends_the_job_that_would_finish_the_run(desk_on_github, githu
 
 NODE = """
 import asyncio, os, sys
-from issuelens.application.events.queue import Intake, Worker
+from issuelens.application.events.queue.intake import Intake
+from issuelens.application.events.queue.worker import Worker
 from issuelens.domain.errors import Refused
 from issuelens.domain.events.queue import QueueItem
 from issuelens.entrypoints.container import Container

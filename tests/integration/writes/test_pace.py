@@ -3,7 +3,8 @@ import time
 import pytest
 
 from issuelens.application.commands import propose_command
-from issuelens.application.events.queue import Intake, Worker
+from issuelens.application.events.queue.intake import Intake
+from issuelens.application.events.queue.worker import Worker
 from issuelens.domain.events.tasks import comment_job, opening_job
 from issuelens.domain.grants import Requester
 from issuelens.domain.pace import Pace

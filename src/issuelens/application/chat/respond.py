@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from issuelens.application.chat.orchestrator import orchestrate
+from issuelens.application.chat.orchestrator.chain import orchestrate
 from issuelens.application.chat.replies import StepResult, reply_text, unread
 from issuelens.application.chat.turn import Turn
 from issuelens.application.commands import finish, propose_command

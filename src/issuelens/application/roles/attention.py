@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from issuelens.application.context import Context
 from issuelens.application.history.attention import read_attention
-from issuelens.application.job import Draft, Job
+from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, preview_or_apply
-from issuelens.application.roles.notify import NotifyJob
+from issuelens.application.roles.notify.job import NotifyJob
 from issuelens.application.run import Watcher
 from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.attention.report import SHOWN, Attention, attention_markdown
@@ -19,15 +19,10 @@ from issuelens.domain.grants import Grant, Requester
 
 
 @dataclass(frozen=True)
-class AttentionJob(Job):
+class AttentionJob(RepositoryJob):
     """For a conversation, in which later steps can use its result."""
 
     role = "attention"
-    repository: str
-
-    @property
-    def subject(self) -> str:
-        return self.repository
 
     async def draft(self, context: Context) -> Draft:
         report = await read_attention(context, await context.open(self.repository))

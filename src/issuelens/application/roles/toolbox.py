@@ -58,10 +58,6 @@ class ToolboxJob(Job):
     foreseen: Sequence[str] = ()
     is_last_round: bool = False
 
-    @property
-    def subject(self) -> str:
-        return ""
-
     def grant(self, requester: Requester, operator_recipients: Iterable[str] = ()) -> Grant:
         return sending_grant(requester, "toolbox", ANY_TOOL, operator_recipients)
 

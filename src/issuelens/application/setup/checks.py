@@ -6,7 +6,6 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Options
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_home, writable_wiki
-from issuelens.application.schemas import inline_schema
 from issuelens.application.setup.limits import limits_naming_nothing
 from issuelens.application.setup.survey import has_suggestions
 from issuelens.application.submission import REMINDER, Submission
@@ -88,10 +87,7 @@ async def check_model(model: Model) -> str:
     async def read(arguments: dict[str, Any]) -> Envelope:
         return Envelope.of("There is nothing to read in this test.")
 
-    reads = [
-        Tool(name, CATALOGUE[name].description, inline_schema(CATALOGUE[name].arguments), read)
-        for name in INVESTIGATION
-    ]
+    reads = [Tool(name, CATALOGUE[name].description, CATALOGUE[name].schema, read) for name in INVESTIGATION]
     await model.converse(
         Conversation(
             role="doctor",

@@ -38,6 +38,11 @@ class ReadTool(Generic[A]):
     arguments: type[A]
     read: Callable[[Context, A], Awaitable[Any]]
 
+    @property
+    def schema(self) -> dict[str, Any]:
+        shape: type = self.arguments
+        return inline_schema(shape)
+
     def bound_to(self, context: Context) -> Tool:
         async def call(arguments: dict[str, Any]) -> Envelope:
             try:
@@ -47,7 +52,7 @@ class ReadTool(Generic[A]):
                     context.decline([Refusal(f"tool {self.name}", str(error))])
                 return Envelope.failure(error, context.options.secrets)
 
-        return Tool(self.name, self.description, inline_schema(self.arguments), call)
+        return Tool(self.name, self.description, self.schema, call)
 
     async def _call(self, context: Context, raw: dict[str, Any]) -> Any:
         arguments = parsed(raw, self.arguments)

@@ -17,7 +17,8 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from issuelens.adapters.store.retention import drop_expired
 from issuelens.application.chat.respond import Reply, Request, respond
-from issuelens.application.events.queue import Intake, Worker
+from issuelens.application.events.queue.intake import Intake
+from issuelens.application.events.queue.worker import Worker
 from issuelens.application.telemetry import replying
 from issuelens.domain.errors import IssueLensError, Unreachable
 from issuelens.domain.events.queue import QueueItem

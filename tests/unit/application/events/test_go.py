@@ -13,7 +13,7 @@ from issuelens.adapters.sandbox.fetch import VaultedWeb
 from issuelens.application import inbox as review
 from issuelens.application.chat.respond import Request, Trigger, respond
 from issuelens.application.events.issue_loop import unanswered_commands
-from issuelens.application.roles.fix import FixJob, carry_out, fix_grant
+from issuelens.application.roles.fix.job import FixJob, carry_out, fix_grant
 from issuelens.domain.fix.verification import Execution
 from issuelens.domain.grants import Requester
 from issuelens.ports.coding import CodingPorts

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
-from issuelens.application.roles.answer import AnswerJob
 from issuelens.application.roles.answer.evidence import diff_pages
+from issuelens.application.roles.answer.job import AnswerJob
 from issuelens.domain.errors import Conflict
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.prompts import size

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
-from issuelens.application.roles.criticals import CriticalsJob, criticals_grant, window
+from issuelens.application.roles.criticals import window
+from issuelens.application.roles.criticals.job import CriticalsJob, criticals_grant
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.heat import Activity, Criteria, parse_hours
 from issuelens.domain.errors import InvalidInput, InvalidResponse, LimitExceeded

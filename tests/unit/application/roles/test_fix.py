@@ -9,7 +9,8 @@ from issuelens.adapters.in_memory.sandbox import InMemorySandbox, InMemoryWorksp
 from issuelens.adapters.sandbox.fetch import VaultedWeb
 from issuelens.application import inbox
 from issuelens.application.chat.respond import Request, respond
-from issuelens.application.roles.fix import FixJob, ScanJob, carry_out, fix_enabled, fix_grant, scan_grant
+from issuelens.application.roles.fix.job import FixJob, carry_out, fix_enabled, fix_grant
+from issuelens.application.roles.fix.scan import ScanJob, scan_grant
 from issuelens.application.undo import undo
 from issuelens.domain import errors
 from issuelens.domain.fix.verification import Execution

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
-from issuelens.application.roles.hands import HandsJob
+from issuelens.application.roles.hands.chat import HandsJob
 from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant, Requester

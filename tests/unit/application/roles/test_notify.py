@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.notifier import InMemoryNotifier
-from issuelens.application.roles.notify import NotifyJob
+from issuelens.application.roles.notify.job import NotifyJob
 from issuelens.application.writers.messages import email_html
 from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured, OutcomeUnknown

@@ -1,5 +1,1 @@
 """Free text: a model that sees only the user's own words picks the jobs, and code checks and runs them."""
-
-from issuelens.application.chat.orchestrator.chain import orchestrate
-
-__all__ = ["orchestrate"]

@@ -1,6 +1,7 @@
 """Runs the steps of one request in order, and stops at the first that fails."""
 
 from dataclasses import replace
+from typing import get_args
 
 import msgspec
 
@@ -9,25 +10,13 @@ from issuelens.application.chat.orchestrator.steps import StepRunner
 from issuelens.application.chat.replies import StepResult, reply_text, unread, without_steps
 from issuelens.application.chat.turn import Turn
 from issuelens.application.exchange import Reply
-from issuelens.application.roles.fix import fix_enabled
-from issuelens.application.roles.hands import hands_enabled
+from issuelens.application.roles.fix.job import fix_enabled
+from issuelens.application.roles.hands.chat import hands_enabled
 from issuelens.domain.chat.commands import COMMANDS_HELP
 from issuelens.domain.chat.routing import JobName, Order, Routing, authorise, handles
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant
 
-_ALWAYS: tuple[JobName, ...] = (
-    "triage",
-    "duplicates",
-    "plan",
-    "apply",
-    "criticals",
-    "backlog",
-    "attention",
-    "memory",
-    "answer",
-    "notify",
-)
 _READ_ATTACHMENTS: set[JobName] = {"triage", "duplicates", "plan", "memory", "answer", "hands"}
 
 
@@ -68,14 +57,13 @@ def _unread(turn: Turn) -> str:
 
 
 def _offered(turn: Turn) -> list[JobName]:
-    offered, ports = list(_ALWAYS), turn.lens.ports
-    if turn.request.channel == "chat" and ports.toolbox:
-        offered.append("toolbox")
-    if turn.request.channel == "chat" and hands_enabled(ports):
-        offered.append("hands")
-    if turn.request.channel == "chat" and any(fix_enabled(ports, name) for name in turn.scope.readable):
-        offered.append("research")
-    return offered
+    ports, is_chat = turn.lens.ports, turn.request.channel == "chat"
+    available = {
+        "toolbox": is_chat and ports.toolbox,
+        "hands": is_chat and hands_enabled(ports),
+        "research": is_chat and any(fix_enabled(ports, name) for name in turn.scope.readable),
+    }
+    return [name for name in get_args(JobName) if available.get(name, True)]
 
 
 def _reshaped(steps: list[StepResult], last: Order) -> list[StepResult]:

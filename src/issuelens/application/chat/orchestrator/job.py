@@ -30,10 +30,6 @@ class RouteJob(Job):
     attachment_count: int = 0
     can_recall: bool = False
 
-    @property
-    def subject(self) -> str:
-        return ""
-
     async def draft(self, context: Context) -> Draft:
         async def check(routing: Routing) -> str | None:
             try:

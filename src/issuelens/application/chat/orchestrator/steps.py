@@ -14,12 +14,12 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.exchange import Applied
 from issuelens.application.job import Job
 from issuelens.application.roles.acknowledge import acknowledged
-from issuelens.application.roles.answer import AnswerJob
+from issuelens.application.roles.answer.job import AnswerJob
 from issuelens.application.roles.attention import AttentionJob
-from issuelens.application.roles.criticals import CriticalsJob, criticals_grant
+from issuelens.application.roles.criticals.job import CriticalsJob, criticals_grant
 from issuelens.application.roles.fix import research
-from issuelens.application.roles.hands import HandsJob
-from issuelens.application.roles.notify import NotifyJob
+from issuelens.application.roles.hands.chat import HandsJob
+from issuelens.application.roles.notify.job import NotifyJob
 from issuelens.application.roles.plan import PlanJob
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.roles.team_memory.maintain import maintain

@@ -9,8 +9,6 @@ from issuelens.application.run import Watcher
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.refs import IssueRef
 
-__all__ = ["AnswerJob", "answer_question"]
-
 
 async def answer_question(
     lens: IssueLens,

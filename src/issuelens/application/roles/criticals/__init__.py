@@ -12,8 +12,6 @@ from issuelens.application.run import Watcher
 from issuelens.domain.criticals.report import CriticalsReport
 from issuelens.domain.grants import Requester
 
-__all__ = ["CriticalsJob", "criticals_grant", "find_criticals"]
-
 
 async def find_criticals(
     lens: IssueLens,

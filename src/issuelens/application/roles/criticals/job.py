@@ -10,7 +10,7 @@ from issuelens.application.asking import ask
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import policy_sections
 from issuelens.application.evidence.wiki import wiki_sections
-from issuelens.application.job import Draft, Job
+from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.reading.policy import Policy, load_policy
 from issuelens.application.reading.workflows import label_triggers
 from issuelens.application.roles.criticals.judging import judge
@@ -40,19 +40,14 @@ def criticals_grant(requester: Requester, repository: str, *, label: bool = Fals
 
 
 @dataclass(frozen=True)
-class CriticalsJob(Job):
+class CriticalsJob(RepositoryJob):
     role = "find-criticals"
     effort = 12
 
-    repository: str
     hours: int | None = field(default=None, kw_only=True)
     """The window, whatever the guidance or policy says."""
     labels: Sequence[str] = field(default=(), kw_only=True)
     """For every critical issue. With none, and a grant to label, the model chooses."""
-
-    @property
-    def subject(self) -> str:
-        return self.repository
 
     async def draft(self, context: Context) -> Draft:
         repository = await context.open(self.repository)

@@ -4,7 +4,7 @@ from msgspec import convert
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, preview_or_apply
-from issuelens.application.roles.fix.job import FixJob, carry_out, fix_enabled, fix_grant, job_behind
+from issuelens.application.roles.fix.job import FixJob, carry_out, fix_grant
 from issuelens.application.roles.fix.research import ResearchJob, research_grant
 from issuelens.application.roles.fix.scan import ScanJob, scan_grant
 from issuelens.application.run import Watcher
@@ -13,19 +13,6 @@ from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.sandbox.operator import Profile
-
-__all__ = [
-    "FixJob",
-    "ScanJob",
-    "carry_out",
-    "fix_enabled",
-    "fix_grant",
-    "fix_issue",
-    "job_behind",
-    "pick_issue_to_fix",
-    "research",
-    "scan_grant",
-]
 
 
 async def pick_issue_to_fix(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from issuelens.application.context import Context
-from issuelens.application.job import Draft, Job
+from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.roles.fix.attempt import project_of
 from issuelens.application.roles.fix.delegation import Worker, findings
 from issuelens.application.roles.fix.worksite import Worksite
@@ -21,19 +21,14 @@ def research_grant(requester: Requester, subject: IssueRef | str) -> Grant:
 
 
 @dataclass(frozen=True)
-class ResearchJob(Job):
+class ResearchJob(RepositoryJob):
     """Its `guidance` is the question. The other fields mean what they do in `FixJob`."""
 
     role = "research"
     effort = 10
-    repository: str
     here: bool = field(default=False, kw_only=True)
     again: bool = field(default=False, kw_only=True)
     dispatched: bool = field(default=False, kw_only=True)
-
-    @property
-    def subject(self) -> str:
-        return self.repository
 
     async def draft(self, context: Context) -> Draft:
         if not self.guidance.strip():

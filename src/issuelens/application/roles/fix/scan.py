@@ -8,7 +8,7 @@ from issuelens.application.asking import ask
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import describe
-from issuelens.application.job import Draft, Job
+from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.reading.paging import pages
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.fix.attempt import correlation_id, earlier_runs, project_of
@@ -37,13 +37,8 @@ def scan_grant(requester: Requester, repository: str) -> Grant:
 
 
 @dataclass(frozen=True)
-class ScanJob(Job):
+class ScanJob(RepositoryJob):
     role = "scan"
-    repository: str
-
-    @property
-    def subject(self) -> str:
-        return self.repository
 
     async def draft(self, context: Context) -> Draft:
         project = project_of(context, self.repository)

@@ -9,8 +9,6 @@ from issuelens.application.run import Watcher
 from issuelens.domain.effects.messages import Channel
 from issuelens.domain.grants import Requester
 
-__all__ = ["NotifyJob", "send_notification"]
-
 
 async def send_notification(
     lens: IssueLens,

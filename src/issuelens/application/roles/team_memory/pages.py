@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from issuelens.application.context import Context
-from issuelens.application.job import Draft, Job
+from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_of, writable_wiki
@@ -27,17 +27,12 @@ class Patch(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class WritePagesJob(Job):
+class WritePagesJob(RepositoryJob):
     role = "team-memory"
-    repository: str
     pages: Mapping[str, str | Patch]
     expected_wiki_repository: str
     expected_base: str
     message: str
-
-    @property
-    def subject(self) -> str:
-        return self.repository
 
     async def draft(self, context: Context) -> Draft:
         self._check_request()

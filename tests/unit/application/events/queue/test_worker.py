@@ -10,7 +10,7 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.notifier import InMemoryNotifier
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
 from issuelens.application.chat.respond import Request, Trigger, respond
-from issuelens.application.roles.notify import NotifyJob
+from issuelens.application.roles.notify.job import NotifyJob
 from issuelens.domain.clock import now
 from issuelens.domain.errors import Forbidden, OutcomeUnknown, RateLimited, Unreachable, UpstreamFailed
 from issuelens.domain.events.caps import CapReached
