@@ -295,11 +295,11 @@ async def test_sync_follows_edits_relabelling_transfers_and_deletions(lens, trac
 async def test_our_own_writes_are_not_learned_from(wire, tracker, repo, login):
     tracker.login = login
     lens = wire(ScriptedModel(always=submit(labels=named("bug"), assignees=named("bo")))).lens()
-    await triage(lens, repo.open_issue("Upload stalls"), "assign bo")
+    await triage(lens, repo.open_issue("Upload stalls at night"), "assign bo")
     repo.label(1, "p1", by="ana")
     assert (repo.issues[1].labels, repo.issues[1].assignees) == (("bug", "p1"), ("bo",))
 
-    report = (await propose_triage(lens, repo.open_issue("Upload stalls"))).report
+    report = (await propose_triage(lens, repo.open_issue("Upload stalls at night"))).report
 
     assert ([each["name"] for each in report["labels"]], list(report["owners"])) == (["p1"], [])
 
