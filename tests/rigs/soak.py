@@ -19,7 +19,7 @@ from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.queue.ledger import DurableQueue
 from issuelens.adapters.store.runs import SqlRunLog
-from issuelens.application.run_states import states_of
+from issuelens.application.dockets import states_of
 from issuelens.domain.clock import now
 from issuelens.domain.stamps import as_ours
 from tests.rigs.github import Simulator

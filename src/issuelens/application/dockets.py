@@ -1,4 +1,4 @@
-"""Reads where a run's effects stand, and gives up those that are not to be written after all."""
+"""Reads what has become of a run and its effects, and gives up those that are not to be written after all."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -11,14 +11,16 @@ from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import Conflict, NotFound
 from issuelens.domain.events.queue import QueueItem
 from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.proposals import CLOSING, Proposal, Review
-from issuelens.domain.runs import Receipted, Reviewed, RunSummary, Settled, status_after
+from issuelens.domain.inbox.run_state import RunState
+from issuelens.domain.proposals import CLOSING, UNDO, Proposal, Review
+from issuelens.domain.runs import Event, Receipted, Reviewed, RunSummary, Settled, receipts_in, status_after
 from issuelens.ports.queue import Queue
 from issuelens.ports.store import RunLog
 
 JOBS_SEARCHED = 10_000
 _ONE_FOR_AN_ISSUE = ("triage", "plan", CLOSING)
 """Each proposal of these roles is a whole verdict on its issue, so a newer one outdates it."""
+_RUNS_SEARCHED = 1000
 
 
 async def docket_of(log: RunLog, run_id: str) -> Docket:
@@ -85,3 +87,24 @@ async def keep_newest(ports: Ports, held: Proposal) -> None:
         for docket in older:
             outdated = [each for each in docket.undecided if docket.versions[each].kind in newest.proposal.grant.kinds]
             await withdraw(ports, docket, outdated, f"run {newest.run.id}", "a newer proposal took its place")
+
+
+async def state_of(log: RunLog, run: RunSummary, events: Sequence[Event] | None = None) -> RunState:
+    events = await log.events(run.id) if events is None else events
+    has_written = any(each.outcome != "not_applied" for each in receipts_in(events).values())
+    return RunState(run, events, await _undoing(log, run) if has_written else {}, now())
+
+
+async def states_of(log: RunLog, runs: Sequence[RunSummary]) -> list[RunState]:
+    return await all_of(state_of(log, run) for run in runs)
+
+
+async def _undoing(log: RunLog, run: RunSummary) -> dict[str, Receipt]:
+    """An undo is a run of its own on the same subject. A success stands, whatever a repeat of it came to."""
+    receipts: dict[str, Receipt] = {}
+    for later in await log.recent(subject=run.subject, role=UNDO, limit=_RUNS_SEARCHED):
+        if later.started_at > run.started_at:
+            for effect_id, receipt in receipts_in(await log.events(later.id)).items():
+                if receipt.outcome == "completed" or effect_id not in receipts:
+                    receipts[effect_id] = receipt
+    return receipts

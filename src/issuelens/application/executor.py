@@ -25,7 +25,7 @@ from issuelens.domain.effects.base import BaseEffect, Receipt
 from issuelens.domain.effects.issue import AddLabel, DismissSuggestion, IssueEffect, OnIssue, WriteComment
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.fix.publication import as_published
-from issuelens.domain.inbox.suggestions import suggestions_in
+from issuelens.domain.inbox.docket import suggestions_in
 from issuelens.domain.pace import Pace
 from issuelens.domain.policy import Config, Limits
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal

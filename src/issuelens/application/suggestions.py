@@ -11,9 +11,8 @@ from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import OnIssue
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.inbox.docket import Docket
+from issuelens.domain.inbox.docket import Docket, waiting_on_github
 from issuelens.domain.inbox.scorecard import Pick, picks_rejected
-from issuelens.domain.inbox.suggestions import waiting_on_github
 from issuelens.domain.proposals import Review
 from issuelens.domain.runs import Receipted, Reviewed, Settled, status_after
 

@@ -12,8 +12,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import OnIssue
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.inbox.suggestions import waiting_on_github
+from issuelens.domain.inbox.docket import Docket, waiting_on_github
 from issuelens.domain.proposals import UNDO, Proposal, Review
 
 

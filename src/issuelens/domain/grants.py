@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from issuelens.domain.effects.base import BaseEffect, EffectKind
 from issuelens.domain.refs import IssueRef, has_name, matches_any
 from issuelens.domain.requester import Requester
+from issuelens.domain.text.addresses import addresses_in
 from issuelens.domain.text.restraint import Limit
 
 __all__ = ["Grant", "Requester"]
@@ -43,3 +44,12 @@ class Grant(Struct, frozen=True):
         if strangers := [address for address in effect.audience if not has_name(self.recipients, address)]:
             return f"nobody asked to send this to {', '.join(strangers)}"
         return None
+
+
+def sending_grant(
+    requester: Requester, kind: EffectKind, target: str, by_operator: Iterable[str], readable: tuple[str, ...] = ()
+) -> Grant:
+    """Only to addresses that the requester or the operator wrote, and never for something said on an issue."""
+    if requester.origin not in ("cli", "user"):
+        return Grant(requester, readable)
+    return Grant(requester, readable, (kind,), (target,), (*addresses_in(requester.words), *by_operator))

@@ -12,7 +12,7 @@ from issuelens.application.undo import undo
 from issuelens.domain.effects.issue import CloseIssue, SetField, SetType, closing_with_comment
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.history.mirror import precedent_of
-from issuelens.domain.inbox.suggestions import waiting_on_github
+from issuelens.domain.inbox.docket import waiting_on_github
 from tests.rigs.history import fill
 from tests.rigs.triage import named, triage
 

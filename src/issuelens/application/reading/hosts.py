@@ -6,7 +6,7 @@ from typing import get_args
 
 from issuelens.application.context import Context
 from issuelens.application.reading.issue import read_issue_state
-from issuelens.application.reading.maintainers import is_maintainer
+from issuelens.application.reading.people import is_maintainer
 from issuelens.application.reading.policy import load_policy
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.policy import Capability, Limits

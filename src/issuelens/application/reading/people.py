@@ -1,4 +1,4 @@
-"""What people have done that our writes must give way to."""
+"""Who is a maintainer, and what people have done that our writes must give way to."""
 
 from contextlib import suppress
 from itertools import compress
@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Ports
-from issuelens.application.reading.maintainers import is_maintainer
 from issuelens.domain.effects.issue import OnIssue, PostComment
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.issue_rules import DELETED, IssueState
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.runs import Event, proposal_in, receipts_in
-from issuelens.domain.tracker.issues import Timeline
+from issuelens.domain.tracker.issues import Timeline, User, is_known_maintainer
 from issuelens.domain.triage.backlog import could_be_an_answer, is_a_judgement
 from issuelens.ports.tracker import IssueReader
 
@@ -68,3 +67,10 @@ async def with_news(tracker: IssueReader, proposal: Proposal, state: IssueState)
     said = said[-_COMMENTS_CHECKED:]
     counts = await all_of(is_maintainer(tracker, issue.repository, each.author, each.association) for each in said)
     return replace(state, news=Timeline(tuple(compress(said, counts)), tuple(events)))
+
+
+async def is_maintainer(tracker: IssueReader, repository: str, user: User, *associations: str | None) -> bool:
+    """Private members of an organization arrive as CONTRIBUTOR, so their permission has the last word."""
+    return is_known_maintainer(user, *associations) or (
+        not user.is_bot and await tracker.can_write(repository, user.login)
+    )

@@ -16,8 +16,7 @@ from issuelens.application.run import Watcher
 from issuelens.application.writers.toolbox import required
 from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.effects.toolbox import ANY_TOOL, EARLIER, CallTool
-from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.notify.grant import sending_grant
+from issuelens.domain.grants import Grant, Requester, sending_grant
 from issuelens.domain.prompts import Section
 from issuelens.ports.toolbox import ToolboxTool
 

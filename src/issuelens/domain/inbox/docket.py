@@ -1,6 +1,6 @@
 """A held proposal as a maintainer sees it, and what their decision changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Self, cast
 
 from msgspec import Struct
@@ -145,3 +145,15 @@ def _checked(name: str, text: str, original: str) -> str:
         raise LimitExceeded(f"{name} is longer than {MAX_COMMENT_CHARACTERS:,} characters; shorten it.")
     # Browsers send every line end as CRLF, which would make each line of a page look changed.
     return with_line_ends_of(original, text.replace("\r\n", "\n"))
+
+
+def suggestions_in(receipts: Iterable[Receipt]) -> dict[str, int]:
+    """GitHub's id for each suggestion, by its effect's."""
+    return {each.effect_id: each.suggestion for each in receipts if each.suggestion}
+
+
+def waiting_on_github(docket: Docket) -> dict[int, OnIssue]:
+    """The unwritten effects that wait there, by the id of each one's suggestion."""
+    ids = suggestions_in(docket.receipts.values())
+    effects = (each for each in docket.proposal.effects if each.id in ids and each.id in docket.unwritten)
+    return {ids[each.id]: each for each in effects if isinstance(each, OnIssue)}

@@ -1,4 +1,4 @@
-"""Which files a plan is likely to need, and which of those that it cites do not exist."""
+"""Which files and functions a plan is likely to need, and which of the files that it cites do not exist."""
 
 import math
 import re
@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from issuelens.domain.plan.definitions import definitions
 from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.markdown import parse
 from issuelens.domain.text.paths import paths_named_in
@@ -22,6 +21,18 @@ _NOT_SOURCE = re.compile(
 _PROSE = re.compile(r"\.(?:md|rst|txt)$")
 _AROUND_A_TESTS_NAME = re.compile(r"^test_?|_?(?:tests?|spec)$")
 _BLOCK_LINES = 20
+_NAME = r"[A-Za-z_]\w{2,79}"
+_NAMED = re.compile(rf"\b({_NAME})[(`]|, in ({_NAME})$|\b(?=\w{{0,79}}?(?:[a-z][A-Z]|[a-z]_[a-z]))({_NAME})\b", re.M)
+_DEFINITION = re.compile(
+    rf"\b(?:def|fn|fun|func|function|sub|class|struct|interface|enum|trait) (?:\([^()]*\) |self\.)?({_NAME})"
+    rf"|\b({_NAME}) ?[=:] ?(?:async )?(?:function\b|\([^()]*\)[^=]*=>)"
+    # As in C, Java or a JavaScript class: types or modifiers, then the name, on a line that is no statement.
+    rf"|^\s*+(?!(?:return|await|new|else|throw|yield|if|for|while|assert|raise|not)\b)"
+    rf"(?:[\w<>\[\]*&:,]++ [*&]*+)++(?:\w+::)*({_NAME})\([^;]*$|^\s*+({_NAME})\([^;()]*\)[^;()]*\{{$"
+)
+_MAX_NAMES = 20
+_LONGEST_LINE = 200
+_LONGEST_DEFINITION = 100
 
 
 def ranked_paths(title: str, body: str, paths: Iterable[str]) -> list[str]:
@@ -117,3 +128,32 @@ def _citations(markdown: str) -> Iterable[str]:
         else:
             for word in (word for word in node.text.split() if "/" in word):
                 yield from (name for name in paths_named_in(word) if "/" in name and f"/{name}" not in word)
+
+
+def functions_named_in(text: str) -> list[str]:
+    """Whatever is written like code: called, in backticks, in a traceback, in snake case or in camel case."""
+    return list(dict.fromkeys("".join(groups) for groups in _NAMED.findall(text)))[:_MAX_NAMES]
+
+
+def definitions(lines: Sequence[str], names: Collection[str]) -> dict[str, range]:
+    """The indexes of the lines of each name's first definition. Indentation shows its end, in most languages."""
+    found: dict[str, range] = {}
+    for start, line in enumerate(lines):
+        if any(name in line for name in names) and (match := _DEFINITION.search(line[:_LONGEST_LINE])):
+            name = "".join(match.groups(""))
+            if name in names and name not in found:
+                found[name] = range(start, _end(lines, start))
+    return found
+
+
+def _end(lines: Sequence[str], start: int) -> int:
+    last = min(start + _LONGEST_DEFINITION, len(lines))
+    for index in range(start + 1, last):
+        code = lines[index].strip()
+        if code and _indent(lines[index]) <= _indent(lines[start]) and not code.startswith((")", "{", "where")):
+            return index + 1
+    return last
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

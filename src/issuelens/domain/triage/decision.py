@@ -1,4 +1,4 @@
-"""Turns a verdict into the effects that the rules allow."""
+"""Turns a verdict into the effects, and the request for a plan, that the rules allow."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,10 @@ from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplic
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.stamps import as_ours
+from issuelens.domain.text.intent import is_quoted_from
 from issuelens.domain.text.markdown import parse, prose
+from issuelens.domain.tracker.issues import is_known_maintainer
 from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdict
 
@@ -103,3 +106,15 @@ def rank_assignees(
         else:
             effects.setdefault(effect.login.lower(), effect)
     return list(effects.values()), list(refusals.values())
+
+
+def asks_for_a_plan(quotation: str, state: IssueState) -> bool:
+    """The model quotes the request. As in any event, only the reporter's and the maintainers' words count."""
+    issue = state.issue
+    comments = (
+        comment.body
+        for comment in state.timeline.comments
+        if comment.author == issue.author or is_known_maintainer(comment.author, comment.association)
+        if not as_ours(comment, state.identity)
+    )
+    return bool(quotation) and any(is_quoted_from(quotation, text) for text in (issue.text, *comments))

@@ -8,8 +8,7 @@ from cyclopts import App, Parameter, validators
 from issuelens.application import inbox as review
 from issuelens.application.lens import IssueLens
 from issuelens.application.suggestions import follow_suggestions
-from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.inbox.suggestions import waiting_on_github
+from issuelens.domain.inbox.docket import Docket, waiting_on_github
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.domain.triage.report import TriageReport

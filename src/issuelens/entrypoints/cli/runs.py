@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from cyclopts import Parameter, validators
 
-from issuelens.application.run_states import states_of
+from issuelens.application.dockets import states_of
 from issuelens.application.undo import undo as undo_run
 from issuelens.domain.inbox.run_state import TONES, RunState
 from issuelens.domain.runs import RunStatus, proposal_in, receipts_in

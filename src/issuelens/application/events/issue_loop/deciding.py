@@ -16,7 +16,7 @@ from issuelens.application.events.issue_loop.failing import ReportFailureJob, re
 from issuelens.application.events.issue_loop.judging import JudgeEventJob
 from issuelens.application.exchange import Applied
 from issuelens.application.lens import IssueLens
-from issuelens.application.reading.maintainers import is_maintainer
+from issuelens.application.reading.people import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.application.roles.follow_up import propose_after_answer

@@ -15,8 +15,7 @@ from issuelens.application.writers.messages import notifier_for
 from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.effects.messages import Channel, Notify
 from issuelens.domain.errors import InvalidInput, LimitExceeded
-from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.notify.grant import sending_grant
+from issuelens.domain.grants import Grant, Requester, sending_grant
 from issuelens.domain.notify.layout import (
     Layout,
     compose,

@@ -3,7 +3,7 @@
 import re
 
 from issuelens.application.context import Context
-from issuelens.application.reading.maintainers import is_maintainer
+from issuelens.application.reading.people import is_maintainer
 from issuelens.domain.plan.approval import approves
 from issuelens.domain.plan.publication import STATUS, PlanHistory
 from issuelens.domain.plan.verdict import PlanReport, PlanVerdict

@@ -7,8 +7,14 @@ from dataclasses import dataclass
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.plan.definitions import definitions, functions_named_in
-from issuelens.domain.plan.source import excerpt, files_to_read, is_own_code, ranked_paths
+from issuelens.domain.plan.source import (
+    definitions,
+    excerpt,
+    files_to_read,
+    functions_named_in,
+    is_own_code,
+    ranked_paths,
+)
 from issuelens.domain.prompts import Section
 from issuelens.domain.text.lines import lines_of
 from issuelens.domain.text.paths import paths_named_in, resolve_paths

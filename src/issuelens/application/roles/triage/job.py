@@ -34,10 +34,9 @@ from issuelens.domain.text.intent import is_quoted_from
 from issuelens.domain.tracker.issues import Timeline
 from issuelens.domain.triage.comment import triage_comment
 from issuelens.domain.triage.concerns import NOTICES
-from issuelens.domain.triage.decision import choose_labels, choose_matches
+from issuelens.domain.triage.decision import asks_for_a_plan, choose_labels, choose_matches
 from issuelens.domain.triage.options import choose_options
 from issuelens.domain.triage.overruled import overruled_matches, refused_names, without_claims
-from issuelens.domain.triage.plan_request import asks_for_a_plan
 from issuelens.domain.triage.report import describe_matches, triage_report
 from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict, verdict_from_history
 from issuelens.domain.triage.withholding import concern_of, in_confidence, reply_to

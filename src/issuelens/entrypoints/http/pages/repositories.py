@@ -12,12 +12,12 @@ from litestar.params import FromPath, FromQuery
 from markupsafe import Markup
 
 from issuelens.application.concurrency import all_of
+from issuelens.application.dockets import state_of
 from issuelens.application.history.attention import read_attention
 from issuelens.application.ports import Options
 from issuelens.application.reading.policy import Policy, load_policy
 from issuelens.application.roles.criticals import find_criticals
 from issuelens.application.roles.criticals.job import CriticalsJob
-from issuelens.application.run_states import state_of
 from issuelens.domain.attention.report import SHOWN
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport

@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, get_args
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
 
-from issuelens.application.dockets import stalled_jobs
+from issuelens.application.dockets import stalled_jobs, state_of
 from issuelens.application.inbox import try_again
-from issuelens.application.run_states import state_of
 from issuelens.application.undo import undo as undo_run
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput

@@ -12,9 +12,9 @@ from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 from litestar.response import Redirect
 
+from issuelens.application.dockets import state_of
 from issuelens.application.inbox import job_behind, queued
 from issuelens.application.lens import IssueLens
-from issuelens.application.run_states import state_of
 from issuelens.domain.errors import InvalidInput, IssueLensError
 from issuelens.domain.inbox.run_state import TONES, RunState
 from issuelens.domain.runs import Event, RunSummary, Settled
