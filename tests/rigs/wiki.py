@@ -1,12 +1,14 @@
 """Short ways to say what the team-memory tests need."""
 
 import re
+from types import SimpleNamespace
 
 from issuelens.adapters.in_memory.model import submit
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.roles.team_memory.maintain import maintain
 from issuelens.domain.grants import Requester
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
+from issuelens.domain.team_memory.results import workflow_result
 
 EVENT = Requester("event")
 
@@ -41,4 +43,10 @@ def memory_job(*pulls, repository="acme/widgets", guidance="", **fields):
 
 
 async def remember(lens, *pulls, **fields):
-    return await maintain(lens, *memory_job(*pulls, **fields))
+    return await maintained(lens, *memory_job(*pulls, **fields))
+
+
+async def maintained(lens, job, grant, **keywords):
+    """What `maintain` returns, and as `result`, what a workflow would be told."""
+    done = await maintain(lens, job, grant, **keywords)
+    return SimpleNamespace(**vars(done), result=workflow_result(job.request, done.report))

@@ -10,7 +10,7 @@ from typing import Self
 import msgspec
 
 from issuelens.application.context import Context
-from issuelens.application.dockets import keep_newest
+from issuelens.application.dockets import docket_of, keep_newest
 from issuelens.application.executor import Executor
 from issuelens.application.history import record_own_writes
 from issuelens.application.job import Draft, Job
@@ -20,20 +20,11 @@ from issuelens.application.run import Run, Watcher
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.errors import IssueLensError, NotFound, TimedOut
+from issuelens.domain.errors import IssueLensError, TimedOut
 from issuelens.domain.grants import Grant
 from issuelens.domain.inbox.scorecard import picks_applied
 from issuelens.domain.proposals import Proposal, Refusal, Review
-from issuelens.domain.runs import (
-    Failed,
-    Proposed,
-    Reviewed,
-    RunStatus,
-    RunSummary,
-    Settled,
-    Started,
-    proposal_in,
-)
+from issuelens.domain.runs import Failed, Proposed, Reviewed, RunStatus, RunSummary, Settled, Started
 
 _ONLY_A_NAME = ("label", "type", "field", "assign")
 """Writes that publish nothing but a name that the repository has already."""
@@ -105,10 +96,7 @@ class IssueLens:
         return Context(self.ports, self.options, grant, Run(_new_summary(role, "", grant), self.ports.runs, ()), 0)
 
     async def stored_proposal(self, run_id: str) -> Proposal:
-        summary = await self.ports.runs.summary(run_id)
-        if proposal := proposal_in(await self.ports.runs.events(summary.id)):
-            return proposal
-        raise NotFound(f"Run {summary.id} never came to a proposal; `issuelens runs {summary.id}` shows why.")
+        return (await docket_of(self.ports.runs, run_id)).proposal
 
     def _run(self, summary: RunSummary, watch: Watcher | None) -> Run:
         return Run(summary, self.ports.runs, [*self._watchers, *([watch] if watch else [])])

@@ -9,7 +9,7 @@ from issuelens.application.chat.orchestrator.chain import orchestrate
 from issuelens.application.chat.replies import StepResult, reply_text, unread
 from issuelens.application.chat.turn import Turn
 from issuelens.application.commands import finish, propose_command
-from issuelens.application.events.issue_loop import decide, plan_after
+from issuelens.application.events.issue_loop.deciding import decide, plan_after
 from issuelens.application.exchange import Applied, Reply, Request
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.plain import propose_plain

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from issuelens.adapters.github.artifacts import GitHubArtifacts
 from issuelens.application.chat.respond import Request, respond
-from issuelens.application.events.issue_loop import unanswered_commands
+from issuelens.application.events.issue_loop.deciding import unanswered_commands
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.attention import find_attention, send_digest

@@ -12,7 +12,7 @@ from issuelens.adapters.in_memory.sandbox import InMemorySandbox
 from issuelens.adapters.sandbox.fetch import VaultedWeb
 from issuelens.application import inbox as review
 from issuelens.application.chat.respond import Request, Trigger, respond
-from issuelens.application.events.issue_loop import unanswered_commands
+from issuelens.application.events.issue_loop.deciding import unanswered_commands
 from issuelens.application.roles.fix.job import FixJob, carry_out, fix_grant
 from issuelens.domain.fix.verification import Execution
 from issuelens.domain.grants import Requester

@@ -9,7 +9,7 @@ import pytest
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.application.chat.respond import Request, Trigger, respond
-from issuelens.application.events.issue_loop import Decision, decide, unanswered_commands
+from issuelens.application.events.issue_loop.deciding import Decision, decide, unanswered_commands
 from issuelens.domain.errors import Forbidden, Misconfigured, Unauthenticated, UpstreamFailed
 
 TRIAGE = submit(labels=[{"name": "bug"}], question="Which version?")

@@ -9,14 +9,14 @@ from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
 from issuelens.application.evidence import wiki as reading
 from issuelens.application.roles.team_memory.job import EVIDENCE_BYTES, MemoryJob, memory_grant
-from issuelens.application.roles.team_memory.maintain import MAX_ATTEMPTS, answer_workflow, maintain
+from issuelens.application.roles.team_memory.maintain import MAX_ATTEMPTS, answer_workflow
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.undo import undo
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, Misconfigured, UpstreamFailed
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull, request_from_metadata
-from tests.rigs.wiki import EVENT, keep_memory_in, memory_job, merged, records, remember
+from tests.rigs.wiki import EVENT, keep_memory_in, maintained, memory_job, merged, records, remember
 
 NAME = "acme/widgets"
 HOME = "# Home\n\nSessions live in memory.\n"
@@ -185,7 +185,7 @@ async def test_twenty_merges_at_once_are_all_recorded_with_one_model_call_each(l
 async def test_a_stored_proposal_is_finished_without_the_model(lens, wiki, repo):
     app, (job, grant) = lens(records("Redis.")), memory_job(merged(repo))
     stored = await app.stored_proposal((await app.propose(job, grant)).run_id)
-    results = [(await maintain(app, job, grant, stored=stored)).result for _ in range(2)]
+    results = [(await maintained(app, job, grant, stored=stored)).result for _ in range(2)]
     assert (results[0]["status"], results[1], app.ports.model.calls) == ("updated", results[0], 1)
 
 
@@ -255,7 +255,7 @@ async def test_what_is_held_or_not_granted_is_not_called_updated(lens, wiki, rep
     pulls = [merged(repo) for _ in range(3)]
     held = await remember(lens(NOTHING, records("Redis."), NOTHING, issuelens_review=True), *pulls)
     job, _ = memory_job(pulls[0])
-    ungranted = await maintain(lens(records("Redis.")), job, memory_grant(EVENT, NAME, write=False))
+    ungranted = await maintained(lens(records("Redis.")), job, memory_grant(EVENT, NAME, write=False))
     assert statuses(held) == ["no-change", "needs-review", "needs-review"]
     assert (ungranted.result["status"], home(wiki)) == ("needs-review", HOME)
 

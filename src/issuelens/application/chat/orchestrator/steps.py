@@ -176,7 +176,7 @@ class StepRunner:
         grant = memory_grant(turn.requester, repository, write="wiki" in order.step.writes)
         maintained = await maintain(turn.lens, job, grant, watch=turn.watch)
         settled = msgspec.structs.replace(maintained.proposal, answer=str(maintained.report))
-        return StepResult("memory", [Applied(settled, maintained.receipts)])
+        return StepResult("memory", [Applied(settled, maintained.receipts or ())])
 
     async def _research(self) -> StepResult:
         """It gets only this turn's text, since a worker's log shows its task to whoever can read the repository."""

@@ -9,7 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from issuelens.application import inbox
-from issuelens.application.events.issue_loop import decide, finish, plan_after
+from issuelens.application.commands import finish
+from issuelens.application.events.issue_loop.deciding import decide, plan_after
 from issuelens.application.events.queue.intake import Intake, merge_jobs
 from issuelens.application.events.queue.missed import catch_up
 from issuelens.application.roles.follow_up import follow_up
@@ -152,7 +153,7 @@ class _Attempt:
         outcome = await maintain(self._lens, job, grant, stored=proposal)
         [finding] = outcome.report.findings
         if outcome.receipts or finding.status == "no-change":
-            return self._after(outcome.proposal, outcome.receipts)
+            return self._after(outcome.proposal, outcome.receipts or ())
         afresh = replace(self._job, run_id="")
         if finding.status == "needs-review":
             return afresh.parked(f"It is for a person to record. {finding.reason}")

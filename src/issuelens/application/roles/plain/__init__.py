@@ -1,6 +1,7 @@
 """Plain commands, which code carries out with no model."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from issuelens.application.dockets import docket_of, withdraw
 from issuelens.application.history.own_writes import mark_of
@@ -45,16 +46,12 @@ async def propose_plain(
     watch: Watcher | None = None,
 ) -> Proposal:
     names = command.names_for(requester.login)
-    marker = requester.occasion if comment else ""
     job: PlainJob
     if command.name in _EDITS:
-        job = _EDITS[command.name](issue, names, command=marker, comment=comment, snapshot=snapshot)
-    elif command.name == "apply":
-        job = ApplyJob(issue, previews, command=marker, comment=comment, snapshot=snapshot)
+        job = _EDITS[command.name](issue, names)
     else:
-        job = (UndoLastJob if command.name == "undo" else HelpJob)(
-            issue, command=marker, comment=comment, snapshot=snapshot
-        )
+        job = {"apply": ApplyJob(issue, previews), "undo": UndoLastJob(issue)}.get(command.name, HelpJob(issue))
+    job = replace(job, command=requester.occasion if comment else "", comment=comment, snapshot=snapshot)
     marks: tuple[EffectKind, ...] = ("comment", "react") if comment else ()
     grant = Grant.on_issue(requester.naming(names), issue, dict.fromkeys([*job.kinds, *marks]))
     return await lens.propose(job, grant, watch=watch)

@@ -1,7 +1,5 @@
 """Proposes and applies until the wiki is current, or until it is clear why it cannot be."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -10,7 +8,6 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, mark_applied, previewed
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
 from issuelens.application.run import Watcher
-from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal
@@ -22,22 +19,6 @@ from issuelens.domain.wiki.snapshots import DestinationChanged
 MAX_ATTEMPTS = 4
 
 
-@dataclass(frozen=True)
-class Maintained:
-    request: MemoryRequest
-    proposal: Proposal
-    """The last attempt's."""
-    receipts: Sequence[Receipt]
-
-    @property
-    def report(self) -> MemoryReport:
-        return settled(msgspec.convert(self.proposal.report, MemoryReport), next(iter(self.receipts), None))
-
-    @property
-    def result(self) -> dict[str, Any]:
-        return workflow_result(self.request, self.report)
-
-
 async def update_team_memory(
     lens: IssueLens, request: MemoryRequest, requester: Requester, *, apply: bool = False, watch: Watcher | None = None
 ) -> RoleResult[MemoryReport]:
@@ -47,20 +28,21 @@ async def update_team_memory(
         return RoleResult(proposal, None, msgspec.convert(proposal.report, MemoryReport))
     done = await maintain(lens, job, grant, watch, await previewed(lens, job, grant))
     await mark_applied(lens, done.proposal)
-    return RoleResult(done.proposal, done.receipts, done.report)
+    return done
 
 
 async def maintain(
     lens: IssueLens, job: MemoryJob, grant: Grant, watch: Watcher | None = None, stored: Proposal | None = None
-) -> Maintained:
+) -> RoleResult[MemoryReport]:
     """`stored` is a proposal for this job from before a crash, which may or may not have been applied."""
     proposal = stored
     # The wiki's own compare-and-swap keeps every update. Taking turns only saves the losers' model calls.
     async with lens.ports.turns.lease(f"{job.request.repository}:memory".lower()):
         for _ in range(MAX_ATTEMPTS):
             proposal = proposal or await lens.propose(job, grant, watch=watch)
-            outcome = Maintained(job.request, proposal, await lens.apply(proposal, watch=watch))
-            causes = {receipt.cause for receipt in outcome.receipts}
+            receipts = await lens.apply(proposal, watch=watch)
+            report = settled(msgspec.convert(proposal.report, MemoryReport), next(iter(receipts), None))
+            outcome, causes = RoleResult(proposal, receipts, report), {receipt.cause for receipt in receipts}
             if "conflict" in causes:
                 proposal = None  # edits are made afresh from the new pages, never replayed over them
             elif "outcome_unknown" not in causes:  # applying that again looks before it writes
@@ -72,7 +54,8 @@ async def answer_workflow(
     lens: IssueLens, request: MemoryRequest, requester: Requester, watch: Watcher | None = None
 ) -> dict[str, Any]:
     try:
-        return (await maintain(lens, MemoryJob(request), memory_grant(requester, request.repository), watch)).result
+        done = await maintain(lens, MemoryJob(request), memory_grant(requester, request.repository), watch)
+        return workflow_result(request, done.report)
     except IssueLensError as error:
         return failure_result(lens, request, error)
 
