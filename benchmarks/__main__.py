@@ -25,6 +25,7 @@ USUAL = {
     "sandbox": "sandbox",
 }
 ON_REQUEST = {
+    "speed": "speed --against {against}",
     "memory": "service --runs 1000",
     "history": "history speed {archive}",
     "eval": "history accuracy {archive}",
@@ -51,12 +52,15 @@ def arguments():
     parser.add_argument("parts", nargs="*", default=list(USUAL), metavar="PART", help=parts)
     parser.add_argument("--archive", type=Path, help="a real tracker as JSON Lines, in place of a generated one")
     parser.add_argument("--nlbse", type=Path, help="NLBSE'24 as JSON Lines")
+    parser.add_argument("--against", type=Path, help="for `speed`: another checkout, to measure in the same run")
     parser.add_argument("--write", action="store_true", help="also put the rows into the page")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
     if missing := [each for each in (given.archive, given.nlbse) if each and not each.is_file()]:
         parser.error(f"{missing[0]} is not a file")
+    if given.against and not (given.against / "src" / "issuelens").is_dir():
+        parser.error(f"{given.against} is not a checkout of IssueLens")
     if "nlbse" in given.parts and not given.nlbse:
         parser.error("nlbse needs --nlbse")
     if given.write and _QUALITY & set(given.parts) and not given.archive:
@@ -66,7 +70,7 @@ def arguments():
 
 def measured(part, **files):
     """In a process of its own, so that no part inherits another's memory."""
-    module, *words = (word.format(**files) for word in PARTS[part].split())
+    module, *words = filter(None, (word.format(**files) for word in PARTS[part].split()))
     command, figures = [sys.executable, "-u", "-m", f"benchmarks.{module}", *words], {}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         for line in process.stdout:
@@ -85,7 +89,7 @@ def main():
         for part in given.parts:
             start = time.monotonic()
             try:
-                figures = measured(part, archive=archive, nlbse=given.nlbse)
+                figures = measured(part, archive=archive, nlbse=given.nlbse, against=given.against or "")
                 page, rows = filled(PAGE.read_text(), part, figures)
             except (ChildProcessError, LookupError) as error:
                 failed.append(f"{part} failed: {error}")

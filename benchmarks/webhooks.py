@@ -65,7 +65,7 @@ async def deliver(url, events, per_second):
         return await asyncio.gather(*(send(position, event) for position, event in enumerate(events)))
 
 
-def measure(name, model, count, per_second):
+def simulator():
     tracker = InMemoryTracker()
     repo = tracker.add_repository(NAME, labels=["bug", *AREAS], maintainers=["ana"])
     for number in range(PAST_ISSUES):
@@ -73,6 +73,11 @@ def measure(name, model, count, per_second):
         file_issue(repo, number, labels=(AREAS[number % len(AREAS)],), created_at=filed)
     github = Simulator(tracker, validate=False)
     github.lift_quotas()
+    return github
+
+
+def measure(name, model, count, per_second):
+    github = simulator()
     settings, flags = ENVIRONMENT | github.environment("app") | model, () if model else ("--no-model",)
     with (
         github.in_own_process() as ask,
