@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.model import submit
 from issuelens.adapters.store.database import Database
+from issuelens.application import dockets
 from issuelens.application import run as recording
-from issuelens.application import run_states
 from issuelens.domain.clock import now
 from issuelens.domain.errors import OutcomeUnknown, RateLimited, Unreachable
 from issuelens.domain.history.mirror import imported_repository
@@ -113,7 +113,7 @@ async def test_a_run_that_waits_long_for_the_model_shows_signs_of_life(desk, mon
         asked = now()
         while (run := (await log.recent())[0]).updated_at <= asked:
             await asyncio.sleep(0.005)
-        seen.append((await run_states.state_of(log, run)).name)
+        seen.append((await dockets.state_of(log, run)).name)
         await converse(conversation)
 
     monkeypatch.setattr(desk.model, "converse", slowly)

@@ -9,6 +9,7 @@ from issuelens.application import agents
 from issuelens.application.asking import ask
 from issuelens.application.job import Draft, IssueJob
 from issuelens.domain.errors import Misconfigured
+from tests.rigs.foundry import IGNORED
 from tests.rigs.programs import ROOT
 
 
@@ -46,3 +47,9 @@ def test_an_edit_shows_at_once(tmp_path, monkeypatch):
     for text in ("Before.", "After."):
         (tmp_path / "role.md").write_text(text)
         assert agents.prompt("role") == text
+
+
+def test_the_prompts_reach_the_foundry_zip_and_the_images_build():
+    prompts = [each.relative_to(ROOT) for each in (ROOT / "agents").rglob("*.md")]
+    assert prompts and not any(map(IGNORED.match_file, prompts))
+    assert "!agents" in (ROOT / ".dockerignore").read_text().splitlines()

@@ -1,10 +1,12 @@
 """Tools that read a repository's issues."""
 
 import re
+from functools import partial
 from typing import Literal
 
 from issuelens.application.context import Context
 from issuelens.application.reading.issue import read_issue
+from issuelens.application.reading.paging import pages
 from issuelens.application.tools import views
 from issuelens.application.tools.catalogue import InRepository, Number, Paged, Query, Since, read_tool
 from issuelens.application.tools.views import View
@@ -60,13 +62,10 @@ async def _list_labels(context: Context, arguments: Paged) -> object:
 @read_tool("list_issues", "Lists issues, the most recently updated first.")
 async def _list_issues(context: Context, arguments: ListIssues) -> list[View]:
     issues: list[Issue] = []
-    cursor = None
-    for _ in range(_MAX_LISTING_REQUESTS):
-        page = await context.tracker.list_issues(
-            arguments.repository, state=arguments.state, since=arguments.since, cursor=cursor
-        )
+    listing = partial(context.tracker.list_issues, arguments.repository, state=arguments.state, since=arguments.since)
+    async for page in pages(listing, _MAX_LISTING_REQUESTS):
         issues += (each for each in page.items if not each.is_pull_request)
-        if len(issues) >= arguments.page * arguments.per_page or not (cursor := page.next):
+        if len(issues) >= arguments.page * arguments.per_page or not page.next:
             return [views.issue(each) for each in numbered_page(issues, **arguments.paging)]
     raise LimitExceeded("That page lies too far back; use the tool `search` instead.")
 
