@@ -339,6 +339,7 @@ async def test_the_demo_opens_every_page_on_the_sample(browse, tmp_path):
         await expect(page.locator(".trends")).to_contain_text("100% kept")
         await expect(page.locator("#criticals")).to_contain_text("Cannot export to PDF")
         await expect(page.locator("#policy")).to_contain_text(".github/issuelens.yml")
+        await page.get_by_text("All measures and plots").click()
         await expect(page.get_by_role("img", name="Owners: precision against coverage")).to_be_visible()
 
         await button(page, "Sweep the backlog").click()

@@ -86,6 +86,13 @@ def assert_published_once(repo):
     return pull
 
 
+async def test_words_that_put_the_command_off_hold_in_any_language(loop, tracker):
+    lens = loop(WRITE_TEST, MEND, hand_in(limits=[{"quote": "noch nicht ausführen", "forbids": ["everything"]}]))
+    requester = Requester("command", "ana", "bitte noch nicht ausführen")
+    await carry_out(lens, FixJob(ISSUE, guidance=requester.words), fix_grant(requester, ISSUE))
+    assert tracker.writes == [] and set(tracker["acme/widgets"].branches) == {"main"}
+
+
 async def test_a_verified_fix_becomes_one_draft(loop, repo):
     repo.comment(1, stamped("Use true division.", Stamp(ACTION_PLAN)), by="issuelens[bot]")
     lens = loop(WRITE_TEST, MEND, execute("write_file", path="scratch.txt", content="x"), hand_in(summary="Hi @ana"))
