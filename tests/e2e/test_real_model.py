@@ -23,5 +23,5 @@ def test_a_local_model_with_no_tools_gives_a_valid_verdict(github, tracker, tmp_
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert any("cannot call tools" in each for each in result["notes"])
-    assert {each["label"] for each in result["effects"] if "label" in each} in ({"bug"}, {"bug", "question"})
-    assert result["refusals"] == []
+    assert {each["label"] for each in result["effects"] if "label" in each} == {"bug"}
+    assert {each["what"] for each in result["refusals"]} <= {"label question"}, "it names only labels that exist"

@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import httpx
@@ -32,12 +33,22 @@ def route(job, target=ISSUE, **step):
     return submit(steps=[{"job": job, "targets": [target], **step}])
 
 
-class Mailbox(ModelServer):
-    """Any loopback server that records what is posted to it will do."""
+class Mailbox(BaseHTTPRequestHandler):
+    """A Logic App that keeps what is posted to it."""
 
-    def answer(self, request):
-        self.requests.append(request)
-        return "accepted"
+    def do_POST(self):
+        self.server.mails.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        self.send_response(202)
+        self.end_headers()
+
+
+@contextmanager
+def mailbox():
+    with HTTPServer(("127.0.0.1", 0), Mailbox) as server:
+        server.mails, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +61,7 @@ def stack(tmp_path_factory):
     for _ in (122, 123):
         repo.open_issue("Login fails: token expired", "AuthError: the token expired before it was issued")
     home = tmp_path_factory.mktemp("service")
-    with Simulator(tracker) as github, ModelServer() as model, Mailbox() as mail, ExitStack() as running:
+    with Simulator(tracker) as github, ModelServer() as model, mailbox() as mail, ExitStack() as running:
         github.accounts.app_owner = "owner"
         github.lift_quotas()
         settings = {**offline_environment(), **model.environment, **github.environment("app")}
@@ -114,8 +125,8 @@ def test_curl_scans_a_repository_and_mails_the_report(service):
     text = "Triage open issues updated in the last 24h in owner/repo, then send the report"
     answer = invoke(service, text, submit(steps=steps))
 
-    [mail] = service.mail.requests
-    assert (mail.body["recipients"], "No login." in mail.body["body"]) == (["team@example.test"], True)
+    [mail] = service.mail.mails
+    assert (mail["recipients"], "No login." in mail["body"]) == (["team@example.test"], True)
     report = json.loads(answer[re.search(r'\{\s*"title"', answer).start() :])
     assert [each["issueNumber"] for each in report["criticalIssuesSummary"]] == [123]
 
