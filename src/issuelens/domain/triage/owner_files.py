@@ -39,6 +39,8 @@ _AWAY = re.compile(
     r"|absent|(?:do not|don.t) assign|inactive|emerit\w+|back (?:in|on))\b",
     re.I,
 )
+_WORD = re.compile(r"[^\W\d_]+")
+_DATE = re.compile(r"\b20\d\d\b|\d[./-]\d|\b(?:until|till|through)\b", re.I)
 _LONGEST_LINE = 4000
 
 
@@ -209,6 +211,11 @@ class _Reader:
                 named = [] if _NOBODY.fullmatch(bare[1]) else [(bare[1], entry[bare.end(1) :])]
             elif field and not named and entry[:1].isalnum():
                 self._problems.append((field.position, f'"{entry[:60]}" is not a login; write it as @login'))
+            if field and named and _has_unread_remark(entry):
+                self._problems.append(
+                    (field.position, f'"{entry[:60]}" may mean that they are away; leave only @login')
+                )
+                continue
             people += [login for login, _ in named]
             self._away += [login for login, note in named if _AWAY.search(note)]
         return people
@@ -239,6 +246,19 @@ def _blocks(node: Node) -> Iterator[Node]:
             yield Node("paragraph", run[0].start, run[-1].end, children=run)
             run = []
         yield child
+
+
+def _has_unread_remark(entry: str) -> bool:
+    """Whether a login stands with words that may take it back: a word before it, a date, or another language."""
+    before, *rest = MENTION.split(entry)
+    if _AWAY.search(after := " ".join(rest[1::2])):
+        return False  # understood
+    is_introduced = before.rstrip().endswith(("(", ":", "-", "\u2013", "\u2014", "<")) or _field_named(before.strip())
+    if rest and not is_introduced and any(word.islower() or len(before.split()) == 1 for word in _WORD.findall(before)):
+        return True
+    words = _WORD.findall(after)
+    is_a_name = all(map(str.istitle, words)) or len("".join(words)) <= 4
+    return bool(_DATE.search(after)) or not (is_a_name or "".join(words).isascii())
 
 
 def _field_named(text: str) -> str:

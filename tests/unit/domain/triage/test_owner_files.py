@@ -97,3 +97,22 @@ def test_a_misspelt_field_is_reported_and_a_pasted_space_is_a_space():
     found = parse_area_owners("## Audio\n- Keywrds: sound\n-\xa0Owners:\xa0@ana")
 
     assert (found.areas[0].owners, found.problems) == (["ana"], ['line 2: "Keywrds" is not a field; write "keywords"'])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["formerly @ana", "Previously @ana", "@ana (bis März abwesend)", "@ana (weg tot 1-3)", "@ana 三月まで休暇中"],
+)
+def test_a_remark_that_is_not_understood_is_reported_and_assigns_nobody(entry):
+    found = parse_area_owners(f"## Audio\n- Keywords: sound\n- Owners: {entry}, @bo")
+
+    assert (found.areas[0].owners, len(found.problems)) == (["bo"], 1)
+
+
+@pytest.mark.parametrize(
+    "entry", ["Ana López (@ana)", "@ana (Ana López)", "@ana (田中)", "lead: @ana", "@ana - the mixer", "Ana Lopez @ana"]
+)
+def test_a_name_or_a_role_beside_a_login_changes_nothing(entry):
+    found = parse_area_owners(f"## Audio\n- Keywords: sound\n- Owners: {entry}")
+
+    assert (found.areas[0].owners, found.problems) == (["ana"], [])
