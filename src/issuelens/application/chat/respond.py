@@ -88,8 +88,8 @@ async def _on_event(lens: IssueLens, trigger: Trigger, watch: Watcher | None) ->
 
 async def _on_merge(lens: IssueLens, metadata: dict[str, object], user: str, watch: Watcher | None) -> Reply:
     requester = Requester("event", str(metadata.get("actor_login") or user)[:100])
-    result = await answer_workflow(lens, request_from_metadata(metadata), requester, watch=watch)
-    return Reply(msgspec.json.encode(result).decode())
+    result, runs = await answer_workflow(lens, request_from_metadata(metadata), requester, watch=watch)
+    return Reply(msgspec.json.encode(result).decode(), runs)
 
 
 def _no_action(reason: str) -> str:

@@ -51,7 +51,7 @@ async def test_a_merge_becomes_one_minimal_cited_commit(lens, wiki, repo):
     request = request_from_metadata(metadata | {"pull_number": 1, "merge_commit_sha": pull.merge_commit_sha})
     app = lens(records("live in Redis.", old="live in memory."))
 
-    result = await answer_workflow(app, request, EVENT)
+    result, _ = await answer_workflow(app, request, EVENT)
 
     snapshot = await wiki.snapshot(NAME)
     assert result == {
@@ -130,13 +130,13 @@ async def test_each_merge_is_verified_again(lens, repo):
     "claim", [{"repository_id": 404}, {"base_ref": "release"}, {"required_wiki_repository": "acme/other"}]
 )
 async def test_a_request_that_is_out_of_date_writes_nothing(lens, wiki, repo, claim):
-    result = await answer_workflow(lens(records("Redis.")), MemoryRequest(NAME, (merged(repo),), **claim), EVENT)
+    result, _ = await answer_workflow(lens(records("Redis.")), MemoryRequest(NAME, (merged(repo),), **claim), EVENT)
     assert (result["status"], home(wiki)) == ("needs-review", HOME)
 
 
 async def test_a_wiki_that_nobody_started_fails_with_the_next_step(lens, tracker):
     pull = merged(tracker.add_repository("acme/new"))
-    result = await answer_workflow(lens(), MemoryRequest("acme/new", (pull,)), EVENT)
+    result, _ = await answer_workflow(lens(), MemoryRequest("acme/new", (pull,)), EVENT)
     assert result["status"] == "failed"
     assert "save a first page" in result["reason"]
 
@@ -325,7 +325,7 @@ async def test_the_privacy_matrix(lens, tracker, wiki, repo, source, destination
     mapped(tracker, wiki, repo, source, destination)
 
     prompt, proposal = await triage_prompt(lens(submit(answer="Done.")), repo)
-    result = await answer_workflow(lens(records("Redis.")), MemoryRequest(NAME, (merged(repo),)), EVENT)
+    result, _ = await answer_workflow(lens(records("Redis.")), MemoryRequest(NAME, (merged(repo),)), EVENT)
 
     assert ("plum" in prompt) == ("acme/knowledge" in proposal.sources) == (destination == "public")
     assert any("not public" in note for note in proposal.notes) == (destination != "public")
@@ -375,7 +375,7 @@ async def test_source_files_are_shown_before_tests_and_lock_files(lens, repo):
 async def test_another_owners_wiki_must_be_vouched_for(lens, tracker, wiki, repo, vouched_for, status):
     mapped(tracker, wiki, repo, name="other/knowledge")
     app = lens(records("Redis."), issuelens_repositories=vouched_for)
-    assert (await answer_workflow(app, MemoryRequest(NAME, (merged(repo),)), EVENT))["status"] == status
+    assert (await answer_workflow(app, MemoryRequest(NAME, (merged(repo),)), EVENT))[0]["status"] == status
 
 
 @pytest.mark.parametrize("change", ["remapped", "made private"])

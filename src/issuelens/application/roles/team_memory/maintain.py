@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from issuelens.application.exchange import Applied
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, mark_applied, previewed
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
@@ -52,12 +53,13 @@ async def maintain(
 
 async def answer_workflow(
     lens: IssueLens, request: MemoryRequest, requester: Requester, watch: Watcher | None = None
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], list[Applied]]:
+    """The result that the workflow reads, and the run behind it if there was one."""
     try:
         done = await maintain(lens, MemoryJob(request), memory_grant(requester, request.repository), watch)
-        return workflow_result(request, done.report)
+        return workflow_result(request, done.report), [Applied(done.proposal, done.receipts or ())]
     except IssueLensError as error:
-        return failure_result(lens, request, error)
+        return failure_result(lens, request, error), []
 
 
 def failure_result(lens: IssueLens, request: MemoryRequest, error: IssueLensError) -> dict[str, Any]:
