@@ -68,6 +68,14 @@ async def test_what_is_missing_is_not_found(port, repo):
             await read
 
 
+async def test_the_last_edit_names_its_editor(port, repo):
+    repo.open_issue("One")
+    assert await port.last_edit(ONE) is None
+    edited = repo.edit(1, "More detail", by="dee")
+    edit = await port.last_edit(ONE)
+    assert (edit.editor.login, abs(edit.at - edited.updated_at) < timedelta(seconds=1)) == ("dee", True)
+
+
 async def test_a_timeline_says_who_did_what(port, repo):
     repo.open_issue("One")
     comment = repo.comment(1, "Me too", by="dee")

@@ -342,6 +342,9 @@ async def test_the_demo_opens_every_page_on_the_sample(browse, tmp_path):
         await page.get_by_text("All measures and plots").click()
         await expect(page.get_by_role("img", name="Owners: precision against coverage")).to_be_visible()
 
+        await page.get_by_role("link", name="Whose turn it is").click()
+        await expect(page.get_by_role("main")).to_contain_text("nobody from the project has answered")
+        await page.go_back()
         await button(page, "Sweep the backlog").click()
         await expect(page.locator("article.original")).to_contain_text("moved on both devices")
         await page.wait_for_load_state()

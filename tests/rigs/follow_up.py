@@ -36,6 +36,7 @@ def let_pass(repo, days):
     def earlier(value, *fields):
         return replace(value, **{name: getattr(value, name) - timedelta(days=days) for name in fields})
 
+    repo.edits.update({number: earlier(edit, "at") for number, edit in repo.edits.items()})
     for number, issue in repo.issues.items():
         repo.issues[number] = earlier(issue, "created_at", "updated_at")
         repo.events[number] = [earlier(each, "at") for each in repo.events[number]]

@@ -83,7 +83,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
         """Why its effects on the issue are out of date, or nothing."""
         if self.seen and issue.locked:
             return f"{issue.ref} was locked since this was proposed."
-        if self.fingerprints.get(target) in (None, issue.fingerprint):
+        if self.fingerprints.get(target) in (None, issue.fingerprint, issue.activity):
             own = (
                 each.staleness(issue) for each in self.effects if isinstance(each, OnIssue) and each.target == target
             )

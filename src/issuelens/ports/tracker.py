@@ -10,6 +10,7 @@ from issuelens.domain.tracker.code_search import CodeScan
 from issuelens.domain.tracker.fields import FieldValue, IssueField
 from issuelens.domain.tracker.issues import (
     Comment,
+    Edit,
     Issue,
     IssueEvent,
     Label,
@@ -67,6 +68,9 @@ class IssueReader(Protocol):
         """Follows a rename or a transfer, so the result may bear another name."""
 
     async def timeline(self, ref: IssueRef) -> Timeline: ...
+
+    async def last_edit(self, ref: IssueRef) -> Edit | None:
+        """None if the description was never edited, or if these credentials cannot tell."""
 
     async def comment(self, ref: IssueRef, comment_id: int) -> Comment:
         """Not found unless the comment is on that issue."""
@@ -179,7 +183,9 @@ class ChangeReader(Protocol):
 
     async def pull_requests_of_commit(self, repository: str, sha: str) -> tuple[PullRequest, ...]: ...
 
-    async def latest_commits(self, repository: str, *, limit: int = 100) -> tuple[PastCommit, ...]:
+    async def latest_commits(
+        self, repository: str, *, limit: int = 100, since: datetime | None = None
+    ) -> tuple[PastCommit, ...]:
         """On the default branch, newest first."""
 
     async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:

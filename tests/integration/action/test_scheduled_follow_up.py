@@ -22,3 +22,17 @@ def test_the_follow_up_asks_reminds_proposes_closing_and_hears_an_edit(runner, r
     name, payload = runner.opened(repo.update(1, body=filled()))
     runner.example(LOOP, name, payload | {"action": "edited"})
     assert repo.issues[1].labels == ()
+
+
+def test_a_command_approves_a_due_closing_and_a_lost_edit_is_found(runner, repo):
+    repo.labels.append(Label(WAITING))
+    repo.commit(FILES)
+    for title in ("Saving fails", "Printing hangs"):
+        repo.label(repo.open_issue(title, filled(version="idk")).number, WAITING, by="ana")
+    let_pass(repo, 31)
+    repo.edit(2, filled(steps="Print a long note."), by="reporter")
+    job = runner.example("issue-follow-up.yml", "schedule", {})
+    assert (job.summary.count("`@issuelens close`"), repo.issues[2].labels) == (1, ()), job.log
+
+    runner.example(LOOP, *runner.commented(repo.comment(1, "@issuelens close", by="ana")))
+    assert (repo.issues[1].state_reason, len(repo.comments[1])) == ("not_planned", 2)

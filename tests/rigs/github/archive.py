@@ -22,9 +22,11 @@ class _Line(msgspec.Struct):
     body: str | None = None
     closed_at: datetime | None = None
     state: str = "open"
+    state_reason: str | None = None
     labels: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
     author: str | None = None
+    author_association: str = "NONE"
     comments: int | list[_Comment] = 0
     reactions: int = 0
     duplicate_of: tuple[int, ...] = ()
@@ -58,7 +60,8 @@ def _add(repo, line):
         created_at=line.created_at,
         closed_at=line.closed_at,
         state=line.state,
-        state_reason=("duplicate" if line.duplicate_of else "completed") if closed else None,
+        state_reason=line.state_reason or (("duplicate" if line.duplicate_of else "completed") if closed else None),
+        association=line.author_association,
         labels=line.labels,
         assignees=line.assignees,
         comment_count=len(line.comments) if threaded else line.comments,

@@ -1,7 +1,7 @@
 import pytest
 
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.follow_up.forms import parse_form, unanswered_fields
+from issuelens.domain.follow_up.forms import Field, Form, parse_form, unanswered_fields
 from tests.rigs.follow_up import BUG_FORM, filled
 
 FORMS = [
@@ -56,3 +56,32 @@ def test_a_form_that_requires_nothing_still_needs_the_essentials():
 def test_a_file_that_is_no_form_is_named(text):
     with pytest.raises(Misconfigured, match=r"^bug\.yml"):
         parse_form(text, "bug.yml")
+
+
+@pytest.mark.parametrize("answer", ["the current one", "can't remember", "keine Ahnung", "不知道", "see above"])
+def test_a_version_needs_a_number_in_any_language(answer):
+    assert unanswered_fields(filled(version=answer), FORMS) == ["Version"]
+
+
+@pytest.mark.parametrize(
+    ("label", "kind", "answer", "is_missing"),
+    [
+        ("What happened?", "textarea", "I'm really not sure, sorry!", True),
+        ("What happened?", "textarea", "It doesn't work, please fix", True),
+        ("What happened?", "textarea", "see title", True),
+        ("What happened?", "textarea", "I am not sure, but it froze.", False),
+        ("Your idea", "textarea", "sdfsdf", True),
+        ("Your idea", "textarea", "¯\\_(ツ)_/¯", True),
+        ("Any workaround?", "input", "None", False),
+        ("Any workaround?", "input", "No", False),
+        ("macOS version", "input", "Sonoma", False),
+        ("Does the latest version have it?", "input", "Yes", False),
+        ("Did this work in an earlier version?", "input", "No", False),
+        ("Version", "dropdown", "Latest", False),
+        ("Regression", "dropdown", "I don't know", False),
+        ("Version", "dropdown", "_No response_", True),
+    ],
+)
+def test_what_counts_as_an_answer_depends_on_the_question(label, kind, answer, is_missing):
+    form = Form("Bug", (Field(label, required=True, kind=kind),))
+    assert unanswered_fields(f"### {label}\n\n{answer}", [form]) == [label] * is_missing

@@ -88,7 +88,7 @@ def test_a_query_finds(query, numbers):
         ("lable:bug", "`lable:` is not a qualifier"),
         ("repo:acme/secret", "not a qualifier"),
         ("is:pr", "use one of open"),
-        ("no:milestone", "use one of label"),
+        ("no:project", "use one of label"),
         ("created:yesterday", "write a date"),
         ("created:9999", "write a date"),
         ("comments:many", "write a number"),
@@ -119,3 +119,12 @@ def test_a_query_and_its_negation_share_the_issues_between_them(parts):
     text = "".join(parts)
     with suppress(InvalidInput, LimitExceeded):
         assert sorted(found(text) + found(f"-( {text} )")) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("query", "numbers"), [('milestone:"V2 beta"', [1]), ("no:milestone", [2])])
+def test_milestones(query, numbers):
+    same = {"repository": "acme/widgets", "title": "A wish", "created_at": now(), "updated_at": now()}
+    issues = [
+        Searchable.of(each, ()) for each in (Issue(number=1, milestone="v2 beta", **same), Issue(number=2, **same))
+    ]
+    assert [each.issue.number for each in Query(query).filter(issues)] == numbers

@@ -81,8 +81,11 @@ class GitHubChanges:
         with naming_a_commit(repository, sha):
             return tuple(each.value() for each in await self.client.read_all(at, tuple[WirePull, ...]))
 
-    async def latest_commits(self, repository: str, *, limit: int = 100) -> tuple[PastCommit, ...]:
-        at, commits, cursor = endpoint(repository, "contents", "commits", per_page=PAGE_SIZE), list[WireCommit](), None
+    async def latest_commits(
+        self, repository: str, *, limit: int = 100, since: datetime | None = None
+    ) -> tuple[PastCommit, ...]:
+        at = endpoint(repository, "contents", "commits", per_page=PAGE_SIZE, since=since)
+        commits, cursor = list[WireCommit](), None
         while len(commits) < limit:
             reply = await self.client.page(at, tuple[WireCommit, ...], cursor)
             commits += reply.value

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from issuelens.adapters.github.changes import GitHubChanges
 from issuelens.adapters.github.client import Reply
+from issuelens.adapters.github.edits import read_last_edit
 from issuelens.adapters.github.endpoints import (
     PAGE_SIZE,
     Endpoint,
@@ -36,6 +37,7 @@ from issuelens.domain.errors import Forbidden, NotFound, OutcomeUnknown, Unauthe
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.tracker.issues import (
     Comment,
+    Edit,
     Issue,
     IssueEvent,
     Label,
@@ -90,6 +92,9 @@ class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields, GitHubSuggestions
         comments = tuple(filter(None, (each.comment() for each in items)))
         events = tuple(filter(None, (each.issue_event(ref.number) for each in items)))
         return Timeline(comments, events, tuple(filter(None, (each.merged_at() for each in items))))
+
+    async def last_edit(self, ref: IssueRef) -> Edit | None:
+        return await read_last_edit(self.client, ref) if await self.identity() else None  # GraphQL needs a token
 
     async def comment(self, ref: IssueRef, comment_id: int) -> Comment:
         comment = (await self.client.read(_comment(ref.repository, comment_id), WireActivity)).comment()

@@ -120,9 +120,12 @@ class InMemoryCode(ABC):
         pulls = self[repository].pull_requests.values()
         return tuple(each for each in pulls if sha in (each.merge_commit_sha, each.head_sha))
 
-    async def latest_commits(self, repository: str, *, limit: int = 100) -> tuple[PastCommit, ...]:
+    async def latest_commits(
+        self, repository: str, *, limit: int = 100, since: datetime | None = None
+    ) -> tuple[PastCommit, ...]:
         found = self[repository]
-        return tuple(found.log[sha] for sha in found.ancestry(await self.commit_sha(repository))[::-1][:limit])
+        commits = (found.log[sha] for sha in found.ancestry(await self.commit_sha(repository))[::-1])
+        return tuple(each for each in commits if since is None or each.at >= since)[:limit]
 
     async def commits_of_file(self, repository: str, path: str, *, limit: int = 5) -> tuple[PastCommit, ...]:
         found = self[repository]

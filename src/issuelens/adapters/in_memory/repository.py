@@ -14,7 +14,17 @@ from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.tracker.fields import TYPE, FieldValue, IssueField, Option
-from issuelens.domain.tracker.issues import Comment, EventKind, Issue, IssueEvent, Label, Reaction, Repository, User
+from issuelens.domain.tracker.issues import (
+    Comment,
+    Edit,
+    EventKind,
+    Issue,
+    IssueEvent,
+    Label,
+    Reaction,
+    Repository,
+    User,
+)
 from issuelens.domain.tracker.pull_requests import PastCommit, PullRequest, PullReview, ReviewComment
 from issuelens.domain.tracker.suggestions import Change
 
@@ -47,6 +57,7 @@ class InMemoryRepository:
         self.review_comments: dict[int, dict[int, ReviewComment]] = defaultdict(dict)
         self.gone: dict[int, IssueRef | None] = {}
         """Where each transferred issue went; None for a deleted one."""
+        self.edits: dict[int, Edit] = {}
         self.originals: dict[int, int] = {}
         """The issue that each one closed as a duplicate points to."""
         self._numbers = 0
@@ -167,6 +178,10 @@ class InMemoryRepository:
             shared = ("title", "body", "state", "labels", "updated_at")
             self.pull_requests[number] = replace(pull, **{name: getattr(self.issues[number], name) for name in shared})
         return self.issues[number]
+
+    def edit(self, number: int, body: str, *, by: str) -> Issue:
+        self.edits[number] = Edit(user(by), now())
+        return self.update(number, body=body)
 
     def delete(self, number: int) -> None:
         del self.issues[number]

@@ -14,6 +14,7 @@ from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.tracker.fields import FieldValue, IssueField
 from issuelens.domain.tracker.issues import (
     Comment,
+    Edit,
     Issue,
     IssueEvent,
     Label,
@@ -86,6 +87,9 @@ class InMemoryTracker(InMemoryCode):
         repository = self._holding(ref)
         merges = tuple(pull.merged_at for pull in repository.pull_requests_mentioning(ref) if pull.merged_at)
         return Timeline(tuple(repository.comments[ref.number].values()), tuple(repository.events[ref.number]), merges)
+
+    async def last_edit(self, ref: IssueRef) -> Edit | None:
+        return self._holding(ref).edits.get(ref.number)
 
     async def comment(self, ref: IssueRef, comment_id: int) -> Comment:
         ref = self.locate(ref)

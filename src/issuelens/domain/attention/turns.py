@@ -81,7 +81,7 @@ class _Talk:
         self._reporter = issue.author.login
         team = triagers | {login.casefold() for login in issue.assignees}
         is_insider = is_known_maintainer(issue.author, issue.association) or self._reporter.casefold() in team
-        self._awaits_an_answer = not (is_insider or issue.author.is_bot)
+        self._awaits_an_answer = not (is_insider or issue.author.is_robot)
         self._people = [each for each in thread.remarks if each.by_person]
         self._replies: list[Remark] = []
         self._answers: list[Remark] = []
@@ -113,12 +113,9 @@ class _Talk:
         if max(people, thumbs) < max(HEAT_PEOPLE, len(before) + 1):
             return None
         since = self._issue.created_at if thumbs else min(each.created_at for each in recent)
-        signs = [f"comments from {_people(people)} besides the reporter"] * bool(people) + [f"{thumbs} 👍"] * bool(
-            thumbs
-        )
-        return _Finding(
-            "heating_up", since, f"It gained {' and '.join(signs)} in {self._ago(since)}.", (people + thumbs,)
-        )
+        signs = {f"comments from {_people(people)} besides the reporter": people, f"{thumbs} 👍": thumbs}
+        gained = " and ".join(sign for sign, count in signs.items() if count)
+        return _Finding("heating_up", since, f"It gained {gained} in {self._ago(since)}.", (people + thumbs,))
 
     def _under(self, label: str) -> _Finding:
         """Without a record of when the label was set, the last time that the project spoke stands in for it."""

@@ -15,7 +15,7 @@ from issuelens.domain.text.quoting import read_message
 
 WorkName = Literal["triage", "retriage", "plan", "replan", "go", "duplicates"]
 PlainName = Literal[
-    "label", "unlabel", "assign", "unassign", "type", "duplicate", "needs-info", "apply", "undo", "help"
+    "label", "unlabel", "assign", "unassign", "type", "duplicate", "needs-info", "close", "apply", "undo", "help"
 ]
 CommandName = Literal[WorkName, PlainName]
 COMMANDS_HELP = """\
@@ -28,6 +28,7 @@ COMMANDS_HELP = """\
 | `@issuelens assign LOGIN`, `@issuelens unassign` | Adds or removes assignees; `me` is you |
 | `@issuelens type Bug` | Sets the issue's type |
 | `@issuelens needs-info` | Marks it as waiting for its reporter |
+| `@issuelens close` | Closes it as not planned, if its reporter has not answered |
 | `@issuelens duplicates` | Looks for its duplicates |
 | `@issuelens duplicate #7` | Closes it as a duplicate of that issue |
 | `@issuelens plan`, `@issuelens replan` | Posts or revises an action plan and a design specification. Needs a model |
@@ -64,7 +65,7 @@ _SPOKEN_OF = re.compile(
     r"|\w+n['’]t (?:work|run|do)\b|(?:yet|later|tomorrow|means|fails|failed|command)\b)",
     re.IGNORECASE,
 )
-_ONLY_OUTRIGHT = {"go", "apply", "undo", "duplicate"}
+_ONLY_OUTRIGHT = {"go", "apply", "undo", "duplicate", "close"}
 """Commands that cost too much to be taken from the middle of a clause, in whichever language it may be."""
 TAKE_NAMES = frozenset({"label", "unlabel", "assign", "unassign", "type"})
 _REACH = 200

@@ -8,26 +8,28 @@ import msgspec
 import yaml
 from msgspec import Struct
 
+from issuelens.domain.follow_up.answers import says_nothing, words_of
 from issuelens.domain.text.markdown import Node, parse, prose
 from issuelens.domain.text.strict_yaml import InvalidFile
 
 _ESSENTIAL = re.compile(r"\bversion|reproduc|\bsteps\b|what happened|actual|current behaviou?r", re.I)
 _BOX = re.compile(r"^[-*] \[([ xX])\] (.+)", re.MULTILINE)
 _OPTIONAL = re.compile(r"\boptional|\bif\b", re.I)
-_EVASION = re.compile(
-    r"no response|idk|dunno|(?:i )?(?:do ?n.?t|do not) (?:know|remember)|(?:i have )?no (?:idea|clue)|not sure|unsure"
-    r"|unknown|tb[ad]|todo|asdf\w*|qwerty?|(?:bla+h? ?)+|whatever|([a-z])\1{2,}|x"
+_VERSION = re.compile(r"\bversion\b", re.I)
+_YES_OR_NO = re.compile(r"(?:is|are|do|does|did|have|has|was|can)\b", re.I)
+_NOT_NUMBERED = re.compile(r"os\b|\b(?:system|platform|browser|distr\w+|device|control)\b", re.I)
+"""The version of one of these may have only a name."""
+_NAMES_A_VERSION = re.compile(
+    r"\d|https?:|!\[|<img|\b(?:main|master|trunk|head|git|dev\w*|nightly|canary|insiders?|beta|all|[a-f]{7,})\b", re.I
 )
-_NON_ANSWER = re.compile(r"n ?a|none|nothing|no|any|help|test|latest|newest|(?:the )?(?:latest|last|newest) \w+")
-"""These do answer "Any workaround?", but not "Which version?"."""
 
 
 class Field(Struct, frozen=True):
     label: str
     required: bool = False
     prefilled: str = ""
-    is_question: bool = True
-    """Tick boxes are not."""
+    kind: str = "input"
+    """GitHub's name for it, such as `dropdown`."""
 
 
 class Form(Struct, frozen=True):
@@ -37,7 +39,7 @@ class Form(Struct, frozen=True):
     @property
     def needed(self) -> list[Field]:
         """The required fields. A form that requires none still needs those without which no bug can be found."""
-        questions = [each for each in self.fields if each.is_question]
+        questions = [each for each in self.fields if each.kind != "checkboxes"]
         required = [each for each in questions if each.required]
         return required or [it for it in questions if _ESSENTIAL.search(it.label) and not _OPTIONAL.search(it.label)]
 
@@ -72,7 +74,7 @@ def parse_form(text: str, path: str) -> Form:
             " ".join(it.label.split()),
             bool(each.validations and each.validations.required),
             str(it.value or ""),
-            each.type != "checkboxes",
+            each.type,
         )
         for each in file.body
         if (it := each.attributes) and it.label.strip()
@@ -83,7 +85,7 @@ def parse_form(text: str, path: str) -> Form:
 def unanswered_fields(body: str, forms: Sequence[Form]) -> list[str] | None:
     """The labels of the needed fields that say nothing. None if the report follows none of the forms."""
     headings = _headings(body)
-    present = {_words(name) for name, _ in headings}
+    present = {words_of(name) for name, _ in headings}
 
     def fit(form: Form) -> tuple[float, int]:
         found = sum(question_key(each.label) in present for each in form.fields)
@@ -93,8 +95,8 @@ def unanswered_fields(body: str, forms: Sequence[Form]) -> list[str] | None:
         return None
     # A reporter's own heading inside an answer does not end that answer.
     labels = {question_key(each.label) for each in form.fields}
-    sections = _sections(body, [each for each in headings if _words(each[0]) in labels])
-    answers = {_words(name): text for name, text in sections.items()}
+    sections = _sections(body, [each for each in headings if words_of(each[0]) in labels])
+    answers = {words_of(name): text for name, text in sections.items()}
     return [each.label for each in form.needed if _is_unanswered(each, answers.get(question_key(each.label), ""))]
 
 
@@ -121,29 +123,20 @@ def _sections(body: str, headings: Sequence[tuple[str, Node]]) -> dict[str, str]
     return sections
 
 
-def says_nothing(markdown: str) -> bool:
-    """A picture or a link says something."""
-    page = parse(markdown)
-    if any(page.find("image", "link")) or "<img" in markdown or "<video" in markdown:
-        return False
-    words = _words(prose(page))
-    return not words or bool(_EVASION.fullmatch(words))
-
-
 def _is_unanswered(field: Field, answer: str) -> bool:
-    words, untouched = _words(answer), _words(field.prefilled)
-    if says_nothing(answer):
-        return True
+    if field.kind == "dropdown":  # whatever the form offers is an answer
+        return words_of(answer) in ("", "no response")
     # A prefilled outline is a prompt, but a prefilled word may be a default that the reporter agreed with.
-    is_outline = "\n" in field.prefilled.strip() and words == untouched
-    return is_outline or bool(_ESSENTIAL.search(field.label) and _NON_ANSWER.fullmatch(words))
+    if "\n" in field.prefilled.strip() and words_of(answer) == words_of(field.prefilled):
+        return True
+    if _YES_OR_NO.match(field.label):
+        return says_nothing(answer)
+    if _VERSION.search(field.label) and not _NOT_NUMBERED.search(field.label) and not _NAMES_A_VERSION.search(answer):
+        return True
+    return says_nothing(answer, needs_facts=bool(_ESSENTIAL.search(field.label)))
 
 
 @lru_cache(1024)
 def question_key(label: str) -> str:
     """The same for a question in a form's file, in policy and in a report."""
-    return _words(prose(parse(f"### {label}")))
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    return words_of(prose(parse(f"### {label}")))

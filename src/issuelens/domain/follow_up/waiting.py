@@ -22,6 +22,8 @@ class Wait(Struct, frozen=True):
     state: IssueState
     label: str
     labelled_at: datetime
+    edited_at: datetime | None = None
+    """When the reporter edited the issue since, if that has been looked up."""
 
     @property
     def since(self) -> datetime:
@@ -30,8 +32,14 @@ class Wait(Struct, frozen=True):
         return max([self.labelled_at, *said])
 
     @property
-    def reply(self) -> Comment | None:
-        return next((each for each in self._comments if self.is_a_reply(each)), None)
+    def answered_at(self) -> datetime | None:
+        return next((each.updated_at for each in self._comments if self.is_a_reply(each)), self.edited_at)
+
+    @property
+    def bystanders(self) -> list[str]:
+        """Those from outside who have commented since. One of them may have answered in the reporter's place."""
+        others = (each for each in self._comments if not is_known_maintainer(each.author, each.association))
+        return list(dict.fromkeys(each.author.login for each in others))
 
     @property
     def reminder_stamp(self) -> Stamp:
@@ -46,10 +54,8 @@ class Wait(Struct, frozen=True):
         return self.is_reporter(comment.author.login) and comment.updated_at >= self.labelled_at
 
     def due(self, policy: FollowUp, at: datetime) -> Literal["triage", "reminder", "closing"] | None:
-        if self.reply:
+        if self.answered_at:
             return "triage"
-        if any(not is_known_maintainer(each.author, each.association) for each in self._comments):
-            return None  # someone else may have answered in the reporter's place
         waited = at - self.since
         if waited >= timedelta(days=policy.propose_closing_after_days):
             return "closing"

@@ -13,13 +13,20 @@ from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User, is_know
 
 MAX_REMARK = 4000
 _OUR_MARKER = re.compile(r"^<!-- issuelens(?:-command)?:v1", re.M)
-_ISSUE = r"(?:issues? +)?[^\s,#]*(?:#|/issues/)\d+"
+_ISSUE = r"(?:(?:issue|bug)s? +)?[^\s,#]*(?:#|/issues/)\d+"
 _FIXES = re.compile(
-    rf"\b(?:fix(?:e[sd]|ing)?(?: for)?|clos(?:e[sd]?|ing)|resolv(?:e[sd]?|ing))[ :]+"
+    rf"\b(?:fix(?:e[sd]|ing)?(?: for)?|clos(?:e[sd]?|ing)|(?:re)?solv(?:e[sd]?|ing))[ :]+"
     rf"({_ISSUE}(?:(?:,| and| &|, and)? +{_ISSUE})*)",
     re.I,
 )
-_NOT_WHOLLY = re.compile(r"\b(?:not|partial(?:ly)?|partly|part of|towards?)\b|n['’]t\b", re.I)
+_GH_NUMBER = re.compile(r"(?<![\w/-])GH-(?=\d)", re.I)
+_DOUBT_BEFORE = re.compile(
+    r"\b(?:not|partial(?:ly)?|partly|part of|towards?|might|may|could|attempts?|tr(?:y|ies)|helps?|needed|todo)\b"
+    r"|n['’]t\b",
+    re.I,
+)
+_DOUBT_AFTER = re.compile(r"\W*(?:\w+ ){0,2}(?:partial(?:ly)?|partly|in part|only|later)\b|[^.]*\?$", re.I)
+_REVERT = re.compile(r"\W*revert", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _MAX_QUOTE = 200
 
@@ -38,7 +45,7 @@ class Remark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def by_person(self) -> bool:
-        return not (self.ours or self.author.is_bot)
+        return not (self.ours or self.author.is_robot)
 
     @property
     def by_maintainer(self) -> bool:
@@ -86,11 +93,14 @@ def sentences_of(markdown: str) -> list[str]:
 def claims_to_fix(title: str, body: str, repository: str) -> dict[int, str]:
     """The issues that a change says it fixes wholly, each with the sentence that says so."""
     quotes: dict[int, str] = {}
+    title, body = _GH_NUMBER.sub("#", title), _GH_NUMBER.sub("#", body)
     if not _FIXES.search(f"{title}\n{body}"):
         return quotes
-    for sentence in [*_SENTENCE_END.split(title), *sentences_of(body)]:
+    # A revert's title quotes that of the change which it takes back.
+    for sentence in [*([] if _REVERT.match(title) else _SENTENCE_END.split(title)), *sentences_of(body)]:
         for claim in _FIXES.finditer(sentence):
-            if not _NOT_WHOLLY.search(sentence[max(claim.start() - 30, 0) : claim.start()]):
+            before, after = sentence[max(claim.start() - 30, 0) : claim.start()], sentence[claim.end() :][:_MAX_QUOTE]
+            if not (_DOUBT_BEFORE.search(before) or _DOUBT_AFTER.match(after)):
                 named = issues_named_in(claim[1], repository)
                 here = (ref.number for ref in named if same_name(ref.repository, repository))
                 quotes |= dict.fromkeys(here, sentence.strip()[:_MAX_QUOTE])

@@ -26,6 +26,7 @@ _FIELDS: dict[str, Test] = {
     "label": lambda each: each.issue.labels,
     "assignee": lambda each: each.issue.assignees,
     "type": lambda each: each.issue.type,
+    "milestone": lambda each: each.issue.milestone,
 }
 _REASONS = {name: name.replace(" ", "_") for name in ("completed", "not planned", "duplicate", "reopened")}
 
@@ -109,6 +110,7 @@ QUALIFIERS: dict[str, Callable[[str], Test]] = {
     "reason": _reason,
     "label": lambda value: _naming(lambda each: each.issue.labels, value),
     "type": _type,
+    "milestone": lambda value: _naming(lambda each: [each.issue.milestone or ""], value),
     "no": _lacking,
     "has": lambda value: one_of(_FIELDS, value),
     "author": lambda value: _person(lambda each: [each.issue.author.login], value),

@@ -119,7 +119,7 @@ class Query:
             if name == "in":
                 self.places = tuple(one_of(_PLACES, each) for each in values)
             else:
-                order = match[2].lower()
+                order = ",".join(values).lower()
                 self.sort_field = one_of(_SORTED_BY, order.removesuffix("-asc").removesuffix("-desc"))
                 self.descending = not order.endswith("-asc")
         except ValueError as error:

@@ -40,12 +40,12 @@ def _finding(thread: Thread, entry: Entry, policy: FollowUp, at: datetime) -> Fi
     if not all(each.by_maintainer for each in said):
         return None
     if policy.label and has_name(issue.labels, policy.label):
-        return Finding.about(issue, "abandoned", unanswered_label(issue, policy.label, at - since))
+        return Finding.about(issue, "abandoned", unanswered_label(issue, policy.label, at - since), asked_at=since)
     sentences = sentences_of(said[-1].text) if said else []
     if not (questions := [each for each in sentences if _REQUEST.search(each) and _FOR_FACTS.search(each)]):
         return None
     why = f"{said[-1].author.login} asked {quoted(questions[0])} {duration(at - since)} ago, and nobody has answered."
-    return Finding.about(issue, "abandoned", why, evidence_url=link_to(said[-1], thread))
+    return Finding.about(issue, "abandoned", why, asked_at=since, evidence_url=link_to(said[-1], thread))
 
 
 def unanswered_label(issue: Issue, label: str, waited: timedelta) -> str:

@@ -13,6 +13,11 @@ from issuelens.domain.tracker.issues import Issue, Resolution
 Ground = Literal["duplicate", "fixed", "abandoned"]
 _RESOLUTIONS: dict[Ground, Resolution] = {"duplicate": "duplicate", "fixed": "completed", "abandoned": "not_planned"}
 _MAX_QUOTE = 160
+THANKS = "Thank you for reporting this."
+NO_ANSWER = (
+    "We cannot take it further without the details that were asked for, so we are closing it for now. "
+    "If you can add them, we will gladly reopen it."
+)
 
 
 class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -29,6 +34,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fixed_by: str = ""
     """Such as "pull request #12"."""
     evidence_url: str = ""
+    asked_at: datetime | None = None
+    """When the question was put that nobody has answered."""
     checked: bool = False
     """Whether a model has read the issue and agrees."""
 
@@ -39,7 +46,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def effects(self, ref: IssueRef, activity: str) -> tuple[CloseIssue, PostComment]:
         close = CloseIssue(ref, _RESOLUTIONS[self.ground], self.original, activity, reason=self.why)
-        return closing_with_comment(close, f"Thank you for reporting this. {self._farewell}")
+        return closing_with_comment(close, f"{THANKS} {self._farewell}")
 
     @property
     def _farewell(self) -> str:
@@ -51,10 +58,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.ground == "fixed":
             news = f"It should be fixed by {self.fixed_by}" if self.fixed_by else "We are glad that it works now"
             return f"{news}, so we are closing this issue. If it happens again, please say so, and we will reopen it."
-        return (
-            "We cannot take it further without the details that were asked for, so we are closing it for now. "
-            "If you can add them, we will gladly reopen it."
-        )
+        return NO_ANSWER
 
 
 def in_groups(findings: Sequence[Finding]) -> Iterator[tuple[str, list[Finding]]]:

@@ -1,7 +1,7 @@
 """Open issues that are probably fixed: a merged change says so, or their reporter does."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -16,19 +16,24 @@ from issuelens.domain.tracker.pull_requests import PastCommit
 _OTHER_WORDS = 14
 """A longer sentence may well be about something else that works."""
 _WELL = r"(?: (?:fine|well|again|correctly|perfectly|as expected|for me))*"
-_WORKS_NOW = re.compile(
-    rf"\bwork(?:s|ing){_WELL} (?:now|again)\b|\bnow (?:it )?works{_WELL}(?: ?[.!,]|$)"
-    r"|\b(?:this|it|that|issue|bug|problem)(?: is|['’]s| was| has been| seems| appears| looks)(?: to be| now| indeed)*"
-    r" (?:fixed|resolved|solved|gone)\b"
-    r"|^(?:(?:seems|looks|appears)(?: to be)? )?(?:fixed|resolved|solved)(?: now\b|[.!]|$)"
-    r"|\bno longer (?:happens|occurs|crashes|reproduc\w+|an issue|a problem)"
-    r"|\b(?:can(?:['’]?t|not)|unable to) reproduce (?:it |this )?(?:any ?more|any longer)|\bcan no longer reproduce"
-    r"|\b(?:does ?n['’]?t|does not) (?:happen|occur|crash) any ?more",
-    re.I,
+_IT = r"(?:this|it|that|issue|bug|problem|error|crash)"
+_SAYINGS = (
+    rf"\bwork(?:s|ing){_WELL} (?:now|again|after (?:up|re))",
+    rf"\b(?:now (?:it )?|the fix )works{_WELL}(?: ?[.!,]|$)",
+    rf"\b{_IT}(?: is|['’]s| was| has been| seems| appears| looks)(?: to be| now| indeed)*"
+    r" (?:fixed|(?:re)?solved|gone)\b",
+    rf"^(?:(?:seems|looks|appears|confirmed|{_IT})(?: to be)? )?(?:fixed|(?:re)?solved)(?: now\b| in v?\d|[.!,]|$)",
+    r"\b(?:fixed|(?:re)?solved) (?:(?:the|my) (?:issue|bug|problem)\b|(?:it|this)(?: for me)?(?: ?[.!,]|$))",
+    rf"\b{_IT} (?:went|has gone) away|\bdid the trick|\ball good now",
+    r"\bno longer (?:happens|occurs|crashes|reproduc\w+|an issue|a problem|see (?:it|this)\b)",
+    r"\b(?:can(?:['’]?t|not)|unable to) reproduce (?:it |this )?(?:any ?more|any longer)|\bcan no longer reproduce",
+    r"\b(?:does ?n['’]?t|does not) (?:happen|occur|crash) any ?more",
+    rf"\b{_IT} can (?:now )?be closed|\byou can close (?:this|it|the issue)(?: issue)?(?: now)?(?: ?[.!,]|$)",
 )
+_WORKS_NOW = re.compile("|".join(_SAYINGS), re.I)
 _HEDGE = re.compile(
-    r"\?|\b(?:if|once|when|until|unless|whether|before|hope\w*|should|would|could|will|might|maybe|possibl[ey]|thought|not|never"
-    r"|only|part(?:ial)?ly)\b|n['’]t\b",
+    r"\?|\b(?:if|once|when|until|unless|whether|before|hope\w*|should|would|could|will|might|maybe|possibl[ey]|thought"
+    r"|not|never(?! mind)|nothing|none|neither|only|part(?:ial)?ly|temporar\w+)\b|n['’]t\b",
     re.I,
 )
 _GOES_ON = re.compile(
@@ -37,6 +42,7 @@ _GOES_ON = re.compile(
     r"|\b(?:is|it['’]s) back\b",
     re.I,
 )
+_REVERTED = re.compile(r"This reverts commit ([0-9a-f]{7,40})")
 
 
 class Claim(Struct, frozen=True):
@@ -48,12 +54,15 @@ class Claim(Struct, frozen=True):
     url: str
 
 
-def claims_in_commits(commits: Iterable[PastCommit], repository: str) -> dict[int, Claim]:
-    return {
-        number: Claim(f"commit {commit.sha[:10]}", quote, commit.at, commit.url)
-        for commit in commits
-        for number, quote in claims_to_fix(*commit.message.partition("\n")[::2], repository).items()
-    }
+def claims_in_commits(commits: Sequence[PastCommit], repository: str) -> dict[int, Claim]:
+    """The latest for each issue, unless it was reverted. `commits` are newest first."""
+    reverted = tuple(sha for commit in commits for sha in _REVERTED.findall(commit.message))
+    claims = {}
+    for commit in reversed([each for each in commits if not each.sha.startswith(reverted)]):
+        title, _, body = commit.message.partition("\n")
+        for number, quote in claims_to_fix(title, body, repository).items():
+            claims[number] = Claim(f"commit {commit.sha[:10]}", quote, commit.at, commit.url)
+    return claims
 
 
 def probably_fixed(threads: Iterable[Thread], by_commit: dict[int, Claim]) -> Iterator[Finding]:
@@ -73,16 +82,9 @@ def _by_a_change(thread: Thread, by_commit: Claim | None) -> Finding | None:
 
 def _by_its_reporter(thread: Thread) -> Finding | None:
     issue = thread.issue
-    own = [
-        it
-        for it in thread.remarks
-        if it.by_person and it.author != GHOST and same_name(it.author.login, issue.author.login)
-    ]
-    if (
-        not own
-        or not _WORKS_NOW.search(" ".join((last := own[-1]).text.split()))
-        or _is_disputed(thread, last.created_at)
-    ):
+    by_people = (each for each in reversed(thread.remarks) if each.by_person and each.author != GHOST)
+    last = next((each for each in by_people if same_name(each.author.login, issue.author.login)), None)
+    if last is None or _is_disputed(thread, last.created_at):
         return None
     for sentence in sentences_of(last.text):
         rest = _WORKS_NOW.sub("", sentence)

@@ -141,6 +141,13 @@ class IssueEvent(Struct, frozen=True, kw_only=True):
     """The commit that closed the issue, if one did."""
 
 
+class Edit(Struct, frozen=True):
+    """A change to an issue's description."""
+
+    editor: User
+    at: datetime
+
+
 class Reaction(Struct, frozen=True):
     content: str
     user: User

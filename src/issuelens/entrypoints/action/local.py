@@ -31,6 +31,8 @@ from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import load_settings
 from issuelens.entrypoints.wiring.store import make_runner_allowances
 
+_HOW_TO_DECIDE = "To approve, comment `@issuelens close` on it. To keep it open, take the label off"
+
 
 async def work_here(
     work: ActionRequest,
@@ -89,7 +91,7 @@ async def _follow_up(lens: IssueLens, repository: str, console: Console) -> Acti
         pairs = list(zip(step.proposal.effects, step.receipts, strict=True))
         written = ", ".join(effect.summary for effect, receipt in pairs if receipt.changed) or "nothing written"
         if any(effect.kind == "close" for effect, _ in pairs):
-            written = f"**closing is proposed.** {step.proposal.answer} Close it by hand, or take the label off"
+            written = f"**closing is proposed.** {step.proposal.answer} {_HOW_TO_DECIDE}"
         lines.append(f"- {step.proposal.subject}: {written}.")
     return ActionOutcome("\n\n".join([result.summary, "\n".join(lines)]).strip(), errors=errors)
 

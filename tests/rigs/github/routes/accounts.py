@@ -12,7 +12,12 @@ _DATES = {"created_at": EPOCH, "updated_at": EPOCH}
 
 
 @route("POST", "/api/graphql", api=False)
-async def viewer(call):
+async def graphql(call):
+    if "lastEditedAt editor { login }" in call.json["query"]:
+        asked = call.json["variables"]
+        edit = call.github.tracker[f"{asked['owner']}/{asked['name']}"].edits.get(asked["number"])
+        issue = {"lastEditedAt": edit and stamp(edit.at), "editor": edit and {"login": edit.editor.login}}
+        return {"data": {"repository": {"issue": issue}}}
     assert call.json == {"query": "{ viewer { login } }"}
     return {"data": {"viewer": {"login": call.github.accounts.identify(call.headers.get("authorization")).login}}}
 

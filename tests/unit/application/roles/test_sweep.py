@@ -107,6 +107,14 @@ async def test_an_error_in_a_comment_is_evidence_and_reading_alike_is_not(sweep,
         ("Thanks, it works now!", "reporter", True),
         ("I can't reproduce it anymore.", "reporter", True),
         ("This seems to be fixed in 2.1.", "reporter", True),
+        ("Never mind, it works now.", "reporter", True),
+        ("Upgrading to 2.1 fixed it, thanks!", "reporter", True),
+        ("The problem went away after the update.", "reporter", True),
+        ("My mistake. You can close this.", "reporter", True),
+        ("Nothing fixed it.", "reporter", False),
+        ("A restart temporarily fixes it.", "reporter", False),
+        ("I fixed the typo in my report.", "reporter", False),
+        ("Adding a lock solves the problem.", "reporter", False),
         ("It works now.", "dee", False),
         ("> It works now\n\nNot here.", "reporter", False),
         ("Let me know when it is fixed.", "reporter", False),
@@ -154,3 +162,30 @@ async def test_a_model_checks_each_candidate_once_within_the_budget(wire):
 
     last = await sweep_backlog(lens, "acme/widgets", ANA)
     assert last.report.duplicates == () and len(model.conversations) == len(last.report.opinions)
+
+
+async def test_an_old_commit_counts_and_a_reverted_one_does_not(sweep, repo):
+    for title in ("Saving fails", "Printing hangs"):
+        repo.open_issue(title)
+    repo.commit({"a": ""}, message="Flush first, which solves bug #1")
+    sha = repo.commit({"b": ""}, message="Fix for #2")
+    repo.commit({"b": "x"}, message=f'Revert "Fix for #2"\n\nThis reverts commit {sha}.')
+    for count in range(300):
+        repo.commit({"c": str(count)})
+    assert found((await sweep()).report)[1] == [1]
+
+
+async def test_an_answer_by_editing_is_an_answer_and_a_robots_comment_is_none(sweep, repo):
+    for title in ("Saving fails", "Printing hangs"):
+        repo.comment(repo.open_issue(title).number, "Which version is this?", by="ana")
+    repo.edit(1, "It is 1.2.", by="reporter")
+    repo.comment(2, "This issue is stale.", by="acme-triage-robot")
+    let_pass(repo, 31)
+    assert found((await sweep()).report)[2] == [2]
+
+
+@pytest.mark.usefixtures("crashes")
+async def test_an_issue_that_was_kept_open_is_not_proposed_on_another_ground(sweep, repo):
+    await decide(sweep.lens, (await sweep(apply=True)).held[3], "reject")
+    repo.comment(3, "It works now.", by="fay")
+    assert found((await sweep()).report) == [[(2, 1)], [], []]

@@ -27,6 +27,9 @@ def comment(body, author="bo", association="NONE", at=START):
         ("<!-- Write: Fixes #123 -->\n\n```\nfixes #2\n```\n> closes #3", []),
         ("This doesn't fix #1. Partially fixes #2.", []),
         ("Prefixes #1", []),
+        ("Fix GH-1. This should solve bug #2.", [1, 2]),
+        ("Might fix #1. An attempt to fix #2. Does this fix #3?", []),
+        ("Fixes #1 (partially). Fixes #2 on Linux only.", []),
     ],
 )
 def test_what_a_pull_request_says_it_fixes(body, numbers):

@@ -4,11 +4,14 @@ import dataclasses
 from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec.structs import replace
+
 from issuelens.application.context import Context
 from issuelens.application.dockets import dockets_of
 from issuelens.application.exchange import Applied
 from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
+from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.paging import items
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.policy import load_policy
@@ -22,7 +25,7 @@ from issuelens.domain.effects.issue import EndWaiting, PostComment
 from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound
 from issuelens.domain.follow_up.waiting import REMINDER_TEXT, Wait, wait_in
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.proposals import Proposal
+from issuelens.domain.proposals import CLOSING, Proposal
 from issuelens.domain.refs import has_name
 from issuelens.domain.sweep.abandoned import unanswered_label
 from issuelens.domain.sweep.findings import Finding
@@ -59,10 +62,15 @@ class FollowUpResult:
     errors: list[str] = field(default_factory=list)
 
     @property
+    def is_full(self) -> bool:
+        """A proposed closing disturbs nobody, and a runner proposes it anew each round, so those do not count."""
+        return sum(each.proposal.role != CLOSING for each in self.steps) >= MOST_IN_A_ROUND
+
+    @property
     def summary(self) -> str:
         if not self.label:
             return "The loop for missing information is off; name a label as `follow_up.label` in policy."
-        more = " The rest is left to the next round." * (len(self.steps) >= MOST_IN_A_ROUND)
+        more = " The rest is left to the next round." if self.is_full else ""
         return f"Open issues labelled {self.label}: {self.waiting:,}. Something was due on {len(self.steps):,}.{more}"
 
 
@@ -77,7 +85,7 @@ class ReminderJob(IssueJob):
         why = f"it has waited for {duration(now() - self.wait.since)}"
         reminder = PostComment(self.issue, REMINDER_TEXT, self.wait.reminder_stamp, reason=why)
         return Draft(
-            answer=f"A reminder is due: {why}.", effects=[reminder], fingerprints={self.issue.key: issue.fingerprint}
+            answer=f"A reminder is due: {why}.", effects=[reminder], fingerprints={self.issue.key: issue.activity}
         )
 
 
@@ -103,7 +111,7 @@ async def follow_up(
                 result.steps.append(step)
         except (Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound) as error:
             result.errors.append(f"{issue.ref}: {error}")
-        if len(result.steps) >= MOST_IN_A_ROUND:
+        if result.is_full:
             break
     return result
 
@@ -114,6 +122,7 @@ async def _step(
     policy, issue = snapshot.policy.config.follow_up, snapshot.state.issue
     if (wait := wait_in(snapshot.state, policy)) is None:
         return None
+    wait = replace(wait, edited_at=await edited_by_reporter(lens.ports.tracker, issue, wait.labelled_at))
     proposal: Proposal
     match wait.due(policy, now()):
         case "closing":
@@ -132,7 +141,10 @@ async def _closing(
     lens: IssueLens, snapshot: IssueSnapshot, wait: Wait, requester: Requester, apply: bool, watch: Watcher | None
 ) -> Applied | None:
     issue = snapshot.state.issue
-    finding = Finding.about(issue, "abandoned", unanswered_label(issue, wait.label, now() - wait.since))
+    why = unanswered_label(issue, wait.label, now() - wait.since)
+    if wait.bystanders:
+        why += f" First read what others have written since: {', '.join(wait.bystanders[:5])}."
+    finding = Finding.about(issue, "abandoned", why)
     close, _ = finding.effects(issue.ref, issue.activity)
     state = await with_corrections(lens.ports, issue.ref, snapshot.state)
     if close.objection(state, requester) or "close" in state.limits.disable:
@@ -146,7 +158,7 @@ async def _closing(
 
 async def _was_tried(lens: IssueLens, wait: Wait, role: str) -> bool:
     """What was held, rejected, refused or deleted leaves no trace on GitHub, and must not come back every round."""
-    since = reply.updated_at if (reply := wait.reply) else wait.labelled_at
+    since = wait.answered_at or wait.labelled_at
     runs = await lens.ports.runs.recent(subject=str(wait.state.issue.ref))
     recent = [each for each in runs if each.role == role and each.started_at >= since]
     return any(

@@ -31,6 +31,7 @@ _EDITS: dict[str, type[edits.EditJob]] = {
     "type": edits.TypeJob,
     "duplicate": edits.DuplicateJob,
     "needs-info": edits.NeedsInfoJob,
+    "close": edits.CloseJob,
 }
 
 

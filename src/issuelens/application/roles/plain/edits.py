@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.application.job import Draft
+from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.plain.job import PlainJob
@@ -26,8 +27,10 @@ from issuelens.domain.effects.issue import (
     closing_with_comment,
 )
 from issuelens.domain.errors import NotFound, Refused
+from issuelens.domain.follow_up.waiting import wait_in
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
+from issuelens.domain.sweep.findings import NO_ANSWER, THANKS
 from issuelens.domain.tracker.fields import TYPE
 from issuelens.domain.tracker.issues import EventKind
 
@@ -58,6 +61,8 @@ class EditJob(PlainJob):
             raise Refused("your login is not known here, so write it out.")
         if len(self.names) > _MAX_NAMES:
             raise Refused(f"a command takes at most {_MAX_NAMES} names.")
+        if "close" in self.kinds and self.comment and self.comment.author.is_robot:
+            raise Refused("only a person can have an issue closed, and that account is named like a program's.")
         if "type" in self.kinds:
             fields = await context.tracker.fields(self.issue.repository)
             snapshot = dataclasses.replace(snapshot, state=replace(snapshot.state, fields=fields))
@@ -140,6 +145,21 @@ class NeedsInfoJob(EditJob):
         if not (label := snapshot.policy.config.follow_up.label):
             raise Refused("policy names no label for issues that wait; set `follow_up.label` in `issuelens.yml`.")
         return [StartWaiting(self.issue, snapshot.state.label_named(label) or label)]
+
+
+@dataclass(frozen=True)
+class CloseJob(EditJob):
+    """Approves the closing that ends a wait. In Actions there is no inbox in which to do that."""
+
+    kinds = ("close", "comment")
+
+    async def effects(self, context: Context, snapshot: IssueSnapshot) -> Sequence[IssueEffect]:
+        if (wait := wait_in(snapshot.state, snapshot.policy.config.follow_up)) is None:
+            raise Refused("`close` is for an open issue that has policy's `follow_up.label`; close others by hand.")
+        if wait.answered_at or await edited_by_reporter(context.tracker, snapshot.state.issue, wait.labelled_at):
+            raise Refused("the reporter has answered; read that, and close it by hand if you still want to.")
+        close = CloseIssue(self.issue, "not_planned")
+        return closing_with_comment(close, f"{THANKS} {NO_ANSWER}", command=self.command)
 
 
 @dataclass(frozen=True)

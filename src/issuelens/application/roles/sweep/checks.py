@@ -52,15 +52,19 @@ class Checker:
 
     async def check(self, candidates: Sequence[Finding], budget: int) -> None:
         self.opinions = {key: self.opinions[key] for each in candidates if (key := _key(each)) in self.opinions}
-        due = [each for each in candidates if _key(each) not in self.opinions][:budget]
+        due = self.unjudged(candidates)[:budget]
         for start in range(0, len(due), _AT_ONCE):
             self.context.progress(f"Checking candidate {start + 1} of {len(due)} with the model.")
             await all_of(map(self._check, due[start : start + _AT_ONCE]))
             if self.failed:
                 return
 
-    def opinion_on(self, finding: Finding) -> Finding | None:
-        return self.opinions.get(_key(finding))
+    def agreed(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Those that the model upheld, with its evidence added."""
+        return [opinion for each in findings if (opinion := self.opinions.get(_key(each))) and opinion.checked]
+
+    def unjudged(self, findings: Sequence[Finding]) -> list[Finding]:
+        return [each for each in findings if _key(each) not in self.opinions]
 
     async def _check(self, finding: Finding) -> None:
         one_call = copy(self.context)

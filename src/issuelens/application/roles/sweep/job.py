@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import policy_sections
 from issuelens.application.history.attention import open_threads
 from issuelens.application.job import Draft, Job
+from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.policy import Policy, load_policy
 from issuelens.application.roles.sweep.checks import Checker
 from issuelens.domain.clock import now
@@ -19,13 +22,12 @@ from issuelens.domain.refs import IssueRef
 from issuelens.domain.sweep.abandoned import abandoned
 from issuelens.domain.sweep.duplicates import Pair, likely_pairs
 from issuelens.domain.sweep.findings import Finding
-from issuelens.domain.sweep.fixed import claims_in_commits, probably_fixed
+from issuelens.domain.sweep.fixed import Claim, claims_in_commits, probably_fixed
 from issuelens.domain.sweep.report import may_be_closed, sweep_report
-from issuelens.domain.tracker.issues import Repository
-from issuelens.domain.tracker.pull_requests import PastCommit
+from issuelens.domain.tracker.issues import Issue, Repository
 
 DEFAULT_CHECKS = 40
-_COMMITS_READ = 300
+_COMMITS_READ = 3000
 _LOOK_ALIKES = 200
 
 
@@ -52,26 +54,25 @@ class SweepJob(Job):
         rubric = await policy.instructions("duplicate_detection")
         threads = {each.issue.number: each for each in await open_threads(context, repository)}
         context.progress(f"Comparing {len(threads):,} open issues.")
-        pairs = await _pairs(context, repository, list(threads.values()))
-        others = await _fixed_or_abandoned(context, repository, policy, list(threads.values()))
+        async with together() as group:
+            comparing = group.create_task(_pairs(context, repository, list(threads.values())))
+            others = await _fixed_or_abandoned(context, repository, policy, threads)
         # A policy in prose may ask for more than code's evidence, and only a model can read it.
-        sure = [each.finding for each in pairs if each.has_evidence and not rubric.content]
-        unsure = [each.finding for each in pairs[len(sure) :][:_LOOK_ALIKES]]
-        sure, unsure = [await self._closable(context, it, threads, policy.limits) for it in (others + sure, unsure)]
+        pairs = comparing.result()
+        proven = [each.finding for each in pairs if each.has_evidence and not rubric.content]
+        sure = await self._closable(context, others + proven, threads, policy.limits)
+        alike = [each.finding for each in pairs[len(proven) :][:_LOOK_ALIKES]]
+        alike = await self._closable(context, alike, threads, policy.limits)
+
         checker = Checker(context, self, threads, policy_sections([rubric]))
         if context.ports.model:
             await checker.recall()
-            await checker.check([*sure, *unsure], self.checks)
-            left = sum(checker.opinion_on(each) is None for each in sure)
-            calls = context.run.summary.model_calls
+            await checker.check([*sure, *alike], self.checks)
+            calls, left = context.run.summary.model_calls, len(checker.unjudged(sure))
             context.note(f"Model calls: {calls:,} of at most {self.checks:,}. Proposed without its check: {left:,}.")
-        opinions = [(each, checker.opinion_on(each)) for each in (*sure, *unsure)]
-        standing = [it or each for each, it in opinions[: len(sure)] if it is None or it.checked]
-        standing += [it for _, it in opinions[len(sure) :] if it and it.checked]
-        unjudged = [each for each, it in opinions[len(sure) :] if it is None]
-        report = replace(
-            sweep_report(repository.name, len(threads), standing, unjudged), opinions=tuple(checker.opinions.values())
-        )
+        standing = [*checker.agreed([*sure, *alike]), *checker.unjudged(sure)]
+        report = sweep_report(repository.name, len(threads), standing, checker.unjudged(alike))
+        report = replace(report, opinions=tuple(checker.opinions.values()))
         return Draft(answer=report.summary, report=report, incomplete=checker.failed)
 
     async def _closable(
@@ -82,7 +83,7 @@ class SweepJob(Job):
         for finding in (each for each in findings if may_be_closed(threads[each.number], each.ground, limits)):
             issue = IssueRef(self.repository, finding.number)
             close, _ = finding.effects(issue, threads[finding.number].issue.activity)
-            if not (scorecard and (await scorecard.rejected(issue)).intersection(close.picks)):
+            if not (scorecard and close.was_rejected(await scorecard.rejected(issue))):
                 kept.append(finding)
         return kept
 
@@ -96,15 +97,26 @@ async def _pairs(context: Context, repository: Repository, threads: Sequence[Thr
 
 
 async def _fixed_or_abandoned(
-    context: Context, repository: Repository, policy: Policy, threads: Sequence[Thread]
+    context: Context, repository: Repository, policy: Policy, threads: Mapping[int, Thread]
 ) -> list[Finding]:
-    commits: Sequence[PastCommit] = ()
-    if repository.host != IMPORTED:
-        latest = context.tracker.latest_commits(repository.name, limit=_COMMITS_READ)
-        commits = await context.optional("The latest commits", latest, ())
+    name, still_open = repository.name, list(threads.values())
+    silent = await asyncio.to_thread(list, abandoned(name, still_open, policy.config.follow_up, now()))
+    by_commit: dict[int, Claim] = {}
+    if repository.host != IMPORTED and threads:
+        by_commit = await context.optional("The commits", _claims_in_commits(context, name, still_open), {})
+        unedited = await all_of(_is_unedited(context, threads[each.number].issue, each) for each in silent)
+        silent = list(compress(silent, unedited))
+    return [*await asyncio.to_thread(list, probably_fixed(still_open, by_commit)), *silent]
 
-    def find() -> list[Finding]:
-        fixed = probably_fixed(threads, claims_in_commits(commits, repository.name))
-        return [*fixed, *abandoned(repository.name, threads, policy.config.follow_up, now())]
 
-    return await asyncio.to_thread(find)
+async def _claims_in_commits(context: Context, repository: str, threads: Sequence[Thread]) -> dict[int, Claim]:
+    since = min(each.issue.created_at for each in threads)
+    commits = await context.tracker.latest_commits(repository, limit=_COMMITS_READ, since=since)
+    if len(commits) == _COMMITS_READ:
+        context.note(f"Only the latest {_COMMITS_READ:,} commits were read, back to {commits[-1].at:%Y-%m-%d}.")
+    return await asyncio.to_thread(claims_in_commits, commits, repository)
+
+
+async def _is_unedited(context: Context, issue: Issue, finding: Finding) -> bool:
+    edit = edited_by_reporter(context.tracker, issue, finding.asked_at or issue.updated_at)
+    return await context.optional("Edits to the issues", edit, None) is None

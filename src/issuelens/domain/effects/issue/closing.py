@@ -1,5 +1,6 @@
 """Closing an issue, and reopening one that we closed."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, worded
@@ -51,7 +52,11 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
             return "an issue cannot be a duplicate of itself"
         if self.activity and self._was_overruled(state):
             return "a person has reopened it before"
-        return "a maintainer rejected closing it before" if state.rejected.intersection(self.picks) else None
+        return "a maintainer rejected closing it before" if self.was_rejected(state.rejected) else None
+
+    def was_rejected(self, rejected: Collection[tuple[str, str]]) -> bool:
+        """Whoever kept an issue open is not asked again on another ground."""
+        return bool(self.activity) and any(pick[0] == "closing" or pick in self.picks for pick in rejected)
 
     def _was_overruled(self, state: IssueState) -> bool:
         """Reopening after a fix that did not hold says nothing about whether it is a duplicate."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from issuelens.api import Requester, follow_up
 from issuelens.application import inbox
 from issuelens.domain.tracker.issues import Label
 from tests.rigs.follow_up import FILES, WAITING, filled, let_pass
@@ -89,3 +90,62 @@ async def test_a_reply_whose_event_was_lost_is_found_and_not_reminded(asked, rep
     let_pass(repo, 40)
     await asked.catch_up()
     assert (repo.issues[1].labels, len(replies()), await held(asked)) == ((), 1, [])
+
+
+@pytest.mark.parametrize(("editor", "labels", "comments"), [("reporter", (), 1), ("ana", (WAITING,), 2)])
+async def test_the_reporters_edit_is_found_when_its_event_was_lost(asked, repo, replies, editor, labels, comments):
+    repo.edit(1, filled(), by=editor)
+    let_pass(repo, 15)
+    await asked.catch_up()
+    assert (repo.issues[1].labels, len(replies())) == (labels, comments)
+
+
+async def test_neither_a_bot_nor_a_passer_by_stops_the_clock(asked, repo):
+    for login in ("stale[bot]", "acme-ci-robot", "dee"):
+        await asked.deliver(comment_event(repo, repo.comment(1, "+1", by=login)))
+    for days in (15, 16):
+        let_pass(repo, days)
+        await asked.catch_up()
+    [docket] = await held(asked)
+    assert sum("A gentle reminder" in each.body for each in repo.comments[1].values()) == 1
+    assert docket.proposal.answer.endswith("others have written since: dee.")
+
+
+async def test_a_held_reminder_goes_stale_when_the_reporter_answers(asked, repo, replies):
+    let_pass(repo, 15)
+    [step] = (await follow_up(inbox.holding(asked.lens), "acme/widgets", Requester("event"), apply=True)).steps
+    repo.comment(1, "It is 1.2.", by="reporter")
+    await inbox.decide(asked.lens, step.proposal.run_id, "ana", approve=[step.proposal.effects[0].id])
+    await inbox.carry_out(asked.lens, step.proposal.run_id)
+    assert len(replies()) == 1
+
+
+async def test_closings_that_wait_do_not_crowd_out_a_reminder(wire, repo, monkeypatch):
+    monkeypatch.setattr("issuelens.application.roles.follow_up.MOST_IN_A_ROUND", 1)
+    repo.open_issue("Printing hangs")
+    for title in ("Saving fails", "Icons blur"):
+        repo.label(repo.open_issue(title).number, WAITING, by="ana")
+    let_pass(repo, 16)
+    repo.label(1, WAITING, by="ana")
+    let_pass(repo, 15)
+    for number in (2, 3):  # so that they are listed first
+        repo.update(number)
+    result = await follow_up(wire().lens(), "acme/widgets", Requester("event"), apply=True)
+    assert "reminder" in [each.proposal.role for each in result.steps]
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "by", "state"),
+    [
+        (lambda _: None, "ana", "closed"),
+        (lambda _: None, "dee", "open"),
+        (lambda repo: repo.maintainers.append("acme-bot"), "acme-bot", "open"),
+        (lambda repo: repo.comment(1, "It is 1.2.", by="reporter"), "ana", "open"),
+        (lambda repo: repo.edit(1, filled(), by="reporter"), "ana", "open"),
+        (lambda repo: repo.unlabel(1, WAITING, by="ana"), "ana", "open"),
+    ],
+)
+async def test_close_takes_a_maintainer_and_a_wait_with_no_answer(asked, repo, meanwhile, by, state):
+    meanwhile(repo)
+    await asked.deliver(comment_event(repo, repo.comment(1, "@issuelens close", by=by)))
+    assert repo.issues[1].state == state
