@@ -17,7 +17,7 @@ _FROM = r"From|Von|De|Da|Van|Od|Fra|Från|От|发件人|寄件者|差出人|보
 _WROTE = r"wrote|writes|schrieb|écrit|escribió|escreveu|scritto|schreef|skrev|napisał|писал|写道|寫道|작성"
 _COLON_AT_THE_END = r".*[:：][ \t]*+$"
 _HEADER = re.compile(
-    rf"""
+    rf"""^(?:
     # -----Original Message-----
       [ \t]*+(?:[-—]{{3,}}+[ ]?[^\W\d][^\n|-]{{1,60}}+-{{3,}}+|_{{20,}}+[ \t]*+$)
     # From: Ana, and more such fields
@@ -31,12 +31,12 @@ _HEADER = re.compile(
     # How GitHub's own mail begins
     | \S{{1,60}}+[ ](?:left[ ]a[ ]comment|created[ ]an[ ]issue)[ ]\(
     | Begin[ ]forwarded[ ]message
-    """,
+    )""",
     re.MULTILINE | re.VERBOSE,
 )
 _FOOTER = re.compile(r"Reply to this email directly|You are receiving this because")
 _LINE = re.compile(r"^[ \t]*+(>?).++", re.MULTILINE)
-_QUOTE_FOLLOWS = re.compile(r"(?<=[:：])\s*+>|(?<= )\n\s*+>")
+_QUOTE_FOLLOWS = re.compile(r"(?<=[:： ])\s{0,40}+>")
 
 
 def split_reply(text: str) -> tuple[str, str]:
