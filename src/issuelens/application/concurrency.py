@@ -25,6 +25,11 @@ async def together() -> AsyncIterator[asyncio.TaskGroup]:
         raise failures.exceptions[0] from None
 
 
+async def at_hand(value: T) -> T:
+    """For a function that can begin before its argument is read, when the caller has it already."""
+    return value
+
+
 async def all_of(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     async with together() as group:
         tasks = [group.create_task(each) for each in work]

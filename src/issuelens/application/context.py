@@ -34,6 +34,7 @@ class Context:
         """The keys of the issues that the model read with its tools."""
         self._opened: dict[str, Repository] = {}
         self._opening = asyncio.Lock()
+        self._assignable: dict[tuple[str, str], bool] = {}
 
     async def open(self, name: str, just_read: Repository | None = None) -> Repository:
         """The door to a repository: checks the grant, and notes it as a source of the evidence."""
@@ -50,6 +51,12 @@ class Context:
         if repository.visibility != "public":
             raise Refused(f"{name} is not public, so it was not read.")
         return self._admit(name, repository)
+
+    async def is_assignable(self, repository: str, login: str) -> bool:
+        """The tracker is asked once in a run."""
+        if (key := (repository.lower(), login.lower())) not in self._assignable:
+            self._assignable[key] = await self.tracker.is_assignable(repository, login)
+        return self._assignable[key]
 
     @property
     def repository_ids(self) -> dict[str, int]:

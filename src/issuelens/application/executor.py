@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import all_of
 from issuelens.application.pacing import Pacer, Patience
 from issuelens.application.ports import Options, Ports
-from issuelens.application.reading.policy import load_policy
+from issuelens.application.reading.policy import load_config
 from issuelens.application.run import Run
 from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
@@ -238,13 +238,15 @@ class Executor:
     async def _authorise(self, effect: Effect) -> None:
         if objection := self._proposal.grant.objection(effect):
             raise Refused(objection)
+        destination = effect.destination
+        if destination is not None and not self._options.may_write_to(destination):
+            raise Refused(f"{destination} is not in ISSUELENS_REPOSITORIES")
+        if self._config is None and isinstance(effect, OnIssue):
+            await self._writer(effect)  # which reads the issue and the policy in one round trip
         if (await self._current_limits()).disables(effect.limit):
             raise Refused(f"policy turns off `{effect.limit}` writes")
-        destination = effect.destination
         if destination is None or destination in self._cleared_destinations:
             return
-        if not self._options.may_write_to(destination):
-            raise Refused(f"{destination} is not in ISSUELENS_REPOSITORIES")
         await self._guard_private_sources(destination)
         self._cleared_destinations.add(destination)
 
@@ -306,7 +308,7 @@ class Executor:
         if not self._proposal.repository or self._proposal.role == UNDO:
             return Config(1)
         if self._config is None:
-            self._config = (await load_policy(self._ports.tracker, self._proposal.repository)).config
+            self._config = await load_config(self._ports.tracker, self._proposal.repository)
         return self._config
 
     async def _observe(self, effect: Effect) -> dict[str, str] | None:
@@ -314,9 +316,8 @@ class Executor:
 
     async def _writer(self, effect: Effect) -> Writer[Any]:
         if effect.target not in self._writers:
-            config = await self._current_config()
             self._writers[effect.target] = await open_writer(
-                effect, self._ports, self._options, self._proposal, config.limits, suggestions=config.suggestions
+                effect, self._ports, self._options, self._proposal, self._current_config()
             )
         return self._writers[effect.target]
 

@@ -12,7 +12,7 @@ from issuelens.application.dockets import JOBS_SEARCHED, docket_of, dockets_of, 
 from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.issue import read_issue, read_issue_state
-from issuelens.application.reading.policy import load_policy
+from issuelens.application.reading.policy import load_config, load_policy
 from issuelens.application.roles.fix import job as fix
 from issuelens.application.roles.team_memory.job import MemoryJob
 from issuelens.application.roles.triage import TriageJob
@@ -131,8 +131,8 @@ async def objections(lens: IssueLens, docket: Docket) -> dict[str, str]:
     waiting = [each for each in proposal.effects if isinstance(each, OnIssue) and each.id in docket.unwritten]
     found: dict[str, str] = {}
     if waiting and proposal.seen:
-        limits = (await load_policy(lens.ports.tracker, proposal.repository)).limits
-        writer = await IssueEffectWriter.open(lens.ports, waiting[0].issue, proposal, limits)
+        config = load_config(lens.ports.tracker, proposal.repository)
+        writer = await IssueEffectWriter.open(lens.ports, waiting[0].issue, proposal, config)
         for effect in waiting:
             try:
                 if await writer.already_done(effect) is None:

@@ -8,6 +8,7 @@ from msgspec.structs import fields, replace
 
 from issuelens.adapters.in_memory.coding import InMemoryDrafts, InMemoryGit, InMemoryWorkflows
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
+from issuelens.application.concurrency import at_hand
 from issuelens.application.job import Draft, Job
 from issuelens.application.writers import open_writer
 from issuelens.domain.effects import Effect, code
@@ -17,7 +18,7 @@ from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.effects.workflow import CancelWorkflow, Delegation, DispatchWorkflow
 from issuelens.domain.errors import Conflict, Refused
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.policy import LimitableKind, Limits
+from issuelens.domain.policy import Config, LimitableKind
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.stamps import Stamp
@@ -135,12 +136,12 @@ async def test_a_write_beyond_issues_has_a_rule_and_is_known_when_done(wire, tra
     examples = beyond_issues(repo.branches["main"], wiki.edit(ISSUE.repository, {"Home.md": "Old"}))
     for number, (effect, forbidden) in enumerate(examples):
         proposal = Proposal(run_id=f"run{number}", role="test", repository="", subject="", grant=grant)
-        writer = await open_writer(effect, lens.ports, lens.options, proposal, Limits())
+        writer = await open_writer(effect, lens.ports, lens.options, proposal, at_hand(Config(1)))
         assert await writer.already_done(effect) is None, effect.summary
         if forbidden:
             with pytest.raises((Refused, Conflict)):
                 await writer.check(forbidden)
         await writer.check(effect)
         await writer.write(effect)
-        writer = await open_writer(effect, lens.ports, lens.options, proposal, Limits())
+        writer = await open_writer(effect, lens.ports, lens.options, proposal, at_hand(Config(1)))
         assert await writer.already_done(effect) is not None, effect.summary

@@ -1,10 +1,10 @@
 """Reads a repository's policy from its default branch."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import all_of, together
 from issuelens.domain.errors import LimitExceeded, NotFound
 from issuelens.domain.policy import (
     CONFIG_FOLDER,
@@ -41,31 +41,29 @@ class Policy:
 
     async def read_ahead(self) -> None:
         """Asks at once for the folder and the file that were there last time: one round trip in place of three."""
-        names = self._source.last_listing(self._repository, CONFIG_FOLDER)
-        paths = [f"{CONFIG_FOLDER}/{name}" for name in names if same_name(name, CONFIG_NAME)]
-
-        async def keep(path: str) -> None:
-            with suppress(InvalidFile):  # the listing says whether that matters
-                self._files[path] = await self.content(path)
-
-        if names:
-            await all_of([self._names(CONFIG_FOLDER), *map(keep, paths)])
+        if self._source.last_listing(self._repository, CONFIG_FOLDER):
+            await all_of([self._names(CONFIG_FOLDER), self._keep_likely([f"{CONFIG_FOLDER}/{CONFIG_NAME}"])])
 
     async def instructions(self, capability: Capability) -> Instructions:
         """Raises `InvalidFile` when its file is missing or unreadable, which stops only that capability."""
         if configured := getattr(self.config.instructions, capability):
             return Instructions(capability, "configured", configured.path, await self.text(configured.path))
-        if path := await self.first_of(LEGACY_PATHS.get(capability, ())):
+        if path := await self.first_to_read(LEGACY_PATHS.get(capability, ())):
             return Instructions(capability, "legacy", path, await self.text(path))
         return Instructions(capability)
 
     async def first_of(self, paths: Iterable[str]) -> str | None:
         """The first that exists, whatever the letter case of its file name."""
         for path in paths:
-            folder, slash, name = path.rpartition("/")
-            if found := [each for each in await self.names_in(folder) if same_name(each, name)]:
-                return folder + slash + found[0]
+            if found := _among(await self.names_in(path.rpartition("/")[0]), path):
+                return found
         return None
+
+    async def first_to_read(self, paths: Sequence[str]) -> str | None:
+        """`first_of`, for a caller that will read it: the one that was there last time is fetched meanwhile."""
+        async with together() as group:
+            group.create_task(self._keep_likely(paths))
+            return await self.first_of(paths)
 
     async def names_in(self, folder: str) -> tuple[str, ...]:
         """For the root, or a folder in it."""
@@ -83,11 +81,23 @@ class Policy:
         except LimitExceeded:
             raise InvalidFile(path, "it is too large") from None
 
+    async def _keep_likely(self, paths: Iterable[str]) -> None:
+        listed = (_among(self._source.last_listing(self._repository, each.rpartition("/")[0]), each) for each in paths)
+        if path := next(filter(None, listed), None):
+            with suppress(InvalidFile):  # the listing says whether that matters
+                self._files[path] = await self.content(path)
+
     async def _names(self, folder: str) -> tuple[str, ...]:
         async with self._listing:
             if folder not in self._folders:
                 self._folders[folder] = await self._source.folder(self._repository, folder)
         return self._folders[folder]
+
+
+def _among(names: Iterable[str], path: str) -> str | None:
+    """The path as its folder's listing spells it."""
+    folder, slash, name = path.rpartition("/")
+    return next((folder + slash + each for each in names if same_name(each, name)), None)
 
 
 async def load_policy(source: SourceReader, repository: str) -> Policy:
@@ -96,3 +106,7 @@ async def load_policy(source: SourceReader, repository: str) -> Policy:
     if path := config_among(await policy.names_in(CONFIG_FOLDER)):
         policy.config_path, policy.config = path, parse_config(await policy.content(path), path)
     return policy
+
+
+async def load_config(source: SourceReader, repository: str) -> Config:
+    return (await load_policy(source, repository)).config

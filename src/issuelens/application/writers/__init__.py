@@ -1,5 +1,6 @@
 """One writer for each family of effects. Only the executor uses them."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from issuelens.application.ports import Options, Ports
@@ -17,18 +18,19 @@ from issuelens.domain.effects.messages import Notify
 from issuelens.domain.effects.toolbox import CallTool
 from issuelens.domain.effects.wiki import OnWiki
 from issuelens.domain.effects.workflow import OnWorkflow
-from issuelens.domain.policy import Limits
+from issuelens.domain.policy import Config
 from issuelens.domain.proposals import Proposal
 
 
 async def open_writer(
-    effect: Effect, ports: Ports, options: Options, proposal: Proposal, limits: Limits, *, suggestions: bool = False
+    effect: Effect, ports: Ports, options: Options, proposal: Proposal, config: Awaitable[Config]
 ) -> Writer[Any]:
+    if isinstance(effect, OnIssue):
+        return await IssueEffectWriter.open(ports, effect.issue, proposal, config)
+    limits = (await config).limits
     match effect:
         case OnWiki():
             return await WikiEffectWriter.open(ports, options, effect, proposal.run_id)
-        case OnIssue():
-            return await IssueEffectWriter.open(ports, effect.issue, proposal, limits, suggestions=suggestions)
         case OnCode():
             return CodeWriter(ports.tracker, ports.require_coding(), proposal, limits)
         case OnWorkflow():

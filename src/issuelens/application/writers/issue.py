@@ -1,6 +1,6 @@
 """Labels, assignees, comments and reactions."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,7 +35,7 @@ from issuelens.domain.effects.issue import (
 from issuelens.domain.errors import Conflict, Refused
 from issuelens.domain.inbox.docket import EDITED
 from issuelens.domain.issue_rules import DOUBLE, IssueState
-from issuelens.domain.policy import Limits
+from issuelens.domain.policy import Config, Limits
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.stamps import Stamp, stamped
@@ -50,15 +50,15 @@ class IssueEffectWriter:
     state: IssueState
 
     @classmethod
-    async def open(
-        cls, ports: Ports, ref: IssueRef, proposal: Proposal, limits: Limits, *, suggestions: bool = False
-    ) -> Self:
+    async def open(cls, ports: Ports, ref: IssueRef, proposal: Proposal, config: Awaitable[Config]) -> Self:
+        """Reads the issue while the policy is being read."""
         tracker = ports.tracker
         if all(isinstance(effect, React) for effect in proposal.effects):  # no other rule bears on a reaction
-            return cls(
-                tracker, proposal, IssueState(await read_issue(tracker, ref), Timeline((), ()), (), limits, None)
-            )
-        state = await with_corrections(ports, ref, await _read_state(tracker, ref, proposal, limits, suggestions))
+            async with together() as group:
+                issue = group.create_task(read_issue(tracker, ref))
+                limits = (await config).limits
+            return cls(tracker, proposal, IssueState(issue.result(), Timeline((), ()), (), limits, None))
+        state = await with_corrections(ports, ref, await _read_state(tracker, ref, proposal, config))
         return cls(tracker, proposal, await with_news(tracker, proposal, state))
 
     @property
@@ -156,18 +156,16 @@ class IssueEffectWriter:
         await self.tracker.edit_comment(self.state.issue.ref, double.id, body)
 
 
-async def _read_state(
-    tracker: Tracker, ref: IssueRef, proposal: Proposal, limits: Limits, suggestions: bool
-) -> IssueState:
+async def _read_state(tracker: Tracker, ref: IssueRef, proposal: Proposal, config: Awaitable[Config]) -> IssueState:
     """Types, fields and suggestions are read only where they bear on the proposal."""
     options = [each for each in proposal.effects if isinstance(each, OptionEffect)]
     async with together() as group:
         has_field = any(isinstance(each, SetField | ClearField) for each in options)
         values = group.create_task(tracker.field_values(ref)) if has_field else None
-        suggestions |= any(isinstance(each, DismissSuggestion) for each in proposal.effects)
-        listed = group.create_task(tracker.suggestions(ref)) if suggestions else None
-        state = await read_issue_state(tracker, ref, limits, fields=bool(options))
-    state = replace(state, suggestions=listed.result() if listed else None)
+        read = group.create_task(read_issue_state(tracker, ref, Limits(), fields=bool(options)))
+        policy, dismisses = await config, any(isinstance(each, DismissSuggestion) for each in proposal.effects)
+        suggestions = await tracker.suggestions(ref) if policy.suggestions or dismisses else None
+    state = replace(read.result(), limits=policy.limits, suggestions=suggestions)
     return replace(state, issue=replace(state.issue, fields=values.result())) if values else state
 
 

@@ -8,6 +8,7 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import at_hand
 from issuelens.application.context import Context
 from issuelens.application.dockets import dockets_of
 from issuelens.application.job import Draft
@@ -49,11 +50,10 @@ class _OnEarlierRun(PlainJob):
         self, context: Context, proposal: Proposal, effects: Sequence[IssueEffect], config: Config
     ) -> list[IssueEffect]:
         """The executor would refuse the others too, but then the maintainer would not be told."""
-        limits, suggestions = config.limits, config.suggestions
-        writer = await IssueEffectWriter.open(context.ports, self.issue, proposal, limits, suggestions=suggestions)
+        writer = await IssueEffectWriter.open(context.ports, self.issue, proposal, at_hand(config))
         state, possible = writer.state, []
         for effect in (each for each in effects if not each.is_done(state)):
-            is_off = limits.disables(effect.limit) and f"policy turns off `{effect.limit}` writes"
+            is_off = config.limits.disables(effect.limit) and f"policy turns off `{effect.limit}` writes"
             if why := is_off or effect.objection(state, context.grant.requester):
                 context.decline([Refusal(effect.summary, why)])
             else:

@@ -79,8 +79,15 @@ class PlanJob(IssueJob):
         async with together() as group:
             wiki = group.create_task(wiki_sections(context, repository, state.issue.text, policy))
             with_images = group.create_task(with_issue_images(context, self, state.issue))
-            source = await gather_source(context, state.issue, discussion)
-            evidence = await gather_evidence(context, repository, state, policy, capabilities, source.named)
+            reading = group.create_task(gather_source(context, state.issue, discussion))
+
+            async def files() -> dict[str, int | None]:
+                return (await reading).named
+
+            evidence = await gather_evidence(
+                context, repository, state, policy, capabilities, group.create_task(files())
+            )
+        source = reading.result()
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
         missing = history.missing()
         required = [kind for kind in TITLES if kind not in current] if missing is None else missing

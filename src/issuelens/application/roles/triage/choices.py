@@ -1,13 +1,16 @@
 """The choices of people and labels that take more than the verdict: GitHub's word on access, or the settings."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import Assign, OnIssue
+from issuelens.domain.errors import IssueLensError
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.tracker.fields import TYPE, field_and_option
@@ -15,6 +18,14 @@ from issuelens.domain.tracker.suggestions import confidence_of
 from issuelens.domain.triage.decision import choose_labels, rank_assignees
 from issuelens.domain.triage.options import choose_options
 from issuelens.domain.triage.verdict import Choice, TriageEvidence
+
+
+async def check_likely_owners(context: Context, ref: IssueRef, evidence: TriageEvidence) -> None:
+    """For while the model decides. It mostly takes the first of the owner files or of history."""
+    if not evidence.state.issue.assignees:
+        likely = {*(each.login for each in evidence.owners[:1]), *(each.name for each in evidence.advice.owners[:1])}
+        with suppress(IssueLensError):  # whoever is chosen is then checked afterwards
+            await all_of(context.is_assignable(ref.repository, login) for login in likely)
 
 
 async def choose_assignees(
@@ -29,7 +40,7 @@ async def choose_assignees(
     for effect in sorted(ranked, key=lambda each: not has_name(asked, each.login)):
         if chosen and not has_name(asked, effect.login):
             break
-        if await context.tracker.is_assignable(ref.repository, effect.login):
+        if await context.is_assignable(ref.repository, effect.login):
             chosen.append(effect)
         else:
             context.decline([Refusal(effect.summary, "they cannot be assigned in this repository")])

@@ -1,6 +1,6 @@
 """Gathers, concurrently, all that triage is decided on."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from issuelens.application.history.customs import customs_around, last_customs
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.policy import Policy
 from issuelens.application.reading.workflows import Triggers, label_triggers
-from issuelens.application.roles.triage.owners import find_owners
+from issuelens.application.roles.triage.owners import find_owners, read_codeowners
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
 from issuelens.domain.history.advice import Advice, Similar
@@ -28,6 +28,7 @@ from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.candidates import ending_of, rejected_originals, repositories_in_policy
 from issuelens.domain.triage.concerns import concern_about
 from issuelens.domain.triage.customs import Customs
+from issuelens.domain.triage.subject import files_in
 from issuelens.domain.triage.verdict import TriageEvidence
 
 _MAX_REFERENCED = 3
@@ -41,8 +42,9 @@ async def gather_evidence(
     state: IssueState,
     policy: Policy,
     capabilities: Sequence[Capability],
-    files: Mapping[str, int | None],
+    files: Awaitable[Mapping[str, int | None]],
 ) -> TriageEvidence:
+    """Whatever does not depend on `files` is read while they are being found."""
     issue = state.issue
     async with together() as group:
         advice = group.create_task(context.optional("History", consult_history(context, repository, issue), Advice()))
@@ -54,12 +56,18 @@ async def gather_evidence(
             else None
         )
         triggers = group.create_task(_triggers(context, repository, policy, capabilities))
+        wants_owners = "assignment" in capabilities
+        early_codeowners = (
+            group.create_task(read_codeowners(context, policy)) if wants_owners and files_in(issue) else None
+        )
         instructions, stopped = await _instructions(context, policy, capabilities)
         known = last_customs(context.ports.history, repository)
         early = group.create_task(_fields(context, repository, known, instructions))
-        listed = group.create_task(find_owners(context, policy, instructions.get("assignment"), issue, files))
         related, not_searched = await _related_repositories(context, repository, instructions)
         elsewhere = group.create_task(all_of(_similar_in(context, each, issue) for each in related))
+        named = await files
+        codeowners = await (early_codeowners or read_codeowners(context, policy)) if wants_owners and named else ""
+        owners, areas = await find_owners(context, instructions.get("assignment"), issue, named, codeowners)
     learned = await customs_around(context.ports.history, repository, issue.number)
     customs = replace(learned, groups=policy.config.exclusive_labels, triggers=triggers.result())
     fields = early.result()
@@ -75,7 +83,6 @@ async def gather_evidence(
             each for each in candidates if each.issue.state == "closed" or not concern_about(each.issue, customs)
         ]
     assignment = instructions.get("assignment", Instructions("assignment"))
-    owners, areas = listed.result()
     prose = {capability for capability, each in instructions.items() if each.content.strip()}
     if assignment.source == "legacy" and any(area.owners for area in areas.areas):
         prose.discard("assignment")  # an owner file is a table, which code can read

@@ -1,13 +1,13 @@
 """From an issue to labels, an assignee and a comment."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from issuelens.application.asking import ask
-from issuelens.application.concurrency import all_of, together
+from issuelens.application.concurrency import all_of, at_hand, together
 from issuelens.application.context import Context
 from issuelens.application.evidence.images import with_issue_images
 from issuelens.application.evidence.issue import files_named_in, source_sections
@@ -16,7 +16,12 @@ from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
-from issuelens.application.roles.triage.choices import choose_assignees, suggested_for_review, with_confidence
+from issuelens.application.roles.triage.choices import (
+    check_likely_owners,
+    choose_assignees,
+    suggested_for_review,
+    with_confidence,
+)
 from issuelens.application.roles.triage.enquiry import read_enquiry
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.private_matches import private_matches
@@ -75,13 +80,13 @@ class TriageJob(IssueJob):
             *(GOVERNED_BY[kind] for kind in kinds if kind in GOVERNED_BY),
         ]
         needs_files = "assign" in kinds or context.ports.model is not None
-        files = await files_named_in(context, state.issue) if needs_files else {}
         async with together() as group:
+            files = group.create_task(files_named_in(context, state.issue) if needs_files else at_hand({}))
             briefing = group.create_task(self._briefing(context, snapshot, files))
             asking = group.create_task(read_enquiry(context, snapshot, kinds))
             evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
-        ruled, evidence = await follow_rules(context, self.issue, policy.config.rules, evidence, kinds, files)
+        ruled, evidence = await follow_rules(context, self.issue, policy.config.rules, evidence, kinds, files.result())
         enquiry, is_blank = asking.result(), not (self._is_instructed or evidence.customs.words_typed_in(state.issue))
         if kinds and is_blank and not (enquiry.question or ruled):
             return Draft(
@@ -143,17 +148,17 @@ class TriageJob(IssueJob):
         return None if self._is_instructed else snapshot.policy.config.reason_to_leave(snapshot.state.issue)
 
     async def _briefing(
-        self, context: Context, snapshot: IssueSnapshot, files: Mapping[str, int | None]
+        self, context: Context, snapshot: IssueSnapshot, files: Awaitable[Mapping[str, int | None]]
     ) -> _Briefing | None:
         """What only a model can use: this job with the issue's images, then source and wiki pages."""
         if context.ports.model is None:
             return None
         repository, issue = snapshot.repository, snapshot.state.issue
         async with together() as group:
-            source = group.create_task(source_sections(context, repository.name, files))
             memory = group.create_task(wiki_sections(context, repository, issue.text, snapshot.policy))
-            illustrated = await with_issue_images(context, self, issue)
-        return illustrated, [*source.result(), *memory.result()]
+            illustrated = group.create_task(with_issue_images(context, self, issue))
+            source = await source_sections(context, repository.name, await files)
+        return illustrated.result(), [*source, *memory.result()]
 
     async def _ask(
         self,
@@ -173,7 +178,10 @@ class TriageJob(IssueJob):
         )
         names = triage_names(evidence, kinds, job.guidance)
         try:
-            return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
+            async with together() as group:
+                if "assign" in kinds:
+                    group.create_task(check_likely_owners(context, self.issue, evidence))
+                return await ask(context, job, TriageVerdict, sections, prompts=_PROMPTS, tools=tools, names=names)
         except IssueLensError as error:
             # History cannot read a request, and might do what it forbids.
             if error.transient or self.needs_model or self._has_words:

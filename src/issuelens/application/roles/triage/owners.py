@@ -1,6 +1,6 @@
 """Finds who could take an issue: by the owner files, and by who last changed the code that it names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
@@ -17,8 +17,13 @@ _MAX_FILE_HISTORIES = 3
 _MAX_CODEOWNERS_BYTES = 3 * 1024 * 1024  # GitHub's own limit
 
 
+async def read_codeowners(context: Context, policy: Policy) -> str:
+    path = await policy.first_to_read(CODEOWNERS_PATHS)
+    return await context.optional(path, policy.text(path, _MAX_CODEOWNERS_BYTES), "") if path else ""
+
+
 async def find_owners(
-    context: Context, policy: Policy, assignment: Instructions | None, issue: Issue, files: Mapping[str, int | None]
+    context: Context, assignment: Instructions | None, issue: Issue, files: Mapping[str, int | None], codeowners: str
 ) -> tuple[list[Owner], AreaOwners]:
     """`files` are those that the issue names and the repository has. With no `assignment`, nobody is wanted."""
     if assignment is None:
@@ -34,17 +39,11 @@ async def find_owners(
     paths = list(named)[: 1 if pinpointed else _MAX_PATHS]
     owners = areas.owners_of(words_in(issue), paths, pinpointed=pinpointed) if areas.areas else []
     if files:
-        owners += await _code_owners(context, policy, paths)
+        owners += code_owners_of(codeowners, paths)
     if files and context.ports.model and assignment.content.strip():  # only a model can tell if policy wants them
         changers = await all_of(_changers(context, issue.repository, path) for path in paths[:_MAX_FILE_HISTORIES])
         owners += [owner for each in changers for owner in each]
     return owners, areas
-
-
-async def _code_owners(context: Context, policy: Policy, paths: Sequence[str]) -> list[Owner]:
-    if not (path := await policy.first_of(CODEOWNERS_PATHS)):
-        return []
-    return code_owners_of(await context.optional(path, policy.text(path, _MAX_CODEOWNERS_BYTES), ""), paths)
 
 
 async def _changers(context: Context, repository: str, path: str) -> list[Owner]:
