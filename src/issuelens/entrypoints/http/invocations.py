@@ -2,7 +2,6 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
@@ -60,15 +59,7 @@ async def invoke(request: HttpRequest, service: Served) -> Stream:
         service.workload.start(work, outcome)
         admit(outcome, invocation_id=invocation_id, session_id=session_id)
         service.bodies.hold(task.attachments, outcome)
-    events = SessionEvents(invocation_id, session_id)
-
-    async def frames() -> AsyncIterator[bytes]:
-        yield events.opening()
-        async for frame in service.progress(work, events):
-            yield frame
-        yield b"".join(events.closing(outcome.result()))
-
-    return event_stream(frames(), work)
+    return event_stream(service.frames(work, SessionEvents(invocation_id, session_id), outcome), work)
 
 
 def _task(body: Invocation, user: str) -> Request:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from litestar.background_tasks import BackgroundTask
 from litestar.di import NamedDependency
@@ -36,6 +36,10 @@ _DISPLAY_BYTES = 2 * 1024 * 1024  # clients give up on a stream at 8 MiB, which 
 
 
 class StreamView(Protocol):
+    def opening(self) -> bytes: ...
+
+    def closing(self, outcome: Any, /) -> Iterable[bytes]: ...
+
     def view(self, run: RunSummary, event: Event, /) -> Iterable[bytes]: ...
 
     def answering(self, so_far: str) -> Iterable[bytes]: ...
@@ -106,8 +110,11 @@ class Service:
         finally:
             context.detach(token)
 
-    async def progress(self, work: RunningRequest[Reply], view: StreamView) -> AsyncIterator[bytes]:
-        """The frames that show the work's events and its answer so far, with keep-alives, until it ends."""
+    async def frames(
+        self, work: RunningRequest[Reply], view: StreamView, outcome: asyncio.Future[Any]
+    ) -> AsyncIterator[bytes]:
+        """The whole stream: the work's events and its answer so far, with keep-alives, and then its outcome."""
+        yield view.opening()
         room = _DISPLAY_BYTES
         async for seen in work.events(self.settings.sse_keepalive_interval or None):
             frames = b""
@@ -116,6 +123,7 @@ class Service:
             room -= len(frames)
             if frames or seen is None or room <= 0:
                 yield frames or _KEEP_ALIVE
+        yield b"".join(view.closing(outcome.result()))
 
 
 Served = NamedDependency[SkipValidation[Service]]

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -46,19 +45,11 @@ async def create(request: HttpRequest, service: Served) -> Response[Any]:
             outcome = await running.start()
             session_id = turn.document["agent_session_id"]
             admit(outcome, response_id=turn.id, conversation_id=turn.conversation, session_id=session_id)
-    work = running.work
-
-    async def frames() -> AsyncIterator[bytes]:
-        events = ResponseEvents(turn.document)
-        yield events.opening()
-        async for frame in service.progress(work, events):
-            yield frame
-        yield b"".join(events.closing(outcome.result()))
-
-    stream, background = body.stream, body.background
+    work, stream, background = running.work, body.stream, body.background
     del body  # its base64 would otherwise be held for as long as the work takes
     if stream:
-        return event_stream(frames(), None if background else work)
+        frames = service.frames(work, ResponseEvents(turn.document), outcome)
+        return event_stream(frames, None if background else work)
     if background:
         return Response(turn.document)
     departure = asyncio.ensure_future(request.receive())  # after the body, only a disconnection can arrive
