@@ -26,7 +26,7 @@ from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.effects.workflow import DispatchWorkflow
 from issuelens.domain.errors import Conflict, InvalidInput, Refused
 from issuelens.domain.events.tasks import WriteApproved, approval_job
-from issuelens.domain.inbox.docket import Docket, edited
+from issuelens.domain.inbox.docket import Docket, Standing, edited
 from issuelens.domain.inbox.scorecard import picks_rejected
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import parse_issue
@@ -91,11 +91,11 @@ async def dismiss(lens: IssueLens, run_id: str, by: str) -> Docket:
 
 
 async def collect(
-    lens: IssueLens, docket: Docket, watch: Watcher | None = None
+    lens: IssueLens, docket: Docket, watch: Watcher | None = None, *, standing: Standing = "approved"
 ) -> tuple[Proposal, list[Receipt]] | None:
-    """If the decision started a worker, waits for it and holds its result."""
+    """Waits for the worker of a dispatch that has this `standing`, if there is one, and holds its result."""
     for effect in docket.proposal.effects:
-        if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) in ("approved", "written"):
+        if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) == standing:
             grant = docket.proposal.grant
             job = fix.job_behind(effect, marker(grant.requester))
             return await fix.carry_out(holding(lens), job, grant, watch=watch, stored=docket.proposal)

@@ -94,7 +94,8 @@ class _Attempt:
             case WriteApproved(run_id):
                 return await self._write_approved(run_id)
             case CollectWorker(run_id):
-                await inbox.collect(self._lens, await inbox.docket_of(self._lens.ports.runs, run_id))
+                docket = await inbox.docket_of(self._lens.ports.runs, run_id)
+                await inbox.collect(self._lens, docket, standing="written")
             case RecordMerge():
                 return await self._record(task)
             case CatchUp(watch):
