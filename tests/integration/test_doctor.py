@@ -1,6 +1,7 @@
 """The doctor, on the real GitHub adapter and the simulator."""
 
 import asyncio
+from importlib.resources import files
 from types import SimpleNamespace
 
 import pytest
@@ -45,7 +46,7 @@ async def test_a_sound_installation(examine, wiki):
         issuelens_webhook_secret="s" * 20,
         mailing_url="https://mail.example/hook",
     )
-    assert found.pop("sandbox").startswith("skipped")
+    assert found.pop("sandbox").startswith("skipped") and found.pop("workflow").startswith("skipped")
     assert set(found) == {
         *(
             "credentials",
@@ -62,6 +63,25 @@ async def test_a_sound_installation(examine, wiki):
     }
     assert [each for each in found.values() if not each.startswith("ok: ")] == []
     assert "issuelens[bot]" in found["credentials"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("", "", "ok: The issue loop in .github/workflows/loop.yml"),
+        ("actions: read", "", "warning: In .github/workflows/loop.yml, add `actions: read`"),
+        ("issues: write", "issues: read", "add `issues: write`"),
+        ("issue-number:", "summary-mode: status\n          issue-number:", "set `summary-mode: full`"),
+        ("issue-number:", "agent-url: https://agent.example\n          issue-number:", "skipped"),
+        ("jobs:", "jobs: [", "skipped"),
+    ],
+)
+async def test_the_issue_loop_has_what_apply_needs(examine, repo, old, new, told):
+    written_by_init = (files("issuelens") / "templates" / "issue-loop.yml").read_text()
+    repo.commit(
+        {".github/workflows/loop.yml": written_by_init.replace(old, new), ".github/workflows/ci.yml": "on: push"}
+    )
+    assert told in (await examine("token"))["workflow"]
 
 
 async def test_one_fault_hides_no_other_and_no_secret_shows(examine):

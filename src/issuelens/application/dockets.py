@@ -91,7 +91,7 @@ async def keep_newest(ports: Ports, held: Proposal) -> None:
 
 async def state_of(log: RunLog, run: RunSummary, events: Sequence[Event] | None = None) -> RunState:
     events = await log.events(run.id) if events is None else events
-    has_written = any(each.outcome != "not_applied" for each in receipts_in(events).values())
+    has_written = any(each.outcome != "not_applied" or each.suggestion for each in receipts_in(events).values())
     return RunState(run, events, await _undoing(log, run) if has_written else {}, now())
 
 

@@ -30,6 +30,7 @@ class Draft:
     """Fewer targets than the grant allows."""
     incomplete: bool = False
     seen: Seen | None = None
+    guesses: Sequence[Effect] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,7 +67,7 @@ class IssueLens:
                 ) from None
             proposal = await _vetted(draft, job, context)
         await run.save(
-            Proposed(proposal, context.repository_ids), Settled("proposed" if proposal.effects else "completed")
+            Proposed(proposal, context.repository_ids), Settled("completed" if proposal.is_empty else "proposed")
         )
         return proposal
 
@@ -75,7 +75,7 @@ class IssueLens:
         self, proposal: Proposal, *, review: Review | None = None, watch: Watcher | None = None
     ) -> list[Receipt]:
         """One receipt for each effect, in their order. Safe to repeat, from any process."""
-        if not proposal.effects:
+        if proposal.is_empty:
             return []
         run = self._run(await self.ports.runs.summary(proposal.run_id), watch)
         async with _recording_failure(run):
@@ -131,6 +131,7 @@ async def _vetted(draft: Draft, job: Job, context: Context) -> Proposal:
         subject=job.subject,
         grant=grant,
         effects=tuple({effect.id: effect for effect in effects}.values()),
+        guesses=tuple(each.sanitised(context.options.secrets) for each in draft.guesses if not grant.objection(each)),
         sources=tuple(sorted(context.sources)),
         fingerprints=draft.fingerprints,
         seen=draft.seen,

@@ -41,8 +41,8 @@ async def preview_or_apply(
 
 
 async def mark_applied(lens: IssueLens, proposal: Proposal) -> None:
-    """Applying a proposal with no effects logs nothing, so it would go on passing for a preview."""
-    if not proposal.effects:
+    """Applying a proposal with nothing in it logs nothing, so it would go on passing for a preview."""
+    if proposal.is_empty:
         await Run(await lens.ports.runs.summary(proposal.run_id), lens.ports.runs, ()).save(Settled("completed"))
 
 

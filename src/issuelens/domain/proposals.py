@@ -51,6 +51,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
     subject: str
     grant: Grant
     effects: tuple[Effect, ...] = ()
+    guesses: tuple[Effect, ...] = ()
+    """What is only suggested, and does not wait in the inbox. Nothing but `@issuelens apply` writes these."""
     sources: tuple[str, ...] = ()
     """The repositories that the evidence came from."""
     fingerprints: dict[str, str] = {}
@@ -73,6 +75,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
             return convert(self.report, shape, str_keys=True)
         except ValidationError:
             return None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.effects or self.guesses)
 
     @property
     def is_confidential(self) -> bool:

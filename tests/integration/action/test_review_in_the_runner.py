@@ -1,12 +1,16 @@
 """Plain commands, `apply` and `undo` in jobs that share no database."""
 
 import io
+import sqlite3
 import zipfile
+from contextlib import closing
 
+import msgspec
 import pytest
 
 from issuelens.adapters.history.local import LocalHistory
 from issuelens.domain.history.advice import Advice, Suggestion
+from issuelens.domain.history.mirror import Mark
 from tests.rigs.github.routes.actions import runs
 
 LOOP = "issue-loop.yml"
@@ -67,9 +71,42 @@ def test_a_dismissed_suggestion_is_not_applied(triaged, say, repo):
     assert say("@issuelens apply") == ()
 
 
-def test_undo_dismisses_our_suggestion(triaged, say, repo):
+def test_a_dismissal_is_final_in_later_jobs(triaged, say, repo):
     repo.suggestions.enabled = True
     triaged(POLICY + "suggestions: true")
+    repo.suggestions.resolve(1, repo.suggestions.on_issue[1][0].id, approve=False)
+    assert (say("@issuelens retriage"), [each.state for each in repo.suggestions.on_issue[1]]) == ((), ["dismissed"])
+
+
+def learned(runner, tmp_path):
+    """The labels that count as people's in the history that a sync leaves in the cache."""
+    assert runner.example("issue-history.yml", "schedule", {}).code == 0
+    [saved] = (tmp_path / "cache").iterdir()
+    with closing(sqlite3.connect(saved / "issuelens.db")) as database:
+        [(marks,)] = database.execute("select marks from mirrored_issues where number = 1")
+    return {each.subject for each in msgspec.json.decode(marks, type=list[Mark]) if each.standing == "maintainer"}
+
+
+def test_history_learns_what_was_approved_or_commanded_and_not_our_own_picks(triaged, say, runner, repo, tmp_path):
+    repo.suggestions.enabled = True
+    triaged('version: 1\nsuggestions: true\nlimits: {review: [label]}\nrules: [{title: "*", label: bug, assign: bo}]')
+    [suggestion] = (each for each in repo.suggestions.on_issue[1] if each.state == "pending")
+    repo.suggestions.resolve(1, suggestion.id, approve=True)
+    say("@issuelens label p1")
+    assert (repo.issues[1].assignees, learned(runner, tmp_path)) == (("bo",), {"bug", "p1"})
+
+
+def test_history_learns_what_apply_wrote(triaged, say, runner, repo, tmp_path):
+    triaged()
+    say("@issuelens apply")
+    repo.label(1, "p1", by="other[bot]")
+    assert learned(runner, tmp_path) == {"bug"}
+
+
+@pytest.mark.parametrize("summary", ["full", "none"])
+def test_undo_dismisses_our_suggestion(triaged, say, repo, summary):
+    repo.suggestions.enabled = True
+    triaged(POLICY.replace(", reply: Please attach the log.", "") + "suggestions: true", **{"summary-mode": summary})
     say("@issuelens undo")
     assert [each.state for each in repo.suggestions.on_issue[1]] == ["dismissed"]
 

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from issuelens.application.chat.respond import Request, respond
+from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.mirror import precedent_of
 from issuelens.domain.tracker.issues import Label
 from tests.rigs.webhooks import comment_event, issue_event
@@ -94,6 +95,8 @@ async def test_needs_info_sets_policys_label(service, say, repo):
         ("duplicate other/place#1", "of this repository"),
         ("needs-info", "`follow_up.label`"),
         ("apply", "no triage"),
+        ("label bug\n@issuelens assign me", "more than one command"),
+        ("plan @issuelens triage", "more than one command"),
     ],
 )
 async def test_what_cannot_be_done_gets_one_reply(service, desk, say, repo, replies, text, told):  # noqa: F811
@@ -112,8 +115,45 @@ async def test_history_learns_from_a_commanded_label(service, say, repo, issue):
     assert precedent_of(thread.issue, thread.marks).labels == ("bug",)
 
 
-async def test_only_a_maintainer_commands(service, say, replies):
-    assert ((await say(service, "label bug", by="reporter")).labels, replies()) == ((), [])
+@pytest.mark.parametrize("text", ["label bug", "label bug\n@issuelens assign me"])
+async def test_only_a_maintainer_commands(service, say, replies, text):
+    assert ((await say(service, text, by="reporter")).labels, replies()) == ((), [])
+
+
+async def test_a_label_beside_triage_is_its_instruction(desk, issue, say, model):  # noqa: F811
+    assert "bug" in (await say(desk(), "triage\n@issuelens label bug")).labels
+    assert "label bug" in model.conversations[0].prompt
+
+
+async def test_a_limit_on_labels_stops_a_type_with_a_reply(service, say, repo, replies):
+    repo.add_field("Type", "Bug")
+    repo.commit({POLICY: "version: 1\nlimits: {disable: [label]}"})
+    assert ((await say(service, "type Bug")).type, "policy turns off" in replies()[0]) == (None, True)
+
+
+@pytest.fixture
+def guessing(service, monkeypatch):
+    async def advise(*_):
+        return Advice(labels=(Suggestion("p1", 0.6, "on similar issues"),), owners=(Suggestion("bo", 0.6, "did it"),))
+
+    monkeypatch.setattr(service.lens.ports.history, "advise", advise)
+    return service
+
+
+async def test_apply_writes_historys_guesses_though_nothing_is_reviewed(guessing, say, repo, issue, replies):
+    await guessing.deliver(issue_event(repo, issue))
+    assert (repo.issues[1].labels, await guessing.lens.ports.runs.recent(status="held")) == ((), [])
+    assert ((after := await say(guessing, "apply")).labels, after.assignees) == (("p1",), ("bo",))
+    await say(guessing, "undo")
+    assert ((await say(guessing, "apply")).labels, "before" in replies()[0]) == ((), True)
+
+
+async def test_chat_shows_its_guesses_and_applies_nobody_elses(guessing, chat, repo):
+    assert "Only suggested: label p1, assign bo" in await chat(guessing, "triage acme/widgets#1 dry run")
+    assert "no triage" in await chat(guessing, "apply acme/widgets#1")
+    assert "Done: label p1" in await chat(guessing, "triage acme/widgets#1 dry run", "apply. Labels only")
+    assert repo.issues[1].assignees == ()
+    assert "Done: assign bo" in await chat(guessing, "triage acme/widgets#1", "apply")
 
 
 async def test_a_command_is_done_once_even_if_the_database_is_lost(service, desk, say, repo):  # noqa: F811

@@ -1,5 +1,6 @@
 """GitHub's pending suggestions, through the real client and the simulator."""
 
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -7,10 +8,13 @@ import pytest
 from issuelens.application import inbox
 from issuelens.application.chat.respond import Request, respond
 from issuelens.application.job import Draft, Job
+from issuelens.application.lens import IssueLens
+from issuelens.application.roles.triage import triage_issue
 from issuelens.application.suggestions import follow_suggestions
 from issuelens.application.undo import undo
 from issuelens.domain.effects.issue import CloseIssue, SetField, SetType, closing_with_comment
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.mirror import precedent_of
 from issuelens.domain.inbox.docket import waiting_on_github
 from tests.rigs.history import fill
@@ -147,6 +151,33 @@ async def test_the_inboxs_page_follows_them(desk_on_github, repo, browsing):
     async with browsing(desk) as client:
         await client.get("/inbox/stale")
         assert (await desk.docket(run)).run.status == "completed"
+
+
+async def test_a_run_that_only_suggested_is_undone_from_its_page(desk_on_github, repo, browsing):
+    desk = desk_on_github()
+    run = (await desk.hold(labels=named("bug"), assignees=[], question="")).run.id
+    async with browsing(desk) as client:
+        assert f"/runs/{run}/undo" in (await client.get(f"/runs/{run}")).text
+        await undo(desk.lens, run, Requester("cli", "ana"))
+        page = (await client.get(f"/runs/{run}")).text
+    assert (listed(repo), f"/runs/{run}/undo" in page, "undone" in page) == ({"bug": "dismissed"}, False, True)
+    assert await desk.lens.ports.runs.recent(status="held") == []
+
+
+async def test_a_runs_page_shows_the_guesses_that_apply_would_write(desk_on_github, repo, browsing, monkeypatch):
+    async def advise(*_):
+        return Advice(labels=(Suggestion("p1", 0.6, "on similar issues"),))
+
+    repo.suggestions.enabled = False
+    desk = desk_on_github(issuelens_review=False)
+    monkeypatch.setattr(desk.lens.ports.history, "advise", advise)
+    lens = IssueLens(replace(desk.lens.ports, model=None), desk.lens.options)
+    result = await triage_issue(
+        lens, repo.open_issue("It is slow to start", "Always.").ref, Requester("event"), apply=True
+    )
+    async with browsing(desk) as client:
+        page = (await client.get(f"/runs/{result.proposal.run_id}")).text
+    assert ("label p1" in page, "@issuelens apply" in page, repo.issues[1].labels) == (True, True, ())
 
 
 async def test_a_direct_write_carries_its_reason_and_may_be_held_by_github(desk_on_github, repo):

@@ -48,7 +48,7 @@ class StepResult:
         sources = tuple(sorted({source for each in proposals for source in each.sources}))
         scan = proposals[0].report_as(CriticalsReport) if report else None
         listed = tuple(f"{subject}#{each.issue_number}" for each in scan.critical_issues_summary) if scan else ()
-        previews = tuple(each.run_id for each in proposals if self.preview and each.effects)
+        previews = tuple(each.run_id for each in proposals if self.preview and not each.is_empty)
         return Result(self.job, subject, EarlierAnswer(_as_markdown([self]), sources, report), listed, previews)
 
 
@@ -174,6 +174,7 @@ def _writes_and_notes(run: Applied, has_inbox: bool) -> Iterator[str]:
     for effect, receipt in zip(proposal.effects, run.receipts, strict=True):
         if effect.for_review is True and effect.preview and receipt.cause == "held":
             yield f"This waits for your approval:\n\n{fenced(effect.preview)}"
+    yield from _guessed(proposal)
     if has_inbox and any(receipt.cause == "held" for receipt in run.receipts):
         yield f"The run to approve is `{proposal.run_id}`."
 
@@ -186,6 +187,12 @@ def _previewed(proposal: Proposal) -> Iterator[str]:
         if proposal.role != "plan":  # whose answer is its comments
             yield from (fenced(effect.preview) for effect in proposal.effects if effect.kind == "comment")
         yield f'Nothing was written. Say "apply that" to write this (run `{proposal.run_id}`).'
+    yield from _guessed(proposal)
+
+
+def _guessed(proposal: Proposal) -> Iterator[str]:
+    if guesses := ", ".join(each.summary for each in proposal.guesses):
+        yield f"Only suggested: {guesses}. To write that too, say `@issuelens apply`."
 
 
 def _notes(proposal: Proposal) -> str:

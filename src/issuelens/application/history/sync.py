@@ -7,6 +7,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of
+from issuelens.application.history.approvals import credit_approvals
 from issuelens.application.history.reader import Budget, Reader
 from issuelens.application.history.timelines import mend_threads, read_unlisted_events
 from issuelens.application.ports import Ports
@@ -59,6 +60,7 @@ async def sync_repository(
         await all_of(_read_the_others(reader))
     await read_unlisted_events(ports, repository, reader, progress)
     await mend_threads(ports, repository, reader, before=state)
+    await credit_approvals(ports, repository, reader, since=state.events.newest)
     progress(f"Indexing {repository.name}.")
     await ports.history.learn(repository, progress)
     return await ports.history.status(repository)

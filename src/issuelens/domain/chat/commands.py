@@ -68,6 +68,9 @@ _SPOKEN_OF = re.compile(
 _ONLY_OUTRIGHT = {"go", "apply", "undo", "duplicate", "close"}
 """Commands that cost too much to be taken from the middle of a clause, in whichever language it may be."""
 TAKE_NAMES = frozenset({"label", "unlabel", "assign", "unassign", "type"})
+_GUIDE_A_TRIAGE = frozenset({"label", "assign", "type"})
+"""Beside `triage` these are no commands of their own, but part of its instructions."""
+_MOST_READ = 6
 _REACH = 200
 
 
@@ -79,6 +82,8 @@ class Command(Struct, frozen=True):
     """Where its issue is named, if anywhere."""
     names: tuple[str, ...] = ()
     """The labels, people or type that a plain command gives, or a duplicate's original."""
+    refusal: str = ""
+    """Why a comment's commands were not understood. `help` then stands in for them, and replies with this."""
 
     @property
     def is_plain(self) -> bool:
@@ -114,13 +119,12 @@ def parse_command(markdown: str) -> Command | None:
 
 def command_in(words: str) -> Command | None:
     """Takes a person's own words. Raises `Refused` when they hold several commands."""
-    match list(islice(filter(None, map(_read, filter(_is_given, _COMMAND.finditer(words)))), 2)):
-        case []:
-            return None
-        case [command]:
-            return command
-        case _:
-            raise Refused("there is more than one command; give one at a time")
+    given = list(islice(filter(None, map(_read, filter(_is_given, _COMMAND.finditer(words)))), _MOST_READ))
+    if len(given) < _MOST_READ and any(each.name in ("triage", "retriage") for each in given):
+        given = [each for each in given if each.name not in _GUIDE_A_TRIAGE]
+    if len(given) > 1:
+        raise Refused("there is more than one command; give one at a time")
+    return given[0] if given else None
 
 
 def _read(found: re.Match[str]) -> Command | None:

@@ -86,7 +86,7 @@ def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool, wai
         raise Refused("the event's actor did not write the comment")
     if not (by_maintainer or same_name(login, state.issue.author.login)):
         raise Refused("the comment is from neither the reporter nor a maintainer")
-    if command := parse_command(comment.body):
+    if command := _command_of(comment):
         if not by_maintainer:
             raise Refused("only a maintainer can give a command")
         if trigger.is_edit or comment.updated_at > comment.created_at:
@@ -98,6 +98,13 @@ def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool, wai
     requester = Requester("event", login, occasion=f"comment:{comment.id}:{digest(comment.body)}")
     ends = wait if wait and wait.is_a_reply(comment) else None
     return EventWork("triage" if ends else None, requester, comment.id, ends)
+
+
+def _command_of(comment: Comment) -> Command | None:
+    try:
+        return parse_command(comment.body)
+    except Refused as refusal:
+        return Command("help", refusal=str(refusal))
 
 
 def _require_news(state: IssueState) -> None:

@@ -23,18 +23,22 @@ class IssueRecord(Struct, frozen=True, kw_only=True):
 
 
 def record_of(docket: Docket, *, with_held: bool) -> RunRecord:
-    """Only writes to the issue that were made, or held. Both had been cleared for publication there."""
+    """Only writes to the issue that were made, or held. Both had been cleared for publication there.
+
+    Without `with_held`, a held one is kept only if it was shown on the issue, as a suggestion.
+    """
     proposal, receipts = docket.proposal, docket.receipts
     effects = tuple(
         replace(effect, reason="")
         for effect in proposal.effects
         if isinstance(effect, OnIssue) and effect.target == proposal.subject.lower()
         if (receipt := receipts.get(effect.id))
-        if receipt.outcome != "not_applied" or (with_held and receipt.cause == "held")
+        if receipt.outcome != "not_applied" or (receipt.cause == "held" and (with_held or receipt.suggestion))
     )
     public = replace(
         proposal,
         effects=effects,
+        guesses=(),
         sources=proposal.sources if effects else (),
         answer="",
         report=proposal.report if proposal.role == UNDO else {},

@@ -7,6 +7,7 @@ from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.policy_rule import Outcome, Rule
 from issuelens.domain.refs import has_name
 from issuelens.domain.rules.matching import Facts
+from issuelens.domain.tracker.fields import TYPE, option_name
 
 
 def score_rules(rules: Sequence[Rule], precedents: Sequence[Precedent]) -> list[Measure]:
@@ -43,5 +44,6 @@ def agreement(outcome: Outcome, names: Sequence[str], precedents: Sequence[Prece
 
 def decided(outcome: Outcome, precedent: Precedent) -> tuple[str, ...]:
     if outcome == "type":
-        return (precedent.issue.type,) if precedent.issue.type else ()
+        name = precedent.issue.type
+        return (name,) if name and option_name(TYPE, name) not in precedent.unjudged else ()
     return precedent.labels if outcome == "label" else precedent.assignees

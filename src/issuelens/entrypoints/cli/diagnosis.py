@@ -21,6 +21,7 @@ from issuelens.application.setup.checks import (
     check_suggestions,
     check_wiki,
 )
+from issuelens.application.setup.issue_loops import check_issue_loops
 from issuelens.domain.errors import Forbidden, IssueLensError, Misconfigured
 from issuelens.domain.refs import matches_any
 from issuelens.domain.text.redaction import redact
@@ -82,7 +83,8 @@ class Doctor:
             return [permissions, policy, Diagnosis("wiki", "skipped", "Mend the policy first.", name)]
         wiki = self._finding("wiki", self._wiki(repository), name)
         suggestions = self._finding("suggestions", check_suggestions(self._container.tracker(), repository), name)
-        return [permissions, policy, *await all_of([wiki, suggestions])]
+        workflow = self._finding("workflow", self._workflow(repository), name)
+        return [permissions, policy, *await all_of([wiki, suggestions, workflow])]
 
     async def _models(self) -> list[Diagnosis]:
         runtime = await self._finding("runtime", self._runtime())
@@ -171,6 +173,11 @@ class Doctor:
             trouble = Forbidden if updated else Caveat
             raise trouble(f"The wiki of {home.name} cannot be updated; give the App `contents: write` there.")
         return f"The wiki of {home.name} can be read."
+
+    async def _workflow(self, repository: Repository) -> str:
+        if not (paths := await check_issue_loops(self._container.tracker(), repository.name)):
+            raise _Skipped("None on the default branch runs the issue loop in a runner.")
+        return f"The issue loop in {', '.join(paths)} can write, and has what `@issuelens apply` and `undo` need."
 
     async def _runtime(self) -> str:
         if (model := self._sound(self._container.model)) is None:

@@ -193,7 +193,7 @@ async def test_write_permission_or_both_associations_make_a_maintainer(wire, rep
         ("@issuelens plan", {"by": "other[bot]", "actor_type": "User"}, "a bot"),
         ("@issuelens plan other/repo#2", {}, "that issue alone"),
         ("@issuelens plan #2", {}, "that issue alone"),
-        ("@issuelens plan @issuelens triage", {}, "more than one"),
+        ("@issuelens plan @issuelens triage", {"event_action": "edited"}, "edited comment"),
         ("@issuelens go", {}, "reserved"),
     ],
 )

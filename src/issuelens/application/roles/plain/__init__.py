@@ -48,10 +48,15 @@ async def propose_plain(
 ) -> Proposal:
     names = command.names_for(requester.login)
     job: PlainJob
-    if command.name in _EDITS:
-        job = _EDITS[command.name](issue, names)
-    else:
-        job = {"apply": ApplyJob(issue, previews), "undo": UndoLastJob(issue)}.get(command.name, HelpJob(issue))
+    match command.name:
+        case "apply":
+            job = ApplyJob(issue, previews)
+        case "undo":
+            job = UndoLastJob(issue)
+        case "help":
+            job = HelpJob(issue, command.refusal)
+        case name:
+            job = _EDITS[name](issue, names)
     job = replace(job, command=requester.occasion if comment else "", comment=comment, snapshot=snapshot)
     marks: tuple[EffectKind, ...] = ("comment", "react") if comment else ()
     grant = Grant.on_issue(requester.naming(names), issue, dict.fromkeys([*job.kinds, *marks]))
@@ -64,7 +69,7 @@ async def apply_plain(lens: IssueLens, proposal: Proposal, watch: Watcher | None
     if earlier and proposal.effects and proposal.role == UNDO:
         await stop(lens, earlier.acts_on, by)
     receipts = await lens.apply(proposal, review=Review(by, tuple(each.id for each in proposal.effects)), watch=watch)
-    if proposal.role == PlainJob.role:
+    if proposal.role != UNDO:
         await _teach(lens, proposal, receipts)
     if earlier and proposal.role == ApplyJob.role:
         done = {

@@ -13,7 +13,7 @@ from issuelens.application.context import Context
 from issuelens.application.dockets import dockets_of
 from issuelens.application.job import Draft
 from issuelens.application.reading.snapshot import IssueSnapshot
-from issuelens.application.roles.plain.job import REPLY, PlainJob
+from issuelens.application.roles.plain.job import REPLY, PlainJob, turned_off
 from issuelens.application.roles.triage import TriageJob
 from issuelens.application.undo import asking_for
 from issuelens.application.writers.issue import IssueEffectWriter
@@ -53,8 +53,7 @@ class _OnEarlierRun(PlainJob):
         writer = await IssueEffectWriter.open(context.ports, self.issue, proposal, at_hand(config))
         state, possible = writer.state, []
         for effect in (each for each in effects if not each.is_done(state)):
-            is_off = config.limits.disables(effect.limit) and f"policy turns off `{effect.limit}` writes"
-            if why := is_off or effect.objection(state, context.grant.requester):
+            if why := turned_off(effect, config.limits) or effect.objection(state, context.grant.requester):
                 context.decline([Refusal(effect.summary, why)])
             else:
                 possible.append(effect)
@@ -76,9 +75,11 @@ class ApplyJob(_OnEarlierRun):
             raise Refused("the issue was triaged again after that command; look at the new proposal first.")
         if stale := shown.staleness(self.issue.key, snapshot.state.issue):
             raise Refused(f"issue {stale} `@issuelens retriage` looks at it again.")
-        waiting = [each for each in shown.effects if isinstance(each, OnIssue) and each.id in docket.unwritten]
+        offered = replace(shown, effects=(*shown.effects, *shown.guesses))
+        unwritten = {*docket.unwritten, *(each.id for each in shown.guesses)}
+        waiting = [each for each in offered.effects if isinstance(each, OnIssue) and each.id in unwritten]
         written = {each.kind for each in shown.effects if docket.standing(each.id) == "written"}
-        possible = await self._still_possible(context, shown, waiting, snapshot.policy.config)
+        possible = await self._still_possible(context, offered, waiting, snapshot.policy.config)
         effects = [replace(each, after=None) if each.after in written else each for each in possible]
         if not effects:
             raise Refused(f"{_reasons(context) or 'the last triage left nothing waiting'}.")

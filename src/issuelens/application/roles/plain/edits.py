@@ -14,7 +14,7 @@ from issuelens.application.job import Draft
 from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.snapshot import IssueSnapshot
-from issuelens.application.roles.plain.job import PlainJob
+from issuelens.application.roles.plain.job import PlainJob, turned_off
 from issuelens.domain.effects.issue import (
     AddLabel,
     Assign,
@@ -63,9 +63,6 @@ class EditJob(PlainJob):
             raise Refused(f"a command takes at most {_MAX_NAMES} names.")
         if "close" in self.kinds and self.comment and self.comment.author.is_robot:
             raise Refused("only a person can have an issue closed, and that account is named like a program's.")
-        if "type" in self.kinds:
-            fields = await context.tracker.fields(self.issue.repository)
-            snapshot = dataclasses.replace(snapshot, state=replace(snapshot.state, fields=fields))
         state, effects = snapshot.state, await self.effects(context, snapshot)
         for effect in effects:
             if not effect.is_done(state) and (why := self._objection(effect, context, state)):
@@ -73,14 +70,19 @@ class EditJob(PlainJob):
         return Draft(answer="", effects=effects)
 
     def _objection(self, effect: IssueEffect, context: Context, state: IssueState) -> str | None:
-        if effect.limit in state.limits.disable and effect.kind != "comment":
-            return f"policy turns off `{effect.limit}` writes"
-        # A command may be carried out days after it was written.
+        if effect.kind != "comment" and (why := turned_off(effect, state.limits)):  # a closing can do without its own
+            return why
+        return self._overruled(effect, state) or effect.objection(state, context.grant.requester)
+
+    def _overruled(self, effect: IssueEffect, state: IssueState) -> str | None:
+        """A command may be carried out days after it was written."""
+        if self.comment is None or effect.kind not in _REVERSED_BY:
+            return None
         name = getattr(effect, "label", "") or getattr(effect, "login", "")
-        for event in state.timeline.events_of(_REVERSED_BY[effect.kind], name) if effect.kind in _REVERSED_BY else ():
-            if self.comment and event.at > self.comment.created_at and not state.is_us(event.actor):
+        for event in state.timeline.events_of(_REVERSED_BY[effect.kind], name):
+            if event.at > self.comment.created_at and not state.is_us(event.actor):
                 return f"{event.actor.login} has decided otherwise since"
-        return effect.objection(state, context.grant.requester)
+        return None
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,11 @@ class UnassignJob(EditJob):
 class TypeJob(EditJob):
     kinds = ("type",)
     usage = "type Bug"
+
+    async def open(self, context: Context) -> IssueSnapshot:
+        snapshot = await super().open(context)
+        fields = await context.tracker.fields(self.issue.repository)
+        return dataclasses.replace(snapshot, state=replace(snapshot.state, fields=fields))
 
     async def effects(self, context: Context, snapshot: IssueSnapshot) -> Sequence[IssueEffect]:
         if not (types := snapshot.state.field_named(TYPE)):

@@ -14,6 +14,7 @@ from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import PostComment, React
 from issuelens.domain.errors import Refused
 from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.policy import Limits
 from issuelens.domain.stamps import Stamp
 from issuelens.domain.tracker.issues import Comment
 
@@ -58,5 +59,14 @@ class PlainJob(IssueJob):
 
 @dataclass(frozen=True)
 class HelpJob(PlainJob):
+    refusal: str = ""
+    """Why the comment was not understood. It is told in place of the list of commands."""
+
     async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
+        if self.refusal:
+            raise Refused(f"{self.refusal}.")
         return Draft(answer=COMMANDS_HELP)
+
+
+def turned_off(effect: Effect, limits: Limits) -> str | None:
+    return f"policy turns off `{effect.limit}` writes" if limits.disables(effect.limit) else None

@@ -11,6 +11,7 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import Assign, OnIssue
 from issuelens.domain.errors import IssueLensError
+from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.tracker.fields import TYPE, field_and_option
@@ -47,26 +48,29 @@ async def choose_assignees(
     return chosen
 
 
-async def suggested_for_review(
+async def guesses_of_history(
     context: Context, ref: IssueRef, evidence: TriageEvidence, kinds: Collection[EffectKind], sure: Sequence[Effect]
 ) -> list[Effect]:
-    """Where a maintainer will see them, history's best guesses are put to them beside the `sure` ones."""
+    """History's best guesses besides the `sure` ones. Only a maintainer's word releases them."""
     state, advice = evidence.state, evidence.advice
-    # On the issue itself, in the inbox, or in a runner's summary, which offers `apply`.
-    all_are_shown = state.suggestions is not None or context.options.review or context.options.without_inbox
-    reviewed = [kind for kind in kinds if all_are_shown or state.limits.reviews(kind)]
     guesses: list[Effect] = []
-    if "label" in reviewed:
+    if "label" in kinds:
         choices = [Choice(each.name, each.reason) for each in advice.labels if each.likely or each.sure]
         guesses += choose_labels(ref, choices, state, context.grant.requester, customs=evidence.customs)[0]
-    if "assign" in reviewed and not any(isinstance(each, Assign) for each in sure):
+    if "assign" in kinds and not any(isinstance(each, Assign) for each in sure):
         choices = [Choice(each.name, each.reason) for each in advice.owners[:1] if each.likely]
         guesses += await choose_assignees(context, ref, choices, evidence)
     choices = [Choice(each.name, each.reason) for each in evidence.options if each.likely or each.sure]
-    guesses += choose_options(ref, choices, evidence, reviewed, context.grant.requester)[0]
+    guesses += choose_options(ref, choices, evidence, kinds, context.grant.requester)[0]
     known = {each.id for each in sure}
     new = (each for each in guesses if each.id not in known)
     return [replace(each, for_review=True, reason=f"only suggested: {each.reason}") for each in new]
+
+
+def is_put_to_review(context: Context, state: IssueState, guess: Effect) -> bool:
+    """Whether it waits on the issue, in the inbox or in a runner's summary. No inbox is filled unless review is on."""
+    options = context.options
+    return state.suggestions is not None or options.review or options.without_inbox or state.limits.reviews(guess.limit)
 
 
 def with_confidence(effects: Sequence[Effect], evidence: TriageEvidence) -> list[Effect]:

@@ -19,7 +19,8 @@ from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.triage.choices import (
     check_likely_owners,
     choose_assignees,
-    suggested_for_review,
+    guesses_of_history,
+    is_put_to_review,
     with_confidence,
 )
 from issuelens.application.roles.triage.enquiry import read_enquiry
@@ -111,8 +112,10 @@ class TriageJob(IssueJob):
             context.progress(NOTICES[concern])
         only_suggested = not by_model and "duplicate_detection" in evidence.prose
         effects = await self._effects(context, verdict, [] if only_suggested else matches, evidence, kinds)
-        if not by_model:
-            effects += await suggested_for_review(context, self.issue, evidence, kinds, effects)
+        guesses = [] if by_model else await guesses_of_history(context, self.issue, evidence, kinds, effects)
+        guesses = enquiry.labelled(self.issue, guesses, "", state, context.grant.requester)
+        effects += [each for each in guesses if is_put_to_review(context, evidence.state, each)]
+        guesses = [each for each in guesses if not (concern or each in effects)]
         effects = ruled + enquiry.labelled(self.issue, effects, verdict.question, state, context.grant.requester)
         if concern:
             reply = reply_to(concern, self.issue, self.command) if "comment" in kinds else None
@@ -129,6 +132,7 @@ class TriageJob(IssueJob):
         return Draft(
             answer=f"**This needs a maintainer.** {NOTICES[concern]}" if concern else answer,
             effects=with_confidence(effects, evidence),
+            guesses=guesses,
             report=replace(triage_report(evidence, matches), concern=concern, plan_wanted=plan_wanted and deserves_one),
             fingerprints={self.issue.key: state.issue.fingerprint},
             seen=Seen.of(state.timeline) if kinds else None,
