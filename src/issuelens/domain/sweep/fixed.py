@@ -84,14 +84,16 @@ def _by_its_reporter(thread: Thread) -> Finding | None:
     issue = thread.issue
     by_people = (each for each in reversed(thread.remarks) if each.by_person and each.author != GHOST)
     last = next((each for each in by_people if same_name(each.author.login, issue.author.login)), None)
-    if last is None or _is_disputed(thread, last.created_at):
+    sentence = next(filter(_says_it_works, sentences_of(last.text)), "") if last else ""
+    if not (last and sentence) or _is_disputed(thread, last.created_at):
         return None
-    for sentence in sentences_of(last.text):
-        rest = _WORKS_NOW.sub("", sentence)
-        if rest != sentence and len(rest.split()) <= _OTHER_WORDS and not _HEDGE.search(rest):
-            why = f"Its reporter, {issue.author.login}, wrote on {last.created_at:%Y-%m-%d}: {quoted(sentence)}"
-            return Finding.about(issue, "fixed", why, evidence_url=link_to(last, thread))
-    return None
+    why = f"Its reporter, {issue.author.login}, wrote on {last.created_at:%Y-%m-%d}: {quoted(sentence)}"
+    return Finding.about(issue, "fixed", why, evidence_url=link_to(last, thread))
+
+
+def _says_it_works(sentence: str) -> bool:
+    rest = _WORKS_NOW.sub("", sentence)
+    return rest != sentence and len(rest.split()) <= _OTHER_WORDS and not _HEDGE.search(rest)
 
 
 def _is_disputed(thread: Thread, since: datetime) -> bool:
