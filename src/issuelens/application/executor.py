@@ -18,7 +18,7 @@ from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
 from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.application.writers.suggestions import NotHonoured
-from issuelens.domain.attachments import UNKNOWN_ORIGIN
+from issuelens.domain.attachments import PRIVATE_REFERENCE, UNKNOWN_ORIGIN
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import BaseEffect, Receipt
@@ -258,7 +258,10 @@ class Executor:
                 "paste what may be published, and ask again"
             )
         if others := [source for source in self._proposal.sources if not same_name(source, destination)]:
-            home, *sources = await all_of(map(self._ports.tracker.repository, [destination, *others]))
+            names = [destination, *(name for name in others if name != PRIVATE_REFERENCE)]
+            home, *sources = await all_of(map(self._ports.tracker.repository, names))
+            if PRIVATE_REFERENCE in others and home.visibility == "public":
+                raise Refused(f"it names an issue of a private repository, and {home.name} is public")
             for source in sources:
                 if source.id != home.id and source.visibility != "public":
                     raise Refused(f"it draws on {source.name}, which is not public")

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 UNKNOWN_ORIGIN = "(unknown origin)"
 """A source that is no repository. It counts as private, since it may hold a private repository's content."""
+PRIVATE_REFERENCE = "(private reference)"
+"""Nor is this one. A private repository's issue is named and no more, which only the public must not see."""
 
 
 class Attachment(Struct, frozen=True):

@@ -5,6 +5,7 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from issuelens.domain.clock import now
 
@@ -107,6 +108,24 @@ def test_the_cache_holds_one_mirror_and_spares_the_next_run_its_reading(runner, 
         rows = {table: database.execute(f"select count(*) from {table}").fetchone()[0] for table in tables}
     assert rows["mirrors"] == 1
     assert [table for table in rows if rows[table] and not table.startswith(("mirror", "alembic"))] == []
+
+
+def test_a_private_partners_issues_reach_neither_the_cache_nor_a_record(runner, repo, github, tracker, tmp_path):
+    repo.info = replace(repo.info, visibility="private")
+    tracker.add_repository("acme/core", visibility="private").open_issue("Login crashes on a canary's token", TRACE)
+    issue = repo.open_issue("Login crashes on a token", TRACE, author="another")
+    runner.environment["ISSUELENS_RELATED_REPOSITORIES"] = "acme/widgets=acme/core"
+    both = {"github-token": github.actions_token}
+
+    runner.example("issue-history.yml", "schedule", {}, also=both)
+    job = runner.example(LOOP, *runner.opened(issue), also=both)
+    kept = [*runner.temp.glob("*/record.json")]
+    runner.example("issue-history.yml", "schedule", {}, also=both)
+
+    assert kept and "`acme/core#1`" in ours(repo, issue)[0]
+    kept += [each for each in (tmp_path / "cache").rglob("*") if each.is_file()]
+    assert [each.name for each in kept if b"canar" in each.read_bytes()] == []
+    assert "canar" not in job.log + job.summary
 
 
 def test_nothing_but_the_history_comes_out_of_the_cache(runner, repo, issue, tmp_path):

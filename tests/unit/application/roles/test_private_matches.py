@@ -3,7 +3,7 @@ import pytest
 
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.domain.errors import Misconfigured
-from tests.rigs.triage import comments, same_as, triage
+from tests.rigs.triage import comments, propose_triage, same_as, triage
 
 PAIR = "acme/app=acme/core"
 REPORT = ("Login fails with an expired token", "AuthError: the token expired while it was being renewed")
@@ -55,3 +55,14 @@ async def test_a_partner_that_cannot_be_read_is_reported_and_stops_nothing(run):
 async def test_a_setting_that_is_no_pair_is_refused(run, pairs):
     with pytest.raises(Misconfigured, match="owner/repo=owner/other"):
         await run(None, pairs)
+
+
+async def test_a_reference_is_not_published_once_its_home_has_become_public(run, wire, tracker):
+    app = tracker.add_repository("acme/app", visibility="private")
+    issue, lens = app.open_issue(*REPORT, author="another"), wire(None, issuelens_related_repositories=PAIR).lens()
+    proposal = await propose_triage(lens, issue)
+    app.info = msgspec.structs.replace(app.info, visibility="public")
+
+    [receipt] = await lens.apply(proposal)
+    assert (receipt.cause, comments(app, issue)) == ("refused", [])
+    assert "acme/core" not in receipt.message

@@ -1,5 +1,6 @@
 """From an earlier result, or the user's own message, to an email or Teams messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ from issuelens.application.job import Draft, Job
 from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.writers.messages import notifier_for
-from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
+from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.effects.messages import Channel, Notify
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.grants import Grant, Requester, sending_grant
@@ -28,7 +29,7 @@ from issuelens.domain.notify.layout import (
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, size
 from issuelens.domain.proposals import Refusal
-from issuelens.domain.refs import has_name
+from issuelens.domain.refs import REPOSITORY, has_name
 from issuelens.domain.text.markdown import links, parse
 
 _Parts = tuple[Layout, str, list[EarlierAnswer]]
@@ -50,8 +51,8 @@ class NotifyJob(Job):
 
     @property
     def subject(self) -> str:
-        sources = (source for answer in self.earlier for source in answer.sources if source != UNKNOWN_ORIGIN)
-        return self.repository or next(sources, "")
+        sources = (source for answer in self.earlier for source in answer.sources)
+        return self.repository or next((each for each in sources if re.fullmatch(REPOSITORY, each)), "")
 
     def grant(self, requester: Requester, operator_recipients: Iterable[str] = ()) -> Grant:
         readable = (self.subject,) if self.subject else ()

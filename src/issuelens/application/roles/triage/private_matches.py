@@ -16,6 +16,7 @@ from issuelens.application.evidence.issue import issue_sections, policy_sections
 from issuelens.application.history import consult_history
 from issuelens.application.job import Job
 from issuelens.application.roles.triage.prompt import candidate_sections
+from issuelens.domain.attachments import PRIVATE_REFERENCE
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.advice import Similar
 from issuelens.domain.history.duplicates import Match, MatchClaim, find_without_model
@@ -51,6 +52,8 @@ async def private_matches(
     if not_searched:
         context.note(f"These private repositories could not be searched: {', '.join(not_searched)}.")
     matches, _ = choose_matches(TriageVerdict(matches=claims), evidence, own_rubric=False)
+    if matches:
+        context.sources.add(PRIVATE_REFERENCE)  # this repository may be public by the time that it is written
     return [_bare(match) for match in matches], not_searched
 
 
