@@ -109,8 +109,9 @@ def describe_matches(matches: Sequence[Match], evidence: TriageEvidence, *, aske
     if "duplicate_detection" in evidence.stopped:
         return "Duplicates were not looked for."
     repository = evidence.state.issue.repository
+    # A terminal shows this Markdown as it is, above a list in which "-" marks a refusal.
     lines = [
-        f"- {match.issue.ref.seen_from(repository)} {match.issue.title}: **{match.relation}**"
+        f"* {match.issue.ref.seen_from(repository)} {match.issue.title}: {match.relation}"
         + (f" ({why})" if (why := match.primary_match or "; ".join(match.supporting)) else "")
         for match in matches
     ]

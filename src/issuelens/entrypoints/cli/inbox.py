@@ -52,7 +52,7 @@ async def list_(
         return
     for docket in dockets:
         say((docket.run.id, "cyan"), f"  {docket.run.subject}  ", (docket.run.title, "bold"))
-        say((docket.run.headline, "dim"), indent=18)
+        say((", ".join(docket.effect(each).summary for each in docket.unwritten), "dim"), indent=18)
     if not dockets:
         say("Nothing waits for review.")
 

@@ -91,14 +91,16 @@ def exit_code(receipts: Iterable[Receipt], *proposals: Proposal) -> int:
 
 
 def _show_suggestions(proposal: Proposal, report: TriageReport) -> None:
-    """History's best guesses that are not going to be written."""
+    """History's best guesses that are neither going to be written nor listed as refused."""
+    refused = {each.what for each in proposal.refusals}
     labels = {each.label for each in proposal.effects if isinstance(each, AddLabel)}
     owners = {each.login for each in proposal.effects if isinstance(each, Assign)}
     options = {option_name(each.field_name, each.option) for each in proposal.effects if isinstance(each, SetOption)}
     guesses = (("label", report.labels, labels), ("field", report.fields, options), ("assign", report.owners, owners))
     for kind, suggestions, proposed in guesses:
         for each in suggestions:
-            if kind in proposal.grant.kinds and each.likely and each.name not in proposed:
+            is_listed = each.name in proposed or f"{kind} {each.name}" in refused
+            if kind in proposal.grant.kinds and each.likely and not is_listed:
                 odds = f" ({chance(each.probability)})" * each.calibrated
                 why = "; but ".join(filter(None, (each.reason, each.held_back)))
                 say((f"? {kind} {each.name}  only suggested{odds}: {why}", "dim"), indent=2)
