@@ -20,6 +20,7 @@ from tests.rigs import llama
 from tests.rigs.github import Simulator, cli_environment, load_archive, run_cli
 
 NAME = "bench/project"
+_PASSED_ON = ("ISSUELENS_MODEL", "ISSUELENS_DEADLINE_SECONDS")
 
 
 async def usage_of(environment: dict[str, str], run_id: str) -> str:
@@ -54,7 +55,7 @@ def main() -> None:
     parser.add_argument("--context", type=int, default=8192, help="the GGUF model's context, in tokens")
     parser.add_argument("--threads", type=int, default=1)
     given = parser.parse_args()
-    chosen = {name: value for name, value in os.environ.items() if name.startswith("ISSUELENS_MODEL")}
+    chosen = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     is_local = "ISSUELENS_MODEL_BASE_URL" not in chosen
     if is_local and not (given.gguf.exists() and llama.SERVER.exists()):
         parser.error("there is no model; set ISSUELENS_MODEL_BASE_URL and ISSUELENS_MODEL, or run .ci/run first")
@@ -65,7 +66,7 @@ def main() -> None:
         held_back = [repo.issues[number] for number in sorted(repo.issues)[-given.issues :]]
         for issue in held_back:
             repo.delete(issue.number)
-        environment = cli_environment(github, home, "app", ISSUELENS_DEADLINE_SECONDS="1800", **local | chosen)
+        environment = cli_environment(github, home, "app", **local | chosen)
         run_cli(environment, "sync", NAME).check_returncode()
         valid = sum(triage(environment, repo.open_issue(each.title, each.body)) for each in held_back)
     print(f"valid verdicts: {valid} of {len(held_back)}")

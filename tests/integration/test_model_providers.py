@@ -1,5 +1,6 @@
 """Real roles and schemas, against a server that refuses what each provider does."""
 
+import ast
 import importlib
 import json
 import pkgutil
@@ -23,6 +24,7 @@ from issuelens.application.tools import CATALOGUE
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import InvalidResponse, Misconfigured, Unreachable
 from issuelens.domain.runs import Usage
+from issuelens.entrypoints.settings import load_settings
 from issuelens.ports.model import Tool
 from tests.rigs.conversations import Talk
 from tests.rigs.copilot_runtime import offline_environment
@@ -71,14 +73,14 @@ def verdict_types():
     found = set()
     for each in pkgutil.walk_packages(issuelens.application.__path__, "issuelens.application."):
         module = importlib.import_module(each.name)
-        names = re.findall(r"await ask\(\s*[\w.]+,\s*[\w.]+,\s*(\w+),", Path(module.__file__).read_text())
-        found |= {getattr(module, name) for name in names}
+        calls = (node for node in ast.walk(ast.parse(Path(module.__file__).read_text())) if isinstance(node, ast.Call))
+        found |= {getattr(module, call.args[2].id) for call in calls if ast.unparse(call.func) == "ask"}
     return found
 
 
 @pytest.mark.parametrize("name", ["gpt-4o", "claude-sonnet-4-5", "gemini-3-flash", "a.gguf", *WITHOUT_TOOLS])
 async def test_every_roles_schema_is_taken(real, server, name):
-    assert len(verdict_types()) >= 12
+    assert len(verdict_types()) >= 16
     server.always, model = submit(), real(name).model()
     for verdict in verdict_types():
         talk = Talk()
@@ -112,12 +114,41 @@ async def test_a_model_with_no_tools_is_held_to_the_real_names(real, server, rep
     assert (repo.issues[2].labels, server.calls) == (("bug",), 1)
     assert "area-auth" in fields["labels"]["properties"]["name"]["enum"]
     assert fields["matches"]["properties"]["issue"]["enum"] == ["#1"]
-    assert server.requests[0].output_schema["properties"]["assignees"]["maxItems"] == 0
+    assert "assignees" not in fields
     assert any("cannot call tools" in each for each in proposal.notes)
     server.refused.clear()
     with pytest.raises(Caveat, match="cannot call tools"):
         await check_model(lens.ports.model)
     assert server.refused == []
+
+
+def longest(schema):
+    """A value with every list and text as long as the schema lets it be."""
+    if "enum" in schema:
+        return max(schema["enum"], key=len)
+    if "properties" in schema:
+        return {name: longest(each) for name, each in schema["properties"].items()}
+    if "items" in schema:
+        return [longest(schema["items"])] * schema["maxItems"]
+    return schema["maximum"] if schema["type"] == "integer" else "x" * schema["maxLength"]
+
+
+@pytest.mark.parametrize("context", [4096, 8192, 16_384])
+async def test_a_model_that_writes_until_it_is_stopped_stays_within_the_cap(real, server, repo, context):
+    for _ in range(12):
+        issue = repo.open_issue("Crash in the pool", "ValueError: the pool of the session store is closed")
+    await propose_triage(real("gemma3:1b", context_tokens=context).lens(), issue)
+    request = server.requests[0]
+    assert len(json.dumps(longest(request.output_schema))) < 4 * request.body["max_tokens"]
+    assert "concern" not in request.output_schema["required"]
+
+
+async def test_a_model_with_no_tools_can_quote_only_if_there_is_a_request(real, server, repo):
+    lens, issue = real("gemma3:1b").lens(), repo.open_issue("Crash")
+    for words in ("", "Label it bug, and do not comment."):
+        await propose_triage(lens, issue, words)
+    quoting = [[f'"{name}":{{' in each.prompt for name in ("quote", "limits", "rubric")] for each in server.requests]
+    assert quoting == [[False] * 3, [True] * 3]
 
 
 async def test_a_model_with_tools_may_name_an_issue_that_it_read(real, server, repo):
@@ -162,8 +193,10 @@ async def test_options_are_merged_and_a_refused_one_is_named_and_not_dropped(rea
     body = server.requests[0].body
     assert options.items() <= body.items() and not {"max_tokens", "stream_options"} & body.keys()
     assert talk.usage == [Usage("o3", INPUT_TOKENS, OUTPUT_TOKENS)]
-    with pytest.raises(Misconfigured, match=r"'reasoning_effort' is not supported.*ISSUELENS_MODEL_OPTIONS"):
-        await Talk().held_with(real("gpt-4o", options=json.dumps(options)).model())
+    refused = {"gpt-4o": "reasoning_effort", "gemini-3-flash": "frequency_penalty", "claude-opus-4-7": "temperature"}
+    for name, option in refused.items():
+        with pytest.raises(Misconfigured, match=rf"{option}.*ISSUELENS_MODEL_OPTIONS"):
+            await Talk().held_with(real(name, options=json.dumps({option: 1})).model())
 
 
 async def test_a_server_that_will_not_stream_is_asked_without(real, server):
@@ -180,6 +213,22 @@ async def test_a_stream_that_breaks_off_is_never_used(real, server, wire_name):
     server.always = Ends("Half", None)
     with pytest.raises(Unreachable, match="dropped the connection"):
         await Talk().held_with(model)
+
+
+@pytest.mark.parametrize(
+    ("host", "given", "seconds"),
+    [
+        ("localhost:11434", "", 1800),
+        ("[::1]", "", 1800),
+        ("localhost", "60", 60),
+        ("example.com", "", 180),
+        ("[", "", 180),
+    ],
+)
+def test_a_model_on_this_machine_gets_more_time(tmp_path, host, given, seconds):
+    environment = {"ISSUELENS_MODEL_BASE_URL": f"http://{host}/v1", "ISSUELENS_DEADLINE_SECONDS": given}
+    settings = load_settings(environment=environment | {"ISSUELENS_HOME": str(tmp_path)})
+    assert settings.issuelens_deadline_seconds == seconds
 
 
 async def test_one_connection_serves_many_calls(real, server):
@@ -252,9 +301,10 @@ async def test_a_call_in_the_models_own_markup_is_used(real, server, repo, step)
         (Call("submit", "{broken"), "were not valid JSON", 3),
         (Ends("", "function_call_filter: MALFORMED_FUNCTION_CALL"), "were not valid JSON", 3),
         (Ends("", "refusal"), "The model refused to answer", 1),
+        (Fail(429, "Request too large for gpt-4o on tokens per min (TPM)"), "cannot take so much at once", 1),
     ],
 )
-async def test_a_garbled_call_and_a_refusal_are_named(real, server, repo, step, cause, calls):
+async def test_a_lasting_fault_is_named_and_not_tried_for_long(real, server, repo, step, cause, calls):
     server.always = step
     proposal, _ = await triage(real().lens(), repo.open_issue("Crash"))
     assert (cause in " ".join(proposal.notes), server.calls) == (True, calls)

@@ -1,8 +1,8 @@
 """What real providers refuse, by the model's name. `ModelServer` checks each request against these rules.
 
-Only llama.cpp's were seen live, on its build 9222. Each other function says what its rules rest on. Most providers do
-not document their errors, so "as quoted" means the provider's own message, found in several public bug reports or
-test suites. A provider's real list is longer.
+Only llama.cpp has been seen live. Each function names what its rules rest on: the provider's docs or source where they
+state the rule, else a bug report that shows the provider's reply. "As quoted" means that the only source is that
+reply, as several unrelated public projects quote it. A provider's real list is longer.
 """
 
 import json
@@ -33,7 +33,10 @@ def ignores_tools(model):
 
 
 def _protocol(request):
-    """OpenAI's rules, which the others copy. The refusal of `stream_options` is as quoted."""
+    """OpenAI's rules, which the others copy. A call with no result is as quoted.
+
+    `stream_options`: types/chat/completion_create_params.py in the `openai` package 3.77. The wording here is ours.
+    """
     body, messages = request.body, request.messages
     if ("input" in body) != request.path.partition("?")[0].endswith("/responses"):
         raise Refusal("Not found", 404)
@@ -51,11 +54,14 @@ def _openai(model, request):
 
     What reasoning models do not take: "Not Supported" in MicrosoftDocs/azure-ai-docs, openai/how-to/reasoning.md.
     Tools with an effort: openai/openai-openapi#541, and BerriAI/litellm#34569 for gpt-5.6's default.
+    An effort for other models: AAswordman/Operit#1048 on chat completions, and BoundaryML/baml#2708 on Responses.
     Encrypted content, the cap, items that are not stored and arrays with no items are as quoted.
     """
     body = request.body
     sampling = ("top_p", "frequency_penalty", "presence_penalty", "logprobs", "top_logprobs", "logit_bias")
-    for name in ("max_tokens", *sampling) if reasons(model) else ("reasoning_effort", "reasoning"):
+    if not reasons(model) and "reasoning_effort" in body:
+        raise Refusal("Unrecognized request argument supplied: reasoning_effort")
+    for name in ("max_tokens", *sampling) if reasons(model) else ("reasoning",):
         if name in body:
             instead = " Use 'max_completion_tokens' instead." * (name == "max_tokens")
             raise Refusal(f"Unsupported parameter: '{name}' is not supported with this model.{instead}", param=name)
@@ -71,7 +77,7 @@ def _openai(model, request):
             param="reasoning_effort",
         )
     if "gpt-4o" in model and (cap := body.get("max_tokens", 0)) > 16_384:
-        raise Refusal(f"max_tokens is too large: {cap}.", param="max_tokens")
+        raise Refusal(f"max_tokens is too large: {cap}. This model supports at most 16384 completion tokens.")
     for item in body.get("input", ()):
         if body.get("store") is False and item.get("type") == "reasoning" and not item.get("encrypted_content"):
             gone = f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false."
@@ -82,8 +88,14 @@ def _openai(model, request):
 
 
 def _anthropic(model, request):
-    """Both errors are the Messages API's, as quoted. Its page "OpenAI SDK compatibility" lists no others."""
+    """These are the Messages API's errors. Its page "OpenAI SDK compatibility" ignores the fields that it lacks.
+
+    Both samplers: browseros-ai/BrowserOS#208. A temperature on later models: Comfy-Org/ComfyUI#13923.
+    Empty text is as quoted.
+    """
     _completions_only(request)
+    if model.startswith("claude-opus-4-7") and "temperature" in request.body:
+        raise Refusal("`temperature` is deprecated for this model.")
     if {"temperature", "top_p"} <= request.body.keys():
         raise Refusal("`temperature` and `top_p` cannot both be specified for this model. Please use only one.")
     if any(not (each.get("content") or each.get("tool_calls")) for each in request.messages):
@@ -91,15 +103,17 @@ def _anthropic(model, request):
 
 
 def _google(model, request):
-    """Its errors come in a list, and are as quoted.
+    """Its errors come in a list.
 
-    The penalty: n4ze3m/page-assist#418. `store`: liliMozi/openhanako#394. Enums: decolua/9router#380. Signatures:
-    deepseek-ai/deepseek-harness, discussion 15135. For `$ref` and `const` there is no source; they are a precaution.
+    A schema needs a type, has enums only for strings, and has no `$ref` or `const`: `Schema` in googleapis/googleapis,
+    google/ai/generativelanguage/v1beta/content.proto. The wording is as quoted. The penalty: n4ze3m/page-assist#418.
+    `store`: liliMozi/openhanako#394. Signatures: Gitlawb/openclaude#583 and microsoft/vscode#313019.
     """
     _completions_only(request)
     unknown = [name for name in ("frequency_penalty", "store") if name in request.body]
     problems = [f'Invalid JSON payload received. Unknown name "{name}": Cannot find field.' for name in unknown]
     for node in _nodes(request):
+        problems += ["schema didn't specify the schema type field"] * ("type" not in node)
         problems += ["enum: only allowed for STRING type"] * ("enum" in node and node.get("type") != "string")
         problems += [f'Unknown name "{key}": Cannot find field.' for key in ("$ref", "const") if key in node]
     for calls in filter(None, (each.get("tool_calls") for each in request.messages)):
@@ -112,7 +126,10 @@ def _google(model, request):
 
 
 def _openrouter(model, request):
-    """It finds no provider for what a model lacks. Both errors are as quoted; which model lacks what is made up."""
+    """It finds no provider for what a model lacks. Which model lacks what is made up.
+
+    Tools: lastmile-ai/mcp-agent#237. Images: HKUDS/DeepTutor, discussion 2497.
+    """
     if model.endswith(":free") and request.tools:
         raise Refusal("No endpoints found that support tool use.", 404)
     if b"image_url" in request.raw:
@@ -120,27 +137,35 @@ def _openrouter(model, request):
 
 
 def _ollama(model, request):
-    """Broken arguments: openai/openai.go in its source. The refusal of tools is as quoted."""
+    """Broken arguments: `FromCompletionToolCall` in its source. Tools: ollama/ollama#9680."""
     if model.startswith("gemma") and request.tools:
         raise Refusal(f"registry.ollama.ai/library/{model} does not support tools")
     _whole_arguments(request, "invalid tool call arguments")
 
 
 def _llama(model, request):
+    """Build 9222. The first two messages are in its server's binary, and the last was seen live."""
     if b"image_url" in request.raw:
-        raise Refusal("image input is not supported - hint: you may need to provide the mmproj", 500)
+        hint = "if this is unexpected, you may need to provide the mmproj"
+        raise Refusal(f"image input is not supported - hint: {hint}", 500)
+    _whole_arguments(request, "Failed to parse tool call arguments as JSON", 500)
     if any(node.get("maxLength", 0) > 2000 for node in _nodes(request)):
         raise Refusal("Failed to parse input at pos 22", 500)
 
 
 def _vllm(model, request):
-    """Started with a context of 16,384 tokens and no parser for calls. The cap's error is from its source.
+    """Started with a context of 16,384 tokens and no parser for calls.
 
-    The other is as quoted.
+    Tools: its chat server's source. The prompt: vllm/renderers/params.py. The cap is an earlier version's, as quoted.
     """
     if request.tools:
         raise Refusal('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set')
     cap, given = request.body.get("max_completion_tokens") or request.body.get("max_tokens", 0), len(request.raw) // 4
+    if given > 16_384:
+        raise Refusal(
+            f"This model's maximum context length is 16384 tokens. However, your prompt contains {given} input tokens, "
+            "which exceeds this limit even without any output tokens."
+        )
     if cap + given > 16_384:
         raise Refusal(
             f"'max_tokens' or 'max_completion_tokens' is too large: {cap}. This model's maximum context length is "
@@ -168,13 +193,13 @@ def _completions_only(request):
         raise Refusal("Not found", 404)
 
 
-def _whole_arguments(request, complaint):
+def _whole_arguments(request, complaint, status=400):
     try:
         for each in request.messages:
             for call in each.get("tool_calls") or ():
                 json.loads(call["function"]["arguments"])
     except ValueError:
-        raise Refusal(complaint) from None
+        raise Refusal(complaint, status) from None
 
 
 def _nodes(request):

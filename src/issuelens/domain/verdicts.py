@@ -17,7 +17,7 @@ Schema = dict[str, Any]
 ANY_WORDS = Meta(extra_json_schema={"x-any-words": True})
 """Marks an optional text in which "None" is a real answer, and not filler."""
 
-_NOTHING = r"n/?a|none|null|nil|-+|—"
+_NOTHING = r"n/?a|none|null|nil|-+|—|无|無|なし|없음"
 # Filler is a denial with no word of substance in it, such as "There is no known workaround at this time".
 _HOLLOW = (
     r"is|are|there|currently|at|this|the|time|moment|point|for|now|yet|so|far|known|further|open|additional|more"
@@ -25,7 +25,7 @@ _HOLLOW = (
     r"|(?:workaround|question|risk|analysis|match)e?s?"
 )
 _FILLER = re.compile(
-    rf"{_NOTHING}|unknown|tbd|empty|\.*|n/a\s*[-—:,(].{{0,120}}"
+    rf"{_NOTHING}|no|unknown|tbd|empty|\.*|n/a\s*[-—:,(].{{0,120}}"
     rf"|(?:(?:{_HOLLOW}) )*(?:(?:none|nothing)|(?:no|not) (?:{_HOLLOW}))(?: (?:{_HOLLOW}))*"
 )
 _SHORT_TEXT = 1000  # a reason or a title survives being cut, but a plan does not
@@ -37,6 +37,8 @@ class Names(Struct, frozen=True):
     values: Sequence[str]
     complete: bool = True
     """False if a model that reads more with its tools may find others."""
+    most: int | None = None
+    """How many are of use in one verdict."""
 
 
 def with_names(schema: Schema, names: Mapping[str, Names]) -> Schema:
@@ -46,6 +48,8 @@ def with_names(schema: Schema, names: Mapping[str, Names]) -> Schema:
         node = copy
         for field in path.split("."):
             node = node["properties"][field]
+            if each.most and "items" in node:
+                node["maxItems"] = each.most
             node = node.get("items", node)
         node["enum" if each.complete else "examples"] = list(dict.fromkeys(each.values))
         node["x-names"] = True  # so a list holds each at most once
@@ -82,11 +86,10 @@ def _object(value: Any, schema: Schema) -> Any:
             return value
         value = {required[0]: value}  # "bug" for {"name": "bug"}
     value = _unwrapped(value, fields)
-    if len(value) == 1 and not _named(value, fields) and (key := next(iter(value))) in _names_for(schema):
-        value = {next(iter(fields)): key}  # {"bug": "it crashes"}
     given = {name: each for name, each in _named(value, fields).items() if each is not None}
     missing = [name for name in required if name not in given]
     strays = [each for key, each in value.items() if not _named({key: each}, fields)]
+    strays = [each for each in strays if each in _names_for(schema)] or strays
     if len(missing) == len(strays) == 1 and missing[0] == next(iter(fields)) and type(strays[0]) in (str, int):
         given[missing[0]] = strays[0]  # the first field says what is meant: {"login": "ana"} for {"name": "ana"}
     shaped = {name: conform(each, fields[name]) for name, each in given.items()}
@@ -110,11 +113,17 @@ def _named(value: dict[str, Any], fields: Schema) -> dict[str, Any]:
 
 def _array(value: Any, schema: Schema) -> Any:
     items = schema.get("items", {})
-    if isinstance(value, str) and value not in (names := _names_for(items)):
-        parts = [each.strip(" []'\"") for each in value.split(",")]
+    names = _names_for(items)
+    if isinstance(value, str) and value not in names:
+        parts = [each.strip(" []'\"`") for each in value.split(",")]
         value = parts if set(parts) <= set(names) else value  # "bug, docs"
+    elif isinstance(value, dict) and value.keys() <= set(names) and not _named(value, items.get("properties", {})):
+        value = [name for name, each in value.items() if each]  # {"bug": "it crashes", "docs": false}
     given = value if isinstance(value, list | tuple) else [value]
     shaped = [conform(each, items) for each in given if not _is_nothing(each)]
+    if (first := next(iter(items.get("properties", ())), None)) and items["properties"][first].get("x-names"):
+        named = ((each, each.get(first, first) if isinstance(each, dict) else each) for each in shaped)
+        shaped = [each for each, name in named if name in names or not _is_nothing(name)]  # {"name": "N/A"}
     return list({repr(each): each for each in shaped}.values())  # small models repeat themselves
 
 
@@ -140,6 +149,8 @@ def _text(value: Any, schema: Schema) -> Any:
     if not isinstance(value, str):
         return value
     value = without_reasoning(value)
+    if value not in (names := _names_for(schema)) and (unquoted := value.strip(" `'\"*")) in names:
+        return unquoted
     if "enum" in schema and not schema.get("x-names"):  # labels can differ only in punctuation: C and C++
         return next((each for each in schema["enum"] if _plain(each) == _plain(value)), value)
     if len(value) > (limit := schema.get("maxLength", len(value))) and limit <= _SHORT_TEXT:

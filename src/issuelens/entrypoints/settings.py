@@ -5,8 +5,10 @@ import io
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from dotenv.parser import parse_stream
@@ -18,6 +20,7 @@ from issuelens.domain.errors import InvalidInput, Misconfigured
 from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text
 from issuelens.entrypoints.files import read_up_to
+from issuelens.entrypoints.wiring.addresses import is_loopback
 
 Positive = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
@@ -30,6 +33,7 @@ _READ_ELSEWHERE = re.compile(
 """By the vault, the action, the workflows and the deployment."""
 _FROM_A_HOST = re.compile(r"ISSUELENS_(?:\w+_)?(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?|NAME|ENV_\w+)")
 """Kubernetes and Docker's links set these for each service whose name starts with ours."""
+_LOCAL_DEADLINE_SECONDS = "1800"  # with no GPU, reading one prompt can take ten minutes
 _MEANS_REVIEW = re.compile(r"REVIEW|APPROV|DRY_?RUN|READ_?ONLY")
 _SWITCH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
@@ -141,6 +145,9 @@ def load_settings(env_file: Path | None = None, environment: Mapping[str, str] =
     for name in ("ISSUELENS_REPOSITORIES", "ISSUELENS_MEMORY_REPOSITORIES"):
         if name in values:
             values[name] = ",".join(_repository_pattern(name, each) for each in listed(values[name]))
+    with suppress(ValueError):  # a bad address is reported where it is used
+        if is_loopback(urlsplit(values.get("ISSUELENS_MODEL_BASE_URL", "")).hostname or ""):
+            values.setdefault("ISSUELENS_DEADLINE_SECONDS", _LOCAL_DEADLINE_SECONDS)
     vault = {
         name.removeprefix(_VAULT).lower().replace("_", "-"): value
         for name, value in values.items()

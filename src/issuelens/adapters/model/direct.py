@@ -92,10 +92,10 @@ class DirectModel:
             ]
             return self._wire.request(conversation.instructions, turns, tools, None)
         # A server enforces the schema but does not show it. It goes last, so that a cached prompt still matches.
-        schema, (first, *rest) = dialogue.terminal.parameters, turns
+        schema, (first, *rest) = for_output(dialogue.terminal.parameters, output_tokens(self.context_tokens)), turns
         assert isinstance(first, Message)
         first = Message(f"{first.text}\n\n{_AS_JSON}\n{as_text(for_tool(schema))}", first.attachments)
-        return self._wire.request(conversation.instructions, [first, *rest], [], for_output(schema))
+        return self._wire.request(conversation.instructions, [first, *rest], [], schema)
 
 
 async def _results(dialogue: Dialogue, reply: Reply) -> list[Result]:

@@ -31,7 +31,9 @@ _DETAIL_CHARS = 200
 _NO_QUOTA = re.compile(r"insufficient_quota|credit balance", re.I)
 _FILTERED = re.compile(r"content_filter|content management policy|content_policy|invalid_prompt", re.I)
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)|prompt is too long|input token count|prompt budget", re.I)
-_UNSUPPORTED = re.compile(r"not support|unsupported|requires --|no endpoints found|not enabled", re.I)
+_UNSUPPORTED = re.compile(
+    r"not support|unsupported|unrecognized|unknown name|deprecated|requires --|no endpoints found|not enabled", re.I
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +135,7 @@ class Provider:
                 return LimitExceeded, "has no quota left", "raise the quota with the provider"
             case _ if status == 401 or (status == 400 and re.search(r"api[ _]key", detail, re.I)):
                 return Unauthenticated, "did not accept our credentials", f"check {self.access}"
-            case 429:
+            case 429 if "Request too large" not in detail:  # more than a whole minute's tokens: waiting cannot help
                 return RateLimited, "is limiting our requests", "try again later"
             case _ if _FILTERED.search(detail):
                 return (
@@ -141,7 +143,7 @@ class Provider:
                     "stopped the answer with its content filter",
                     "handle this by hand, or relax the filter",
                 )
-            case _ if status == 413 or _TOO_LONG.search(detail):
+            case _ if status in (413, 429) or _TOO_LONG.search(detail):
                 next_step = "lower ISSUELENS_MODEL_CONTEXT_TOKENS to the model's context"
                 return LimitExceeded, f"cannot take so much at once: {self.quoted(detail)}", next_step
             case 403:

@@ -5,6 +5,8 @@ from issuelens.domain.verdicts import Schema
 
 _KEPT = ("type", "description", "enum", "required", "minimum", "maximum", "maxItems", "maxLength", "default")
 _LONGEST_TEXT = 1000  # llama.cpp drops the whole grammar, without a word, for a `maxLength` of 2,000
+_SHORTEST_TEXT = 100
+_ROOMY_REPLY_TOKENS = 4096  # enough for a triage verdict with every text at its full length
 _DOCUMENT = 10_000
 _LISTED_BYTES = 1500
 
@@ -23,22 +25,26 @@ def for_tool(schema: Schema) -> Schema:
     return node
 
 
-def for_output(schema: Schema, *, top: bool = True) -> Schema:
-    """For a server that makes its model keep to the schema, which is what stops a small model from rambling."""
+def for_output(schema: Schema, reply_tokens: int, *, top: bool = True) -> Schema:
+    """For a server that makes its model keep to the schema, which is what stops a small model from rambling.
+
+    Such a model writes until a limit stops it, so texts get shorter with the cap on the reply.
+    """
     node = _portable(schema)
     if schema.get("examples"):
         node["enum"] = schema["examples"]  # with no tools, it can find no others
     if (limit := node.pop("maxLength", _DOCUMENT)) < _DOCUMENT and "enum" not in node:
-        node["maxLength"] = min(limit, _LONGEST_TEXT)
+        scaled = min(limit, _LONGEST_TEXT) * min(reply_tokens, _ROOMY_REPLY_TOKENS) // _ROOMY_REPLY_TOKENS
+        node["maxLength"] = max(scaled, min(limit, _SHORTEST_TEXT))
     if "items" in node:
-        if (most := _count_of_names(node["items"])) is not None:
+        if (most := _count_of_names(schema)) is not None:
             node["maxItems"] = min(most, node.get("maxItems", most))
-        node["items"] = for_output(node["items"], top=False)
-    if fields := node.get("properties"):
-        node["properties"] = {name: for_output(each, top=False) for name, each in fields.items()}
+        node["items"] = for_output(node["items"], reply_tokens, top=False)
+    if fields := {name: each for name, each in node.get("properties", {}).items() if _count_of_names(each) != 0}:
+        node["properties"] = {name: for_output(each, reply_tokens, top=False) for name, each in fields.items()}
         node["additionalProperties"] = False
         if top:  # or else the shortest answer, `{}`, would be a likely one
-            node["required"] = [name for name, each in fields.items() if "anyOf" not in each]
+            node["required"] = [name for name, each in fields.items() if not _is_seldom_set(each)]
     return node
 
 
@@ -51,8 +57,14 @@ def _portable(schema: Schema) -> Schema:
     return node | {key: schema[key] for key in ("items", "properties") if key in schema}
 
 
-def _count_of_names(item: Schema) -> int | None:
-    """How many different items a list can have, if each is a name, with or without details."""
+def _is_seldom_set(field: Schema) -> bool:
+    """A small model that must choose would choose at random."""
+    return "anyOf" in field or {"enum", "default"} <= field.keys()
+
+
+def _count_of_names(field: Schema) -> int | None:
+    """How many values a text can have, or a list of names, with or without details. With none, it is left out."""
+    item = field.get("items", field)
     first = next(iter(item.get("properties", {}).values()), item)
     names = first.get("enum", first.get("examples"))
     return len(names) if names is not None and (first is item or first.get("x-names")) else None

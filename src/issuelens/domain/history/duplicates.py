@@ -30,7 +30,7 @@ class MatchClaim(Struct, frozen=True):
 
     issue: Annotated[str, Meta(description="As the evidence names it, such as #12.")]
     confidence: Annotated[int, Meta(ge=0, le=100)]
-    primary_match: Annotated[str, Meta(description="The identical error, top frames or steps; else empty.")] = ""
+    primary_match: Annotated[str, Meta(max_length=400, description="The same error, frames or steps, if any.")] = ""
     supporting: Annotated[
         tuple[Annotated[str, Meta(extra_json_schema={"enum": list(SUPPORT_KINDS)})], ...],
         Meta(description="Only what the two have in common."),

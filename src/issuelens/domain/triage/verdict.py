@@ -38,7 +38,7 @@ class TriageVerdict(Struct, frozen=True, forbid_unknown_fields=True):
     answer: Annotated[str, Meta(max_length=8000, description="For the maintainer who asked; not posted.")] = ""
     rubric: Annotated[str, Meta(max_length=400, description="A quoted rule for what counts as a duplicate.")] = ""
     plan_request: Annotated[str, Meta(max_length=400, description="Words that ask for a plan, if any.")] = ""
-    concern: Concern | Literal["none"] = "none"
+    concern: Literal[Concern, "none"] = "none"
     limits: QuotedLimits = ()
 
 

@@ -9,6 +9,7 @@ from issuelens.domain.prompts import Section, trim
 from issuelens.domain.refs import IssueRef, issues_named_in, matches_any
 from issuelens.domain.tracker.fields import IssueField, option_name
 from issuelens.domain.triage.candidates import Comparison
+from issuelens.domain.triage.decision import MAX_UNASKED_LABELS
 from issuelens.domain.triage.options import fields_to_fill
 from issuelens.domain.triage.verdict import TriageEvidence
 from issuelens.domain.verdicts import Names
@@ -38,15 +39,21 @@ def triage_names(evidence: TriageEvidence, kinds: Collection[EffectKind], reques
     home = evidence.state.issue.repository
     issues = [*(each.issue.ref for each in evidence.candidates), *issues_named_in(request, home)]
     issues += [IssueRef(it.issue.repository, it.duplicate_of) for it in evidence.candidates if it.duplicate_of]
-    names = {"matches.issue": Names([ref.seen_from(home) for ref in issues], complete=False)}
-    names["labels.name"] = Names([label.name for label in evidence.state.labels], complete=not request)
+    most = None if request else MAX_UNASKED_LABELS  # and still fewer owners and matches are used
+    names = {"matches.issue": Names([ref.seen_from(home) for ref in issues], complete=False, most=most)}
+    names["labels.name"] = Names([label.name for label in evidence.state.labels], complete=not request, most=most)
     fields = fields_to_fill(evidence, kinds, request)
     names["fields.name"] = Names([option_name(field.name, each.name) for field in fields for each in field.options])
     policy = evidence.policy.get("assignment")
     if not (request or (policy and policy.content.strip())):
         owners = [*(each.login for each in evidence.owners), *(each.name for each in evidence.advice.owners)]
-        names["assignees.name"] = Names(owners)
-    unwanted = (field for kind, field in (("label", "labels.name"), ("assign", "assignees.name")) if kind not in kinds)
+        names["assignees.name"] = Names(owners, most=most)
+    unwanted = [field for kind, field in (("label", "labels.name"), ("assign", "assignees.name")) if kind not in kinds]
+    if "comment" not in kinds:
+        unwanted += ["analysis", "workaround", "question"]
+    if not request:  # there is nothing to quote
+        unwanted += ["labels.quote", "fields.quote", "assignees.quote", "limits.quote"]
+        unwanted += ["rubric"] * (not any(each.content.strip() for each in evidence.policy.values()))
     return names | dict.fromkeys(unwanted, Names(()))
 
 
