@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from issuelens.domain.errors import Misconfigured, Unauthenticated, Unreachable
 from issuelens.entrypoints.action.inputs import Inputs
-from issuelens.entrypoints.wiring.addresses import checked_url
+from issuelens.entrypoints.settings import checked_url
 
 _AUTHORITY = "https://login.microsoftonline.com"
 _Token = Annotated[str, Meta(pattern=r"^[!-~]*\Z")]

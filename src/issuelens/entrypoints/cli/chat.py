@@ -19,8 +19,7 @@ from issuelens.entrypoints.cli.shared import DEFAULTS, Common
 from issuelens.entrypoints.event_stream import read_events
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.http.attachments import MAX_BYTES, check_sizes
-from issuelens.entrypoints.settings import load_settings
-from issuelens.entrypoints.wiring.addresses import is_loopback
+from issuelens.entrypoints.settings import is_loopback, load_settings
 
 Json = dict[str, Any]
 Attach = Annotated[

@@ -23,7 +23,7 @@ from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.progress import showing_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.files import read_up_to
-from issuelens.entrypoints.wiring.addresses import checked_url
+from issuelens.entrypoints.settings import checked_url
 
 _POLICY = f"{CONFIG_FOLDER}/{CONFIG_NAME}"
 _WORKFLOW = f"{CONFIG_FOLDER}/workflows/issue-loop.yml"

@@ -10,8 +10,7 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.entrypoints.deployment import azd
 from issuelens.entrypoints.deployment.gate import check_gate
 from issuelens.entrypoints.deployment.smoke import smoke_check
-from issuelens.entrypoints.settings import load_settings
-from issuelens.entrypoints.wiring.addresses import checked_url
+from issuelens.entrypoints.settings import checked_url, load_settings
 from issuelens.entrypoints.wiring.github import make_client
 
 app = App(name="python -m issuelens.entrypoints.deployment")

@@ -13,8 +13,7 @@ from litestar.handlers import BaseRouteHandler
 from issuelens.adapters.store.sign_outs import SqlSignOuts
 from issuelens.domain.errors import InvalidInput, Misconfigured, Refused, Unauthenticated
 from issuelens.entrypoints.http import session
-from issuelens.entrypoints.settings import Settings
-from issuelens.entrypoints.wiring.addresses import is_loopback
+from issuelens.entrypoints.settings import Settings, is_loopback
 
 OPEN = {"access": "open"}
 """Needs no token."""

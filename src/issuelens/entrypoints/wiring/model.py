@@ -11,8 +11,7 @@ from issuelens.adapters.copilot.model import CopilotModel
 from issuelens.adapters.model.direct import DirectModel
 from issuelens.adapters.model.providers import INSTALLATION_TOKEN, Provider
 from issuelens.domain.errors import Misconfigured
-from issuelens.entrypoints.settings import Settings
-from issuelens.entrypoints.wiring.addresses import checked_url
+from issuelens.entrypoints.settings import Settings, checked_url
 from issuelens.ports.model import Model
 
 if TYPE_CHECKING:
