@@ -7,8 +7,8 @@ Span = tuple[int, int]
 
 _BORS = r"bors:?[ \t]+(?:[rd][-+=]|p=|merge|try|retry|ping|cancel|delegate|single|squash)|r\?(?=[ \t])"
 _SLASH = r"/[a-z][\w-]*+(?![/(]|\.\w)"
-ORDER_LINE = re.compile(rf"^[ \t]*+(?:{_SLASH}(?!\S)|{_BORS})", re.IGNORECASE | re.MULTILINE)
-"""Bots read the raw text a line at a time, and many do not skip its blocks of code."""
+ORDER_LINE = re.compile(rf"^[^\S\n]*+(?:{_SLASH}(?!\S)|@?(?:{_BORS}))", re.IGNORECASE | re.MULTILINE)
+"""Bots read the raw text a line at a time. Some trim each line, and many do not skip its blocks of code."""
 _ORDER = re.compile(rf"(?<!\S){_SLASH}|\b(?:{_BORS})|^(?-i:[.!][a-z][\w-]*+)(?!\S)", re.IGNORECASE | re.MULTILINE)
 _REFERENCE = re.compile(
     r"(?P<bare>(?<![\w&/#])#[0-9]++\b)|(?<![\w.-])(?:[\w.-]{1,100}+/[\w.-]{1,100}+#|GH-)[0-9]++"

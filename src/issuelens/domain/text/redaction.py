@@ -68,7 +68,7 @@ def _visible(run: re.Match[str]) -> str:
         return run[0]
     kept: list[str] = []
     for char in run[0]:
-        hidden = unicodedata.category(char) in {"Cc", "Cf", "Co", "Cs"} or _BLANK.match(char)
+        hidden = unicodedata.category(char) in {"Cc", "Cf", "Co", "Cs", "Zl", "Zp"} or _BLANK.match(char)
         if not hidden or (char in _JOINERS and kept and kept[-1] not in _JOINERS):
             kept.append(char)
     return "".join(kept)

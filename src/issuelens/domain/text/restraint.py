@@ -30,7 +30,7 @@ _NOT = r"(?:\b(?:do not|don'?t|never|not to|must not|mustn't|should not|shouldn'
 # "Issues with no labels" describes issues, and limits nothing.
 _NO = (
     r"(?<!with )(?<!has )(?<!have )(?<!had )(?<!are )(?<!\bis )(?<!got )\b(?:no|neither|nor)"
-    r"|(?<!issues )(?<!issue )(?<!ones )(?<!those )\bwithout|\b(?:except|refrain from|hold off on)"
+    r"|(?<!issues )(?<!issue )(?<!ones )(?<!those )\b(?:without|w/o)|\b(?:except|refrain from|hold off on)"
 )
 _WRITE = r"(?:post|writ|publish|apply|chang|modify|touch|updat|edit|alter|sav|commit|push|mak|do|act)(?:e|ing)?"
 _ADD = rf"(?:{_WRITE}|add|adding|leave|leaving|send|sending|set|setting|put|create)"
@@ -38,7 +38,8 @@ _FILLER = r"(?:a|an|any|the|new|public|more|further|actually|really|ever|yet|to)
 # What follows must not single one thing out: "don't assign ana" and "don't label it a bug" leave the kind allowed.
 _END = (
     r"(?= ?(?:[^\w\s@`\"'/-]|-\s|\n|\Z)| (?:any\w*|every\w*|yet|please|now|at all|though|either|needed|necessary"
-    r"|required|this time|here|there|on|to|for|back|until|unless|and|or|nor|but|just|only|i|we|thanks)\b"
+    r"|required|this time|here|there|on|to|for|back|until|unless|and|or|nor|but|just|only|i|we|thanks|pls|today|again"
+    r"|because|since|so|if|while|before|publicly|as (?:it|this|that|the|they|we|i))\b"
     r"| \S{0,140}#[0-9])"
 )
 _IT = r"(?: (?:it|them|this|that|these|(?:the|this) (?:issues?|results?|plan|answer|repo\w*)|github))?"
@@ -47,20 +48,22 @@ _FORBIDDEN = re.compile(
     rf"(?:{_NOT}|{_NO}) (?:{_FILLER} )?(?:{_ADD}(?: or \w+)? )?(?:{_FILLER} ){{0,2}}(?P<kinds>{_LIST}){_IT}{_END}"
     rf"(?:(?: [^\s,;]{{1,140}}+(?<![.!?])){{1,4}}? n?or (?:{_ADD} )?(?:{_FILLER} )?(?P<more>{_LIST}))?"
     rf"|\bleave (?:the )?(?P<alone>{_LIST}) (?:alone|untouched|unchanged|as)\b"
+    # An issue gets one comment, so whatever follows that word cannot single one out.
+    rf"|(?:{_NOT}|{_NO}) (?:{_ADD} )?(?:{_FILLER} ){{0,2}}(?P<any>comment)(?:s|ing)?\b(?! out| in (?:\w+ )?code)"
     rf"|\b(?P<nobody>assign|notify|e?mail) (?:nobody|no[ -]one)\b"
 )
 _ONLY = re.compile(
     rf"\b(?P<before>{_LIST})(?: it| them)?[ -]only{_END}|\b(?P<first>{_LIST}){_IT},? (?:and )?nothing (?:else|more)\b"
     rf"|\b(?:only|just|nothing but) (?:{_ADD} )?(?:{_FILLER} )?(?P<after>{_LIST})"
 )
-_DRY_RUN = re.compile(r"(?<!not a )(?<!no )(?<![\w-])dry[ -]?run\b")
+_DRY_RUN = re.compile(r"(?<!not a )(?<!no )(?<![\w-])(?:(?<!the )--)?dry[ _-]?run\b")
 _NOTHING = re.compile(
     rf"\b(?:read|preview|report|analysis|suggest(?:ions?)?)[ -]only\b(?! (?:the|file|field|folder)\b)"
     rf"|\b{_WRITE} nothing\b(?! (?:but|else|more))"
     r"|\bnothing (?:\w+ ){0,2}(?:written|posted|changed|applied|published)\b"
     rf"|(?:{_NOT}|{_NO}) (?:{_FILLER} )?(?:\w+ or )?{_WRITE}(?: or \w+)?{_IT}{_END}(?! anything (?:else|but|in)\b)"
     rf"|(?:{_NO}|\b{_WRITE} no) (?:writes|changes|edits|side[ -]effects){_END}|{_NOT} make any changes{_END}"
-    r"|\b(?:just|only) (?:(?:tell|show) me|preview|suggest|pretend)\b"
+    r"|\b(?:just|only) (?:(?:tell|show) me|preview|suggest|pretend)\b|\A\W*preview\b"
     r"|\b(?:what|which) (?:\w+ )?(?:would you|you would|you'd)\b"
 )
 _ASKS_TO_SEND = re.compile(r"\b(?:e-?mail|mail|send|notify|teams)\b")
@@ -87,7 +90,7 @@ QuotedLimits = Annotated[
 def kinds_allowed(words: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
     """Those of `kinds` that a person's own `words` do not rule out."""
     text = re.sub(r"[^\S\n]+", " ", re.sub(r"`[^`\n]*`", "`", words).lower().replace("’", "'").replace("*", ""))
-    allowed = list(kinds)
+    text, allowed = re.sub(r"\bno-", "no ", text), list(kinds)
     if not allowed or _DRY_RUN.search(text):
         return ()
     if _NOTHING.search(text):

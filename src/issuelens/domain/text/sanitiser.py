@@ -102,11 +102,13 @@ class _Place(Struct, frozen=True):
                 yield *match.span(), "\\`"
         if self.on_issue:
             yield from (_as_code(text, *span) for span in orders_in(text) if span[0] not in code)
+            fences = Parts.of(page.find("code_block"))
             for block in page.children:
                 # In a quote the code reads the same, but none of its lines begins with the order.
                 start = text.rfind("\n", 0, block.start) + 1
-                if block.kind == "code_block" and ORDER_LINE.search(text, start, block.end):
-                    yield start, block.end, _quoted(text[start : block.end])
+                whole = text[start : block.end].rstrip("\n")
+                if any(start + line.end() - 1 in fences for line in ORDER_LINE.finditer(whole)):
+                    yield start, start + len(whole), _quoted(whole)
 
     def is_live(self, text: str, page: Node) -> bool:
         """The last word, on text as the parser decoded it."""
@@ -114,7 +116,7 @@ class _Place(Struct, frozen=True):
             return True
         if any(_FOOTNOTE_LINE.search(text, span.start, span.end) for span in page.find("code")):
             return True  # on GitHub it ends the paragraph, and with it the code
-        if self.on_issue and any(not line[0][0].isspace() for line in ORDER_LINE.finditer(text)):
+        if self.on_issue and ORDER_LINE.search(text):
             return True
         words = "\n".join(node.text for node in page.find("text"))
         addresses = {*(node.url for node in page.find("link")), *BARE_ADDRESS.findall(words)}

@@ -21,6 +21,10 @@ ALL = "label assign comment react wiki notify"
                 "Just tell me what you think",
                 "Which labels would you add?",
                 "Nothing should be posted",
+                "--dry-run",
+                "Triage a/b#1 --dry-run please",
+                "Preview the triage of a/b#1",
+                "Don't post because it is embargoed",
             )
         ),
         ("Change nothing, and email me the report", "notify"),
@@ -32,6 +36,20 @@ ALL = "label assign comment react wiki notify"
         ("don't comment on a/b#1 or assign anyone", "label react wiki notify"),
         ("Triage a/b#1 without commenting or assigning", "label react wiki notify"),
         ("No comment\nthanks", "label assign react wiki notify"),
+        *(
+            (words, "label assign react wiki notify")
+            for words in (
+                "dont comment pls",
+                "Don't comment publicly",
+                "No comments since it is embargoed",
+                "Do not comment in the thread",
+                "Triage a/b#1 --no-comment",
+                "Label it w/o comment",
+                "Don't reply as it is sensitive",
+            )
+        ),
+        ("Don't assign because the team is away", "label comment react wiki notify"),
+        ("--labels-only", "label react wiki notify"),
         ("Leave the labels alone, assign nobody", "comment react wiki notify"),
         ("Don't change the labels", "assign comment react wiki notify"),
         ("Triage it, and don't add an eyes reaction", "label assign comment wiki notify"),
@@ -42,6 +60,8 @@ ALL = "label assign comment react wiki notify"
                 "",
                 "Label the issues with no labels, and those without an assignee",
                 "Assign bo, don't assign ana, and don't label it a bug",
+                "Don't label it as a bug, and don't assign emily",
+                "The server does not respond within a minute",
                 "The page does not render in React 19",
                 "This is not a dry run",
                 "Don't change the API, and no comments in the code",

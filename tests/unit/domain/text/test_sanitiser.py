@@ -28,6 +28,10 @@ HOME = "acme/widgets"
         ("`@ana\n[^1]: `", "```text\n`@ana\n[^1]: `\n```"),
         ("r? compiler", "`r?` compiler"),
         ("Run:\n```\n/close\n\n```\nnow", "Run:\n> ```\n> /close\n> \n> ```\nnow"),
+        ("1. Run\n   ```\n   /close\n   ```\n\nnow", "> 1. Run\n>    ```\n>    /close\n>    ```\n\nnow"),
+        ("```\n@bors r+\n```", "> ```\n> @bors r+\n> ```"),
+        ("```\n\xa0/close\n```", "> ```\n> \xa0/close\n> ```"),
+        ("```\na\u2028/close\n```", "```\na/close\n```"),
         ("/close other/repo\\#9", "`/close` other/repo\\ `#9`"),
         ("/close [it](/o/r/issues/9)", "`/close` [it] (`/o/r/issues/9`)"),
         ("Duplicate of #7", "Duplicate of `#7`"),
@@ -131,7 +135,7 @@ def test_nothing_live_survives_rendering(text):
     assert not re.search(r"(?<!\w)@ana|(?<!\w)o/r#9|/o/r/issues/9|<img|<!--", visible)
     assert not set(published) & set("\u202e\U000e0041\ue000")
     assert not re.search(r'href="(https?:)?//[\w.@]*evil\.example[/"]|step #1\b', prose)
-    assert not re.search(r"^/close$", published, re.MULTILINE)
+    assert "/close" not in map(str.strip, published.splitlines())
     assert sanitise(published, HOME, hosts=()) == published
 
 
