@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-import yaml
 from msgspec import Struct, field
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.reading.policy import Policy
 from issuelens.application.setup.checks import Caveat
 from issuelens.domain.policy import CONFIG_FOLDER
+from issuelens.domain.text.plain_yaml import read_yaml
 from issuelens.ports.tracker import SourceReader
 
 _FOLDER = f"{CONFIG_FOLDER}/workflows"
@@ -53,8 +53,8 @@ def _loops_in(content: bytes) -> Iterator[tuple[dict[str, Any], _Permissions]]:
     if b"issue-loop" not in content:
         return
     try:
-        workflow = msgspec.convert(yaml.load(content, yaml.BaseLoader), _Workflow)
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError):
+        workflow = msgspec.convert(read_yaml(content), _Workflow)
+    except msgspec.ValidationError:
         return  # GitHub does not run it either
     for job in workflow.jobs.values():
         for step in job.steps:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
-import yaml
 from msgspec import Struct
 
 from issuelens.domain.follow_up.answers import says_nothing, words_of
 from issuelens.domain.text.markdown import Node, parse, prose
+from issuelens.domain.text.plain_yaml import read_yaml
 from issuelens.domain.text.strict_yaml import InvalidFile
 
 _ESSENTIAL = re.compile(r"\bversion|reproduc|\bsteps\b|what happened|actual|current behaviou?r", re.I)
@@ -46,17 +46,17 @@ class Form(Struct, frozen=True):
 
 class _Attributes(Struct):
     label: str = ""
-    value: str | float | None = None
+    value: str = ""
 
 
 class _Validations(Struct):
-    required: bool = False
+    required: str = ""
 
 
 class _Element(Struct):
     type: str
-    attributes: _Attributes | None = None
-    validations: _Validations | None = None
+    attributes: _Attributes | str = ""  # a key with nothing under it
+    validations: _Validations | str = ""
 
 
 class _File(Struct):
@@ -66,18 +66,18 @@ class _File(Struct):
 
 def parse_form(text: str, path: str) -> Form:
     try:
-        file = msgspec.convert(yaml.safe_load(text), _File, strict=False)
-    except (yaml.YAMLError, ValueError, RecursionError):
+        file = msgspec.convert(read_yaml(text), _File)
+    except msgspec.ValidationError:
         raise InvalidFile(path, "it is not an issue form") from None
     fields = (
         Field(
             " ".join(it.label.split()),
-            bool(each.validations and each.validations.required),
-            str(it.value or ""),
+            isinstance(each.validations, _Validations) and each.validations.required.lower() in ("true", "yes"),
+            it.value,
             each.type,
         )
         for each in file.body
-        if (it := each.attributes) and it.label.strip()
+        if isinstance(it := each.attributes, _Attributes) and it.label.strip()
     )
     return Form(file.name or path, tuple(fields))
 

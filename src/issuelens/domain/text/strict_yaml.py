@@ -31,10 +31,10 @@ def load_yaml(text: str, shape: type[T], path: str) -> T:
     lines: dict[str, int] = {}
     try:
         _refuse_tricks(text, path)
-        if (root := yaml.compose(text, yaml.SafeLoader)) is None:
+        if (root := yaml.compose(text, yaml.CSafeLoader)) is None:
             raise InvalidFile(path, "it is empty")
         _check_keys(root, inspect.type_info(shape), "$", lines, path)
-        return msgspec.convert(_without_blanks(yaml.safe_load(text)), shape)
+        return msgspec.convert(_without_blanks(yaml.SafeLoader("").construct_document(root)), shape)
     except yaml.MarkedYAMLError as error:
         raise InvalidFile(path, str(error.problem), error.problem_mark.line + 1 if error.problem_mark else 1) from None
     except (yaml.YAMLError, ValueError) as error:
@@ -45,7 +45,7 @@ def load_yaml(text: str, shape: type[T], path: str) -> T:
 
 def _refuse_tricks(text: str, path: str) -> None:
     depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         line = event.start_mark.line + 1 if event.start_mark else None
         if getattr(event, "anchor", None) or getattr(event, "tag", None):

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import yaml
+from issuelens.domain.text.plain_yaml import read_yaml
 
 MAX_WORKFLOW_BYTES = 256 * 1024
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every value stays text, and `on` does not become True
-_MAX_DEPTH = 8
 _NEW_LABEL = re.compile(r"\blabel\.name\b")
 _KEPT_AS = re.compile(r"\b(\w++) ?[=:] ?[^\n=]{0,40}\blabel\.name\b")
 _TESTED = re.compile(r"\b(\w++)(?:\}?\" =| ==)")
@@ -34,7 +32,7 @@ def labels_listened_for(content: bytes) -> set[str]:
     on_label = "workflow_call" in events or ("issues" in events and "labeled" in _events(types))
     if not (on_label or "schedule" in events):
         return set()
-    entries = list(_entries(workflow, set()))
+    entries = list(_entries(workflow))
     variables = {key: text for parent, key, text in entries if parent == "env"}
     aliases = set(_KEPT_AS.findall(content.decode(errors="replace"))) if on_label else set()
     found: set[str] = set()
@@ -47,10 +45,11 @@ def labels_listened_for(content: bytes) -> set[str]:
         elif key in ("run", "script"):
             if aliases.intersection(re.findall(r"switch \((\w+)", text)) or (on_label and "label.name) {" in text):
                 found.update(_CASE.findall(text))
+            acts_on_issues = re.search(r"gh issue (?:close|lock|delete|transfer)", text)
             for line in text.splitlines():
                 if (on_label and _NEW_LABEL.search(line)) or aliases.intersection(_TESTED.findall(line)):
                     found.update(_compared(line, variables))
-                elif "gh issue list" in line and re.search(r"gh issue (?:close|lock|delete|transfer)", text):
+                elif "gh issue list" in line and acts_on_issues:
                     found.update("".join(each) for each in _SEARCH.findall(line))
     return {each for each in found if each.strip("* ")}
 
@@ -61,12 +60,7 @@ def labels_with_actions(content: bytes) -> set[str]:
 
 
 def _load(content: bytes) -> dict[str, Any]:
-    if len(content) > MAX_WORKFLOW_BYTES or content.count(b"[") > 5000:
-        return {}
-    try:
-        document = yaml.load(content, _LOADER)
-    except (yaml.YAMLError, RecursionError):
-        return {}
+    document = read_yaml(content) if len(content) <= MAX_WORKFLOW_BYTES else None
     return document if isinstance(document, dict) else {}
 
 
@@ -77,16 +71,13 @@ def _events(value: Any) -> dict[str, Any]:
     return {each: None for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)}
 
 
-def _entries(node: Any, seen: set[int], parent: str = "", depth: int = 0) -> Iterator[tuple[str, str, str]]:
-    """Each text, after its mapping's key and its own. An alias is followed once, so none can multiply the work."""
-    if isinstance(node, str) or id(node) in seen or depth > _MAX_DEPTH:
-        return
-    seen.add(id(node))
+def _entries(node: Any, parent: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each text, after its mapping's key and its own."""
     for key, value in node.items() if isinstance(node, dict) else ((parent, each) for each in node):
         if isinstance(value, str):
             yield parent, key, value
         else:
-            yield from _entries(value, seen, key, depth + 1)
+            yield from _entries(value, key)
 
 
 def _compared(test: str, variables: dict[str, str]) -> Iterator[str]:
