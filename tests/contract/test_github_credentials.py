@@ -5,8 +5,11 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from issuelens.adapters.github.relay import GitHubRelay
 from issuelens.domain import errors
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.sandbox.github import rest_read
+from issuelens.domain.sandbox.requests import Request
 from issuelens.entrypoints.settings import Settings
 from issuelens.entrypoints.wiring.github import addresses, make_client
 from tests.rigs.github.accounts import app_key_pem
@@ -91,6 +94,16 @@ async def test_the_app_reaches_a_private_pull_request_through_the_issue_endpoint
 
     assert (await port.issue(ref)).is_pull_request
     assert (await port.add_comment(ref, "Hello")).id in secret.comments[1]
+
+
+@pytest.mark.parametrize(("route", "accept"), [("pulls/1", "application/vnd.github.v3.diff"), ("commits", "*/*")])
+async def test_what_gh_asks_goes_with_every_read_that_the_app_has(github, connect, tracker, route, accept):
+    secret = tracker.add_repository("acme/secret", visibility="private")
+    secret.open_pull_request("Mend", {"a.py": ""})
+    read = rest_read(Request("GET", f"/repos/acme/secret/{route}", accept))
+
+    assert (await GitHubRelay(connect("app").client).send(read)).status == 200
+    assert {level for each in minted(github) for level in each.permissions.values()} == {"read"}
 
 
 async def test_an_apps_installation_token_knows_its_own_comments(github, connect):

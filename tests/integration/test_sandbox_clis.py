@@ -22,11 +22,13 @@ from tests.rigs.programs import require
 ISSUE = IssueRef("acme/widgets", 1)
 GITHUB_TOKEN, AZURE_TOKEN = "planted-github-value", "planted-azure-value"
 THREAD = {"__typename": "Issue", "number": 1, "title": "mean is wrong", "state": "OPEN", "body": "It should be 1.5."}
+PUBLISHED = "2024-01-01T00:00:00Z"
 FOUND = {"totalCount": 1, "issueCount": 1, "nodes": [THREAD]}
 # How Azure DevOps describes a route to `az`: its fixed id, its area, its resource and its template.
 LOCATIONS = [
     ("e81700f7-3be2-46de-8624-2eb35882fcaa", "Location", "ResourceAreas", "_apis/{resource}/{areaId}"),
     ("72c7ddf8-2cdc-4f60-90cd-ab71c14a399b", "wit", "workItems", "{project}/_apis/{area}/{resource}/{id}"),
+    ("f5d33bc9-5b49-4a3c-a9bd-f3cd46dd2165", "wit", "workItemRelationTypes", "_apis/{area}/{resource}/{relation}"),
 ]
 VERSIONS = {"resourceVersion": 3, "minVersion": "1.0", "maxVersion": "7.1", "releasedVersion": "7.0"}
 
@@ -38,6 +40,18 @@ def reply_to(request, body):
             return web.json_response({"value": [dict(zip(keys, each, strict=True)) | VERSIONS for each in LOCATIONS]})
         case "GET", "/acme/_apis/wit/workItems/7":
             return web.json_response({"id": 7, "fields": {"System.Title": "Plan the mean"}})
+        case "GET", "/acme/_apis/wit/workItemRelationTypes":
+            return web.json_response({"count": 0, "value": []})
+        case "GET", "/repos/acme/widgets/releases/tags/v1":
+            return web.json_response({"tag_name": "v1", "body": "In v1, mean is wrong.", "published_at": PUBLISHED})
+        case "POST", "/graphql" if "release(" in body:
+            return web.json_response({"data": {"repository": {"release": {"databaseId": 1, "isDraft": False}}}})
+        case "POST", "/graphql" if "RepositoryInfo" in body:
+            return web.json_response({"data": {"repository": {"name": "widgets", "description": "Its mean is wrong."}}})
+        case "POST", "/graphql" if "statusCheckRollup" in body:  # for a token that may not read checks
+            path = ["repository", "pullRequest", "statusCheckRollup", "nodes", 0, "commit", "statusCheckRollup"]
+            error = {"type": "FORBIDDEN", "path": path, "message": "Resource not accessible by integration"}
+            return web.json_response({"data": {"repository": {"pullRequest": THREAD}}, "errors": [error]})
         case "POST", "/graphql" if "node(" in body:
             home = {"repository": {"nameWithOwner": "acme/hidden" if "I_elsewhere" in body else "acme/widgets"}}
             comments = {"comments": {"nodes": [{"body": "Yes, mean is wrong."}]}}
@@ -93,7 +107,9 @@ async def test_gh_reads_the_granted_repository_with_a_token_that_it_never_holds(
     require("gh")
     *threads, labels, token = await research(
         *("gh issue view 1 --comments", "gh issue view 1", "gh pr view 1", "gh issue list"),
-        "gh issue list --search mean",
+        *("gh issue list --search mean", "gh release view v1", "gh repo view", "gh repo view acme/widgets"),
+        "gh repo view --json description,primaryLanguage,languages,licenseInfo,latestRelease,repositoryTopics",
+        "gh auth status && echo mean is wrong",
         "gh api 'repos/{owner}/{repo}/labels' --paginate --jq '.[].name'",
         "gh auth token",
     )
@@ -122,13 +138,14 @@ async def test_gh_cannot_write_or_read_secrets_or_other_repositories(research):
 async def test_az_reads_the_inferred_organization_and_nothing_more(research):
     require("az")
     title, secrets = await research(
-        "az boards work-item show --id 7 --query 'fields.*' --output tsv",
+        "az boards work-item relation show --id 7 --query 'fields.*' --output tsv",
         "az rest --url https://dev.azure.com/acme/p/_apis/distributedtask/variablegroups",
     )
     assert title == "Plan the mean\n"
     assert "is not one of the reads" in secrets
     basic = f"Basic {base64.b64encode(f':{AZURE_TOKEN}'.encode()).decode()}"
-    assert set(research.seen) == {("OPTIONS", "/acme/_apis", basic), ("GET", "/acme/_apis/wit/workItems/7", basic)}
+    reads = {("GET", f"/acme/_apis/wit/{each}", basic) for each in ("workItems/7", "workItemRelationTypes")}
+    assert set(research.seen) == {("OPTIONS", "/acme/_apis", basic), *reads}
 
 
 async def test_the_model_is_told_only_of_what_is_there_and_allowed(research, monkeypatch):

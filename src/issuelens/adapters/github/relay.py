@@ -1,6 +1,7 @@
 """Sends on what `gh` asks from a sandbox, with the real credential."""
 
 import re
+from contextlib import suppress
 
 import msgspec
 
@@ -11,8 +12,20 @@ from issuelens.domain.refs import same_name
 from issuelens.domain.sandbox.github import GitHubRead, without_tokens
 from issuelens.ports.coding import Fetched
 
+# One command can need several: a pull request's diff and commits are contents, and its checks are three more.
+_READS = ("issues", "pull_requests", "contents", "checks", "statuses", "actions")
 _HOME = "repository { nameWithOwner }"
 _HOME_OF_NODE = f"query($id: ID!) {{ node(id: $id) {{ ... on Issue {{ {_HOME} }} ... on PullRequest {{ {_HOME} }} }} }}"
+
+
+class _Error(msgspec.Struct):
+    type: str = ""
+    path: tuple[str | int, ...] = ()
+
+
+class _Answer(msgspec.Struct):
+    data: object = None
+    errors: tuple[_Error, ...] = ()
 
 
 class GitHubRelay:
@@ -21,7 +34,7 @@ class GitHubRelay:
 
     async def send(self, read: GitHubRead) -> Fetched:
         request = read.request
-        at = Endpoint(read.repository, read.permission, request.target, read.repository, request.accept)
+        at = Endpoint(read.repository, "metadata", request.target, read.repository, request.accept, _READS)
         for node in read.nodes:
             asked = await self._client.relay(
                 at, msgspec.json.encode({"query": _HOME_OF_NODE, "variables": {"id": node}})
@@ -39,4 +52,14 @@ class GitHubRelay:
         # GitHub's links to further pages name the repository by its id, which no allowed route does.
         link = re.sub(r"<[^?>]*", lambda _: f"<https://api.github.com{request.path}", response.headers.get("link", ""))
         headers = {"content-type": response.headers.get("content-type", "application/json"), "link": link}
-        return Fetched(response.status, without_tokens(response.decoded(bytes).decode(errors="replace")), headers)
+        text = without_tokens(response.decoded(bytes).decode(errors="replace"))
+        return Fetched(response.status, _despite_hidden_checks(text) if request.method == "POST" else text, headers)
+
+
+def _despite_hidden_checks(text: str) -> str:
+    """`gh pr view` asks for the checks unbidden, and would show nothing at all if the token may not read them."""
+    with suppress(msgspec.DecodeError):
+        reply = msgspec.json.decode(text, type=_Answer)
+        if reply.errors and all(each.type == "FORBIDDEN" and "statusCheckRollup" in each.path for each in reply.errors):
+            return msgspec.json.encode({"data": reply.data}).decode()
+    return text

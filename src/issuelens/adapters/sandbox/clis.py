@@ -22,6 +22,10 @@ _SCRIPTS = {
 export GH_CONFIG_DIR=/tmp/.gh GH_TOKEN=placeholder GH_REPO=$target GH_NO_UPDATE_NOTIFIER=1 GH_TELEMETRY=0
 mkdir -p $GH_CONFIG_DIR
 printf 'version: 1\\nhttp_unix_socket: {WRAPPERS}/gh.socket\\n' >$GH_CONFIG_DIR/config.yml
+case "$1 $2 $3" in
+  "auth status "*) echo "Logged in, to read $target."; exit ;; # it would ask whose the token is
+  "repo view " | "repo view -"*) set -- repo view "$target" "${{@:3}}" ;; # it would ask Git, and not GH_REPO
+esac
 """,
     "az": f"""
 relay=http://127.0.0.1:{_AZ_PORT}/

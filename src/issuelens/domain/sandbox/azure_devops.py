@@ -24,12 +24,12 @@ class Read(Struct, frozen=True):
     toolset: Toolset
     route: str
     version: str = "7.1"
-    also: str = ""
-    """Another request with which `az` reads the same, as a method and a route."""
+    also: tuple[str, ...] = ()
+    """Other requests with which `az` reads the same, each as a method and a pattern of routes."""
 
     def covers(self, method: str, path: str) -> bool:
         """`path` is relative to the organization. Most routes work with or without their project."""
-        for allowed in filter(None, (f"GET {self.route.partition('?')[0]}", self.also)):
+        for allowed in (f"GET {self.route.partition('?')[0]}", *self.also):
             pattern = allowed.replace(" {project}/", f" ((?!_){_SEGMENT}/)?").replace("{id}", "[0-9a-f-]+")
             if re.fullmatch(re.sub(r"\{\w+\}", lambda _: _SEGMENT, pattern), f"{method} {path}", re.IGNORECASE):
                 return True
@@ -51,22 +51,34 @@ class Read(Struct, frozen=True):
 
 _REPOSITORY = "{project}/_apis/git/repositories/{repository}"
 CATALOGUE = {
-    "core_list_projects": Read("core", "_apis/projects", also="GET _apis/projects/{project}"),
+    "core_list_projects": Read("core", "_apis/projects", also=("GET _apis/projects/{project}",)),
     "core_list_project_teams": Read("core", "_apis/projects/{project}/teams"),
     "repo_list_repos_by_project": Read("repos", "{project}/_apis/git/repositories"),
     "repo_get_repo_by_name_or_id": Read("repos", _REPOSITORY),
     "repo_list_branches_by_repo": Read("repos", f"{_REPOSITORY}/refs"),
     "repo_list_pull_requests_by_repo": Read(
-        "repos", f"{_REPOSITORY}/pullrequests", also="GET {project}/_apis/git/pullrequests"
+        "repos", f"{_REPOSITORY}/pullrequests", also=("GET {project}/_apis/git/pullrequests",)
     ),
     "repo_get_pull_request_by_id": Read(
-        "repos", f"{_REPOSITORY}/pullrequests/{{id}}", also="GET {project}/_apis/git/pullrequests/{id}"
+        "repos",
+        f"{_REPOSITORY}/pullrequests/{{id}}",
+        also=(
+            "GET {project}/_apis/git/pullrequests/{id}",
+            f"GET {_REPOSITORY}/pullrequests/{{id}}/(reviewers|workitems)",
+        ),
     ),
     "repo_list_pull_request_threads": Read("repos", f"{_REPOSITORY}/pullrequests/{{id}}/threads"),
+    "repo_search_commits": Read(
+        "repos", f"{_REPOSITORY}/commits", also=(f"GET {_REPOSITORY}/commits/{{id}}(/changes)?",)
+    ),
     "repo_list_directory": Read("repos", f"{_REPOSITORY}/items?scopePath={{path}}&recursionLevel=OneLevel"),
     "repo_get_file_content": Read("repos", f"{_REPOSITORY}/items?path={{path}}&includeContent=true&$format=json"),
-    "wit_get_query_results_by_id": Read("wit", "{project}/_apis/wit/wiql/{id}", also="POST {project}/_apis/wit/wiql"),
-    "wit_get_work_item": Read("wit", "{project}/_apis/wit/workitems/{id}", also="GET {project}/_apis/wit/workitems"),
+    "wit_get_query_results_by_id": Read(
+        "wit", "{project}/_apis/wit/wiql/{id}", also=("POST {project}/_apis/wit/wiql",)
+    ),
+    "wit_get_work_item": Read(
+        "wit", "{project}/_apis/wit/workitems/{id}", also=("GET {project}/_apis/wit/(workitems|workitemrelationtypes)",)
+    ),
     "wit_list_work_item_comments": Read("wit", "{project}/_apis/wit/workItems/{id}/comments", "7.1-preview.4"),
     "pipelines_get_build_definitions": Read("pipelines", "{project}/_apis/build/definitions"),
     "pipelines_get_builds": Read("pipelines", "{project}/_apis/build/builds"),

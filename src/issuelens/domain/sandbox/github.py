@@ -10,17 +10,16 @@ from issuelens.domain.errors import Refused
 from issuelens.domain.refs import REPOSITORY
 from issuelens.domain.sandbox.requests import Request
 
-# By the App permission that each needs. Left out are timelines, which name other repositories' private issues; the list
-# of releases, which holds drafts; and logs and artifacts, which can hold secrets.
-_ROUTES = {
-    "metadata": r"|/languages|/topics|/tags|/license",
-    "issues": r"/issues(/\d+(/comments|/labels)?|/comments(/\d+)?)?|/labels(/[^/]+)?|/milestones(/\d+)?",
-    "pull_requests": r"/pulls(/\d+(/files|/commits|/comments|/reviews)?)?",
-    "checks": r"/commits/[^/]+/check-runs",
-    "contents": r"/readme|/contents(/.*)?|/commits(/[^/]+)?|/compare/[^:]+|/branches|/git/(trees|blobs)/[^/]+"
-    r"|/releases/(latest|tags/.+)",
-    "actions": r"/actions/(runs(/\d+(/jobs|/artifacts)?)?|jobs/\d+|workflows(/[^/]+(/runs)?)?)",
-}
+# Left out are timelines, which name other repositories' private issues; the list of releases, which holds drafts; and
+# logs and artifacts, which can hold secrets.
+_ROUTES = (
+    r"|/languages|/topics|/tags|/license|/contributors|/labels(/[^/]+)?|/milestones(/\d+)?",
+    r"/issues(/\d+(/comments|/labels|/reactions)?|/comments(/\d+)?)?",
+    r"/pulls(/\d+(/files|/commits|/comments|/reviews)?|/comments(/\d+)?)?",
+    r"/readme|/contents(/.*)?|/commits(/[^:]+)?|/compare/[^:]+|/branches(/[^/]+)?|/releases/(latest|tags/.+)",
+    r"/git/((trees|blobs|commits|tags)/[^/]+|(refs?|matching-refs)/.+)",
+    r"/actions/(runs(/\d+(/attempts/\d+)?(/jobs|/artifacts)?)?|jobs/\d+|workflows(/[^/]+(/runs)?)?)",
+)
 _SCOPE = re.compile(r"\b(?:repo|org|user|owner):|\b(?:OR|NOT)\b", re.IGNORECASE)
 
 
@@ -28,7 +27,6 @@ class GitHubRead(Struct, frozen=True):
     """A request that is a read of this one repository."""
 
     repository: str
-    permission: str
     request: Request
     nodes: tuple[str, ...] = ()
     """Ids in a query. It may be sent only once GitHub confirms that each is an issue or pull request there."""
@@ -37,11 +35,11 @@ class GitHubRead(Struct, frozen=True):
 def rest_read(request: Request) -> GitHubRead:
     if request.method == "GET" and request.path == "/search/issues":
         repository = searched_repository(parse_qs(request.target.partition("?")[2]).get("q", ()))
-        return GitHubRead(repository, "issues", request)
-    if request.method == "GET" and (found := re.fullmatch(rf"/repos/({REPOSITORY})(/.*|)", request.path)):
-        for permission, routes in _ROUTES.items():
-            if re.fullmatch(routes, found[2]):
-                return GitHubRead(found[1], permission, request)
+        return GitHubRead(repository, request)
+    if request.method == "GET" and (
+        found := re.fullmatch(rf"/repos/({REPOSITORY})({'|'.join(_ROUTES)})", request.path)
+    ):
+        return GitHubRead(found[1], request)
     raise request.refusal()
 
 

@@ -12,7 +12,7 @@ from issuelens.domain.errors import Refused
 from issuelens.domain.sandbox.github import GitHubRead, searched_repository
 from issuelens.domain.sandbox.requests import Request
 
-_Place = Literal["repository", "content", "names"]
+_Place = Literal["repository", "content", "names", "release"]
 _MAX_TOKENS = 3000
 _PAGING = {"nodes", "edges", "node", "pageInfo"}
 # People, organizations and forks. Nothing but their names may be read.
@@ -24,14 +24,18 @@ _NAMES = {
     *("__typename", "id", "databaseId", "login", "name", "nameWithOwner", "slug", "email", "url"),
     *("totalCount", "hasNextPage", "endCursor"),
 }
+# `gh release view` asks this much of a release, which may be a draft, and reads the rest from a route that has none.
+_ONLY = {"names": _NAMES, "release": {"databaseId", "isDraft"}}
 _OF_THE_REPOSITORY = {
     *("issue", "issues", "issueOrPullRequest", "pullRequest", "pullRequests"),
-    *("labels", "milestones", "defaultBranchRef"),
+    *("labels", "milestones", "defaultBranchRef", "latestRelease"),
+    *("primaryLanguage", "languages", "licenseInfo", "repositoryTopics"),
 }
 _CONTENT = {
     *("labels", "milestone", "issueType", "comments", "reactionGroups", "reviews", "latestReviews", "reviewRequests"),
     *("files", "commits", "commit", "mergeCommit", "statusCheckRollup", "contexts", "checkSuite", "workflowRun"),
     *("workflow", "fields", "enumValues", "subIssuesSummary", "checkRunCountsByState", "statusContextCountsByState"),
+    "topic",
 }
 # `gh issue view` and `gh pr view` ask for these unbidden, and they can lead to what is private elsewhere.
 _DROPPED = {
@@ -62,9 +66,8 @@ def graphql_read(request: Request, home: str) -> GitHubRead:
     if len(repositories) > 1:
         raise Refused("A query may read one repository.")
     checked = msgspec.json.encode(_Body(graphql.print_ast(document), body.variables))
-    on_pulls = any(sign in checked for sign in (b"pullRequest(", b"pullRequests(", b"type:pr", b'"PR_'))
     sent = Request("POST", "/graphql", request.accept, checked)
-    return GitHubRead(repositories.pop(), "pull_requests" if on_pulls else "issues", sent, tuple(query.nodes))
+    return GitHubRead(repositories.pop(), sent, tuple(query.nodes))
 
 
 class _Query:
@@ -101,11 +104,13 @@ class _Query:
         for field in self._fields(parent.selection_set, place):
             name = field.name.value
             if field.selection_set is None:
-                if place == "names" and name not in _NAMES:
+                if place in _ONLY and name not in _ONLY[place]:
                     raise _refusal(name)
             elif name in _PAGING:
                 self._check(field, place)
-            elif name in _OUTSIDERS:
+            elif (place, name) == ("repository", "release"):
+                self._check(field, "release")
+            elif name in _OUTSIDERS and place != "release":
                 self._check(field, "names")
             elif name in {"repository": _OF_THE_REPOSITORY, "content": _CONTENT}.get(place, ()):
                 self._check(field, "content")

@@ -63,6 +63,8 @@ async def list_pull_requests(call):
 
 @route("GET", PULL, "pull_requests")
 async def pull_request(call):
+    if "diff" in call.headers.get("accept", ""):
+        call.caller.require(call.repo, "contents")  # a diff is the repository's code
     return call.render.pull_request(await call.tracker.pull_request(call.ref))
 
 

@@ -27,6 +27,7 @@ def query(text, **variables):
         *(f"GET /repos/a/b/{each}" for each in ("actions/secrets", "hooks", "keys", "releases", "issues/1/timeline")),
         *(f"GET /repos/a/b/contents/{each}/hooks" for each in ("..", "%2e%2e", "%252e%252e", "x%2f..%2f..", "..;")),
         *("GET /repos/a/b/compare/main...other:main", "GET /repos/a/b/actions/runs/1/logs"),
+        *("GET /repos/a/b/branches/main/protection", "GET /repos/a/b/actions/jobs/1/logs"),
         *(
             f"GET /search/issues?q={quote(each)}"
             for each in ("x", "repo:a/b org:a", '"x repo:a/b y"', "repo:a/b OR x", "-repo:a/b", "-( (x) repo:a/b )")
@@ -40,6 +41,17 @@ def test_github_refuses_writes_secrets_and_ways_out(line):
 
 
 @pytest.mark.parametrize(
+    "route",
+    [
+        *("commits/abc/pulls", "commits/abc/status", "commits/release/1.x", "branches/main", "contributors"),
+        *("git/ref/tags/v1", "git/refs/heads/main", "git/commits/abc", "issues/1/reactions", "pulls/comments"),
+    ],
+)
+def test_github_allows_what_tracing_a_regression_takes(route):
+    assert rest_read(Request("GET", f"/repos/a/b/{route}")).repository == "a/b"
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "mutation { closeIssue { id } }",
@@ -50,6 +62,7 @@ def test_github_refuses_writes_secrets_and_ways_out(line):
         f"{{ {HOME} {{ owner {{ ... on Organization {{ name: organizationBillingEmail }} }} }} }}",
         f"{{ {HOME} {{ ...F issue {{ author {{ ...F }} }} }} }} fragment F on User {{ issues {{ id }} ...F }}",
         f"{{ {HOME} {{ issue {{ comments: timelineItems {{ totalCount }} }} }} }}",
+        f'{{ {HOME} {{ release(tagName: "draft") {{ description }} }} }}',
         '{ search(type: REPOSITORY, query: "repo:a/b") { issueCount } }',
         "{ a" * 900 + "}" * 900,
     ],
@@ -65,7 +78,7 @@ def test_a_read_names_its_repository_and_what_is_private_is_taken_out():
         'query($o: String!) { repository(owner: $o, name: "d") { pullRequest(number: 1) { id projectCards { a } } } }',
         o="C",
     )
-    assert (read.repository, read.permission, b"projectCards" in read.request.body) == ("c/d", "pull_requests", False)
+    assert (read.repository, b"projectCards" in read.request.body) == ("c/d", False)
     assert rest_read(Request("GET", "/search/issues?q=" + quote('( "a b" ) repo:c/d is:open'))).repository == "c/d"
     assert "AB1" not in without_tokens('{"temp_clone_token":"AB1","download_url":"https://x/a?token=AB1"}')
 
@@ -91,6 +104,10 @@ def test_azure_devops_refuses_what_the_operator_has_not_listed(line):
     [
         *("POST /acme/_apis/wit/wiql", "GET /acme/_apis/wit/workItems?ids=1,2", "GET /acme/_apis/projects/Plan"),
         *("GET /acme/_apis/git/pullRequests/3", "GET /acme/p/_apis/git/repositories/r/pullRequests"),
+        *(
+            f"GET /acme/p/_apis/git/repositories/r/{each}"
+            for each in ("pullRequests/3/reviewers", "pullRequests/3/workitems", "commits", "commits/0a1b/changes")
+        ),
     ],
 )
 def test_azure_devops_allows_the_routes_that_az_reads_by(line):
