@@ -89,7 +89,7 @@ jobs:
 
       - name: Hand back the result
         if: ${{ !cancelled() }}
-        # On Enterprise Server, which has no v4, use v3.2.2-node20.
+        # On Enterprise Server, which has no v4, use v3.2.2.
         uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with:
           name: issuelens-result

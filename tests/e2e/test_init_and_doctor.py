@@ -12,6 +12,7 @@ from tests.rigs.clones import clone_of
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.github import cli_environment, run_cli
 from tests.rigs.model_server import ModelServer
+from tests.rigs.runner import Runner
 
 POLICY, WORKFLOW = ".github/issuelens.yml", ".github/workflows/issue-loop.yml"
 HISTORY = ".github/workflows/issue-history.yml"
@@ -44,6 +45,19 @@ def test_from_nothing_to_a_workflow_and_a_valid_policy(clone, github, capsys):
     assert main(["config", "check"]) == 0
     assert "issuelens doctor acme/widgets" in capsys.readouterr().out
     assert github.writes == []
+
+
+def test_on_enterprise_server_the_workflows_run_and_keep_their_records(init, clone, github, repo, tmp_path):
+    assert any("self-hosted" in each for each in init("--action", "acme/lens@abc123")["next_steps"])
+    runner = Runner(github, repo, tmp_path, in_process=True, server_url="https://github.example")
+    repo.commit({POLICY: "version: 1\nlimits: {review: [label]}\nrules: [{title: '*crash*', label: bug}]\n"})
+    issue = repo.open_issue("It crashes on start", "Every time.")
+
+    jobs = [runner.example(clone / each, "schedule", {}) for each in (HISTORY, FOLLOW_UP)]
+    jobs.append(runner.example(clone / WORKFLOW, *runner.opened(issue)))
+    assert repo.issues[1].labels == ()
+    jobs.append(runner.example(clone / WORKFLOW, *runner.commented(repo.comment(1, "@issuelens apply", by="ana"))))
+    assert ([each.code for each in jobs], repo.issues[1].labels) == ([0] * 4, ("bug",))
 
 
 def test_an_unknown_source_is_left_for_the_user(init, clone, monkeypatch):
@@ -92,6 +106,15 @@ def test_the_server_route_has_an_app_and_no_workflow(init):
 def test_only_an_app_that_delegates_may_start_workflows(init, flags, actions):
     permissions = init("--app", "https://lens.example", *flags)["manifest"]["default_permissions"]
     assert (permissions["pull_requests"], permissions.get("actions")) == ("write", actions)
+
+
+def test_an_app_for_fixes_gets_what_the_operators_file_needs(init, tmp_path, monkeypatch):
+    project = {"test": ["true"], "actions": {"workflow": "worker.yml", "ref": "main", "profiles": ["editor"]}}
+    file = tmp_path / "operator.yml"
+    file.write_text(json.dumps({"version": 1, "repositories": {"acme/widgets": project}}))
+    assert any("--delegate" in each for each in init("--app", "https://lens.example", "--fixes")["next_steps"])
+    monkeypatch.setenv("ISSUELENS_OPERATOR_CONFIG", str(file))
+    assert init("--app", "https://lens.example", "--fixes")["manifest"]["default_permissions"]["actions"] == "write"
 
 
 @pytest.mark.parametrize(

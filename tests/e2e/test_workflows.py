@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from issuelens.entrypoints.cli.workflows import Workflows
 from tests.rigs.programs import ROOT, missing
 
 _PLACEHOLDER = re.compile(r"OWNER/issuelens/(\.github/actions/[\w-]+)@REF")
@@ -32,6 +33,8 @@ def as_used(folder, action):
         (workflows / f"{path.parents[1].name.strip('.')}-{path.name}").write_text(
             _PLACEHOLDER.sub(action, path.read_text())
         )
+    on_a_server = Workflows(None, "https://github.example").text_of("issue-loop.yml")
+    (workflows / "enterprise-server.yml").write_text(_PLACEHOLDER.sub(action, on_a_server))
     return folder
 
 
@@ -63,5 +66,6 @@ def test_no_workflow_keeps_more_than_the_cache_memory_in_the_cache_that_forks_ca
 
 
 @pytest.mark.parametrize("name", ["issue-loop.yml", "issue-history.yml", "issue-follow-up.yml"])
-def test_an_example_is_the_template_that_init_writes(name):
-    assert (ROOT / "examples/workflows" / name).read_text() == (ROOT / "src/issuelens/templates" / name).read_text()
+@pytest.mark.parametrize("server", ["https://github.com", "https://acme.ghe.com"])
+def test_an_example_is_what_init_writes(name, server):
+    assert (ROOT / "examples/workflows" / name).read_text() == Workflows(None, server).text_of(name)

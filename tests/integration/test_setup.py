@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from issuelens.adapters.github.manifest import manifest_for, permissions_for
 from issuelens.application.setup.starter import Survey, starter_policy
 from issuelens.application.setup.survey import survey
+from issuelens.domain.errors import Misconfigured
 from issuelens.domain.policy import Config, Limits, parse_config
 from issuelens.entrypoints.cli import checkout
 from tests.rigs.clones import clone_of
@@ -79,6 +80,16 @@ def test_origin_is_found_from_a_folder_within(tmp_path, remote, origin):
     (within := clone_of(tmp_path / "clone", remote) / "docs").mkdir()
     found = checkout.checkout_at(within)
     assert (found.root, found.origin) == (tmp_path / "clone", origin)
+
+
+@pytest.mark.parametrize("remote", ["https://ana:secret@git.example/acme/widgets", "git@git.example:acme/widgets.git"])
+def test_an_origin_on_another_server_is_not_taken_for_github_coms(tmp_path, remote):
+    found = checkout.checkout_at(clone_of(tmp_path / "clone", remote))
+    found.require_origin_on("https://git.example")
+    with pytest.raises(Misconfigured, match=r"is on git\.example; set GITHUB_SERVER_URL"):
+        found.require_origin_on("https://github.com")
+    for alias in ("work", "github.com-work", "ssh.github.com"):
+        checkout.checkout_at(clone_of(tmp_path / alias, f"git@{alias}:a/b")).require_origin_on("https://github.com")
 
 
 def test_the_action_is_pinned_to_the_installed_commit(tmp_path, monkeypatch):

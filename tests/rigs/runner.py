@@ -25,6 +25,7 @@ from tests.rigs.programs import ROOT, inherited, require_npm
 
 ACTIONS = ROOT / ".github" / "actions"
 EXAMPLES = ROOT / "examples" / "workflows"
+_UPLOAD_V3 = "c6a366c94c3e0affe28c06c8df20a878f24da3cf"
 
 
 @dataclass
@@ -58,17 +59,25 @@ class Runner:
     install: bool = False
     environment: dict = field(default_factory=dict)
     run_id: int = 100
+    server_url: str = "https://github.com"
+    """As expressions see it. Any other is an Enterprise Server. The steps themselves always talk to the simulator."""
 
     def example(self, name, event_name, event, *, also=None):
-        """Runs an example workflow's one step, with a token that has only the permissions that it asks for."""
+        """Runs a workflow, by default an example, with a token that has only the permissions that it asks for."""
         [job] = yaml.safe_load((EXAMPLES / name).read_text())["jobs"].values()
-        [step] = job["steps"]
+        name, (step, *later) = Path(name).name, job["steps"]
+        assert self.server_url == "https://github.com" or "self-hosted" in job["runs-on"], "no runner would take it"
         permissions = {name.replace("-", "_"): level for name, level in job["permissions"].items()}
         token = self.github.accounts.issue("actions", "github-actions[bot]", permissions, [self.repo.info.name])
         context = {"github": self._context(event_name, event, name, token), "inputs": event.get("inputs") or {}}
         inputs = {key: _expanded(value, context) for key, value in step["with"].items()} | (also or {})
-        action = re.fullmatch(r"OWNER/issuelens/\.github/actions/(.+)@REF", step["uses"])[1]
-        return self.run(event_name, event, inputs, action=action, workflow=name, token=token)
+        action = re.fullmatch(r".+/\.github/actions/(.+)@.+", step["uses"])[1]
+        done = self.run(event_name, event, inputs, action=action, workflow=name, token=token)
+        context["steps"] = {step.get("id"): {"outputs": done.outputs}}
+        for each in later:
+            if _value(each["if"].strip("${} "), context):
+                self._step(each, context, {}, done)
+        return done
 
     def run(self, event_name, event, inputs, *, action="issuelens", workflow="issue-loop.yml", token=None, **github):
         """Keywords replace values of the `github` context."""
@@ -82,7 +91,7 @@ class Runner:
         self.temp = Path(tempfile.mkdtemp(dir=self.folder))
         environment, job = self._environment(github, action), Job()
         for step in definition["runs"]["steps"]:
-            condition = step.get("if", "'always'").strip("${} ")
+            condition = step.get("if", "'always'").strip("${} \n")
             if (job.code == 0 or "cancelled()" in condition) and _value(condition, context):
                 name, started, used = step.get("id") or step["name"], time.perf_counter(), sum(os.times()[2:4])
                 context["steps"][step.get("id")] = {"outputs": self._step(step, context, environment, job)}
@@ -136,7 +145,7 @@ class Runner:
             **dict.fromkeys(("actor", "triggering_actor"), event.get("sender", {}).get("login", "ana")),
             **dict.fromkeys(("sha", "workflow_sha"), sha),
             "api_url": self.github.api_url,
-            "server_url": self.github.server_url,
+            "server_url": self.server_url,
             "repository": name,
             "repository_id": str(self.repo.info.id),
             "ref": "refs/heads/main",
@@ -158,6 +167,7 @@ class Runner:
         return {
             **inherited(),
             **{f"GITHUB_{name.upper()}": value for name, value in github.items() if name not in ("event", "token")},
+            "GITHUB_SERVER_URL": self.github.server_url,
             "HOME": str(self.temp),
             "RUNNER_TEMP": str(self.temp),
             "GITHUB_ACTION_PATH": str(ACTIONS / action),
@@ -195,6 +205,8 @@ class Runner:
         if uses.startswith("actions/setup-python@"):
             return {"python-path": _relocated_python(self.temp / "tool-cache")}
         if uses.startswith("actions/upload-artifact@"):
+            # Enterprise Server has only v3, and github.com has turned that off.
+            assert uses.endswith(_UPLOAD_V3) == (self.server_url != "https://github.com"), "it would fail here"
             workflow, file = Path(github["workflow_ref"].partition("@")[0]).name, Path(given["path"])
             upload(self.github, workflow, github["event_name"], given["name"], file.name, file.read_bytes())
         elif uses.startswith("actions/cache/save@"):
@@ -242,13 +254,17 @@ def _expanded(text, context):
 def _value(expression, context):
     """The little of GitHub's expression language that the actions use."""
     expression = expression.strip()
-    if expression.startswith("!cancelled() &&"):
-        return _value(expression.partition("&&")[2], context)
+    if "&&" in expression:
+        return all(each.strip() == "!cancelled()" or _value(each, context) for each in expression.split("&&"))
+    if expression.startswith("("):
+        return _value(expression[1:-1], context)
     if "||" in expression:
         return next(filter(None, (_value(each, context) for each in expression.split("||"))), "")
     if "==" in expression:
         left, right = expression.split("==")
         return _value(left, context) == _value(right, context)
+    if inner := re.fullmatch(r"endsWith\((.+), (.+)\)", expression):
+        return _value(inner[1], context).endswith(_value(inner[2], context))
     if inner := re.fullmatch(r"toJSON\((.+)\)", expression):
         return json.dumps(_value(inner[1], context), indent=2, ensure_ascii=False)
     if expression.startswith("'"):

@@ -70,6 +70,12 @@ outputs:
   wiki-sha:
     description: That wiki's commit afterwards.
     value: ${{ steps.run.outputs.wiki-sha }}
+  record-path:
+    description: The job's record, which a workflow on Enterprise Server uploads itself.
+    value: ${{ steps.run.outputs.record }}
+  record-name:
+    description: The name that its artifact must have.
+    value: ${{ steps.run.outputs.record-name }}
 
 runs:
   using: composite
@@ -121,9 +127,11 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: bash "$GITHUB_ACTION_PATH/../run.sh" run
 
-    # What this job held and wrote, for a later `@issuelens apply` or `undo`.
+    # What this job held and wrote, for a later `@issuelens apply` or `undo`. Enterprise Server lacks this version.
     - name: Keep the record
-      if: ${{ !cancelled() && steps.run.outputs.record }}
+      if: >-
+        ${{ !cancelled() && steps.run.outputs.record
+        && (github.server_url == 'https://github.com' || endsWith(github.server_url, '.ghe.com')) }}
       continue-on-error: true # the work is done, and storage may be full
       uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
       with:

@@ -20,6 +20,7 @@ _ROUTES = (
     r"/git/((trees|blobs|commits|tags)/[^/]+|(refs?|matching-refs)/.+)",
     r"/actions/(runs(/\d+(/attempts/\d+)?(/jobs|/artifacts)?)?|jobs/\d+|workflows(/[^/]+(/runs)?)?)",
 )
+_READ = re.compile(rf"/repos/({REPOSITORY})({'|'.join(_ROUTES)})")
 _SCOPE = re.compile(r"\b(?:repo|org|user|owner):|\b(?:OR|NOT)\b", re.IGNORECASE)
 
 
@@ -36,9 +37,7 @@ def rest_read(request: Request) -> GitHubRead:
     if request.method == "GET" and request.path == "/search/issues":
         repository = searched_repository(parse_qs(request.target.partition("?")[2]).get("q", ()))
         return GitHubRead(repository, request)
-    if request.method == "GET" and (
-        found := re.fullmatch(rf"/repos/({REPOSITORY})({'|'.join(_ROUTES)})", request.path)
-    ):
+    if request.method == "GET" and (found := _READ.fullmatch(request.path)):
         return GitHubRead(found[1], request)
     raise request.refusal()
 

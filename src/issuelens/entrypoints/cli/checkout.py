@@ -12,9 +12,11 @@ from dulwich.refs import HEADREF
 from dulwich.repo import Repo
 from msgspec import Struct
 
+from issuelens.domain.errors import Misconfigured
 from issuelens.domain.refs import REPOSITORY
 
 _REMOTE = re.compile(rf"(?:(?:https?|ssh)://[^/]+/|[\w.-]+@[\w.-]+:)({REPOSITORY})/?")
+_HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([\w.-]*)")
 
 
 class Checkout(Struct, frozen=True):
@@ -22,6 +24,15 @@ class Checkout(Struct, frozen=True):
     origin: str | None = None
     """As `owner/repo`."""
     commit: str | None = None
+    host: str = ""
+
+    def require_origin_on(self, server_url: str) -> None:
+        """Or a namesake on github.com would be read, with another server's token. An SSH alias is let through."""
+        if server_url == "https://github.com" and "." in self.host and "github.com" not in self.host.lower():
+            raise Misconfigured(
+                f"This folder's origin is on {self.host}; set GITHUB_SERVER_URL to that server's address, "
+                "or give OWNER/REPO if it is on github.com."
+            )
 
 
 class _Revision(Struct):
@@ -42,9 +53,10 @@ def checkout_at(folder: Path) -> Checkout:
     except NotGitRepository:
         return Checkout(folder)
     with repo:
-        remote = dict(repo.get_config().items((b"remote", b"origin"))).get(b"url", b"")
+        remote = dict(repo.get_config().items((b"remote", b"origin"))).get(b"url", b"").decode(errors="replace")
         head = repo.refs.follow(HEADREF)[1]
-        return Checkout(Path(repo.path), _named_by(remote.decode(errors="replace")), head.decode() if head else None)
+        host = found[1] if (found := _HOST.match(remote)) else ""
+        return Checkout(Path(repo.path), _named_by(remote), head.decode() if head else None, host)
 
 
 def own_source() -> str | None:

@@ -1,7 +1,6 @@
 """`issuelens init`."""
 
 import re
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
@@ -22,14 +21,15 @@ from issuelens.entrypoints.cli.checkout import checkout_at, own_source
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.progress import showing_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
+from issuelens.entrypoints.cli.workflows import Workflows
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.settings import checked_url
+from issuelens.entrypoints.wiring.coding import load_operator
 
 _POLICY = f"{CONFIG_FOLDER}/{CONFIG_NAME}"
 _WORKFLOW = f"{CONFIG_FOLDER}/workflows/issue-loop.yml"
 _HISTORY = f"{CONFIG_FOLDER}/workflows/issue-history.yml"
 _FOLLOW_UP = f"{CONFIG_FOLDER}/workflows/issue-follow-up.yml"
-_PLACEHOLDER = "OWNER/issuelens/.github/actions/issuelens@REF"
 _RUNS_THE_LOOP = re.compile(rb"""^\s*request-type:\s*["']?issue-loop""", re.MULTILINE)
 _TURNS_FOLLOW_UP_ON = re.compile(rb"^follow_up:", re.MULTILINE)
 _MAX_WORKFLOW_BYTES = 512 * 1024
@@ -66,7 +66,10 @@ async def init(
     if not (name := argument(parse_repository, repository) if repository else here.origin):
         raise UsageError("This folder has no `origin` on GitHub; run it in your clone, or give OWNER/REPO.")
     async with common.wired(no_model=True) as container:
-        tracker = container.tracker()
+        tracker, server_url = container.tracker(), container.github_client().server_url
+        if not repository:
+            here.require_origin_on(server_url)
+        operator = load_operator(container.settings()) if fixes else None
         found = await tracker.repository(name)
         name = found.name
         outcome = InitOutcome(name)
@@ -78,14 +81,18 @@ async def init(
                 backtest = await first_backtest(container.ports(), found, progress)
             if _create(here.root, _POLICY, starter_policy(surveyed, backtest), outcome):
                 outcome.in_review = kinds_to_review(backtest.findings if backtest else ())
+    workflows = Workflows(action or own_source(), server_url)
     if app:
+        delegate = delegate or bool(operator and (project := operator.project(name)) and project.actions)
         permissions = permissions_for(wiki=wiki, fixes=fixes or delegate, workflows=delegate)
-        _offer_app(app, permissions, container.github_client().server_url, outcome)
+        _offer_app(app, permissions, server_url, outcome)
+        if fixes and not delegate:
+            outcome.next_steps.append("To hand fixes to a worker in GitHub Actions, run this again with --delegate.")
     elif existing := _workflow_in(here.root):
         outcome.kept.append(existing)  # a second one would answer each issue again
-        _add_follow_up(here.root, existing, action or own_source(), outcome)
+        _add_follow_up(here.root, existing, workflows, outcome)
     else:
-        _add_workflows(here.root, action or own_source(), outcome)
+        _add_workflows(here.root, workflows, outcome)
     if outcome.written:
         outcome.next_steps.append("Commit what was written to the default branch.")
     if _HISTORY in outcome.written:
@@ -126,31 +133,31 @@ def _workflow_in(root: Path) -> str | None:
     return None
 
 
-def _add_workflows(root: Path, source: str | None, outcome: InitOutcome) -> None:
-    if not _create(root, _WORKFLOW, _from_template(_WORKFLOW, source), outcome):
+def _add_workflows(root: Path, workflows: Workflows, outcome: InitOutcome) -> None:
+    if not _create(root, _WORKFLOW, workflows.text_of(Path(_WORKFLOW).name), outcome):
         outcome.next_steps.append(f"{_WORKFLOW} does not run IssueLens; rename it, and run this again.")
         return
     for scheduled in (_HISTORY, _FOLLOW_UP):
-        _create(root, scheduled, _from_template(scheduled, source), outcome)
+        _create(root, scheduled, workflows.text_of(Path(scheduled).name), outcome)
     outcome.next_steps.append(
-        f"The workflows run {source}, which this repository must be able to read."
-        if source
+        f"The workflows run {workflows.source}, which this repository must be able to read."
+        if workflows.source
         else "In the workflows, replace OWNER and REF with where IssueLens is kept, and a commit."
     )
+    if workflows.on_enterprise_server:
+        outcome.next_steps.append(
+            "On Enterprise Server they need a self-hosted Linux runner, and access to actions/setup-python, "
+            "actions/cache and actions/upload-artifact."
+        )
 
 
-def _add_follow_up(root: Path, loop: str, source: str | None, outcome: InitOutcome) -> None:
+def _add_follow_up(root: Path, loop: str, workflows: Workflows, outcome: InitOutcome) -> None:
     """For a repository that was set up before its policy turned the loop for missing information on."""
     if not ((policy := _policy_in(root)) and _TURNS_FOLLOW_UP_ON.search(read_up_to(root / policy, MAX_CONFIG_BYTES))):
         return
-    if _create(root, _FOLLOW_UP, _from_template(_FOLLOW_UP, source), outcome):
+    if _create(root, _FOLLOW_UP, workflows.text_of(Path(_FOLLOW_UP).name), outcome):
         outcome.next_steps.append(f"Check that {_FOLLOW_UP} `uses` the same commit of IssueLens as {loop}.")
         outcome.next_steps.append(f"In {loop}, make sure that `edited` is among the `types` of `issues`.")
-
-
-def _from_template(workflow: str, source: str | None) -> str:
-    template = (files("issuelens") / "templates" / Path(workflow).name).read_text(encoding="utf-8")
-    return template.replace(_PLACEHOLDER, source.replace("@", "/.github/actions/issuelens@")) if source else template
 
 
 def _offer_app(service: str, permissions: dict[str, str], github: str, outcome: InitOutcome) -> None:
