@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# pip would compile every library, on one core. Python compiles the few that it loads, unless it may not keep the result.
+COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib || true
 
 .PHONY: demo test lint bench generated
 
@@ -28,11 +30,13 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing IssueLens into .venv" >&2
-	@$(PIP) --editable .
+	@$(PIP) --no-compile --editable .
+	@[ -z "$$PYTHONDONTWRITEBYTECODE" ] || $(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev]'
+	$(PIP) --no-compile --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ .venv/installed
 
 # GitHub's API description, its sample events and the Copilot runtime. Without npm, the tests that need them are skipped.
