@@ -4,8 +4,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from dependency_injector import containers, providers
-
 from issuelens.adapters.store.conversations import SqlConversations
 from issuelens.adapters.store.run_search import SqlRunSearch
 from issuelens.adapters.store.runs import SqlRunLog
@@ -16,9 +14,13 @@ from issuelens.adapters.store.watchlist import SqlWatchlist
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Options, Ports
 from issuelens.application.telemetry import watch
+from issuelens.entrypoints.integrations import without_integrations
 from issuelens.entrypoints.settings import Settings, listed
 from issuelens.entrypoints.wiring import coding, github, messages, model, store
 from issuelens.entrypoints.wiring.telemetry import make_telemetry
+
+with without_integrations():
+    from dependency_injector import containers, providers
 
 
 def _options(settings: Settings) -> Options:

@@ -59,8 +59,9 @@ def test_only_passing_faults_are_transient(status, transient):
     assert "example.test" not in str(error)
 
 
-def test_wiring_imports_neither_the_sdk_nor_azure_nor_mcp():
-    script = "import sys, issuelens.entrypoints.container; print(*{'copilot', 'azure', 'mcp'} & set(sys.modules))"
+def test_wiring_imports_no_heavy_library_and_leaves_each_importable():
+    heavy = {"copilot", "azure", "mcp", "pydantic", "starlette"}
+    script = f"import sys, issuelens.entrypoints.container; print(*{heavy} & set(sys.modules)); import pydantic"
     assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip()
 
 

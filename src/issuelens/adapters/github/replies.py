@@ -106,7 +106,7 @@ def _digest(accept: str, authorization: str, body: bytes) -> str:
 
 
 def _without_tokens(body: bytes, accept: str) -> bytes:
-    return _TOKEN_FIELDS.sub(rb"\1\2", body) if accept == JSON else body
+    return _TOKEN_FIELDS.sub(rb"\1\2", body) if accept == JSON and b"token" in body else body
 
 
 @contextmanager

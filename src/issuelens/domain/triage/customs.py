@@ -176,9 +176,9 @@ def _by_company(
     rivals = (
         (one, other)
         for one, other in combinations(lasting, 2)
-        if _family(one) == _family(other)  # an area and a priority may miss each other by chance
-        and (by_chance := uses[one] * uses[other] / len(sets)) >= _EXPECTED_MEETINGS
+        if (by_chance := uses[one] * uses[other] / len(sets)) >= _EXPECTED_MEETINGS
         and meetings[one, other] <= by_chance / 10
+        and _family(one) == _family(other)  # an area and a priority may miss each other by chance
     )
     companions = (
         pair for pair, count in meetings.items() if count >= max(_FEWEST_CASES, min(uses[each] for each in pair) / 4)

@@ -58,10 +58,10 @@ def build_app() -> App:
 
 def _prepare_process() -> None:
     cast("TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # a pipe on Windows could not take a receipt's ✓
-    if sys.argv[1:2] != ["serve"]:
-        # Most of a short process is importing, and the collector would walk the same modules again and again.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    # Most of a start is importing, and the collector would walk the same modules again and again.
+    gc.set_threshold(400_000)
+    atexit.register(gc.freeze)
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its own command line, which loads rich
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

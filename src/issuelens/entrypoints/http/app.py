@@ -19,6 +19,7 @@ from issuelens.entrypoints.http.pages.site import Site
 from issuelens.entrypoints.http.recording import RecordRequests
 from issuelens.entrypoints.http.responses import routes as responses
 from issuelens.entrypoints.http.service import Service
+from issuelens.entrypoints.integrations import without_integrations
 
 
 @get("/readiness", opt=OPEN, summary="Tell that the service is up")
@@ -26,6 +27,7 @@ async def readiness() -> dict[str, str]:
     return {"status": "healthy"}
 
 
+@without_integrations()
 def create_app(container: Container, host: str = "127.0.0.1") -> Litestar:
     """`host` is the address that it will listen on. The caller opens and closes the container."""
     service = Service(container, Access(container.settings(), host, container.sign_outs()))

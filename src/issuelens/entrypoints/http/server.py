@@ -15,6 +15,8 @@ from issuelens.entrypoints.http.app import create_app
 from issuelens.entrypoints.http.service import Service
 from issuelens.entrypoints.logs import log_as_json
 
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # more than a request makes, so most are freed unscanned, yet each scan is short
+
 
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, service: Service, on_ready: Callable[[], None]) -> None:
@@ -25,6 +27,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         gc.freeze()  # what is loaded by now stays, and each scan of it would stall every request
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
