@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 from collections import Counter
@@ -15,7 +16,7 @@ from issuelens.application.roles.criticals import window
 from issuelens.application.roles.criticals.job import CriticalsJob, criticals_grant
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.heat import Activity, Criteria, parse_hours
-from issuelens.domain.errors import InvalidInput, InvalidResponse, LimitExceeded
+from issuelens.domain.errors import InvalidInput, InvalidResponse, LimitExceeded, RateLimited
 from issuelens.domain.grants import Requester
 
 REMARK = "This also happens to me on the latest release."
@@ -206,15 +207,36 @@ async def test_invalid_policy_stops_its_own_part(scan, tracker, repo):
 
 
 async def test_a_failed_batch_is_reported_and_a_dead_model_fails_early(scan, repo):
-    for number in range(300):
+    for number in range(600):
         repo.open_issue(f"Report {number}")
 
-    proposal = await scan(ScriptedModel(*[submit()] * 11))
+    proposal = await scan(ScriptedModel(*[submit()] * 23))
     assert "incomplete: 25 issues" in proposal.report["overallSummary"]
     dead = ScriptedModel()
     with pytest.raises(InvalidResponse):
         await scan(dead)
-    assert dead.calls < 12
+    assert dead.calls < 24
+
+
+async def test_batches_that_the_provider_turns_away_are_judged_one_by_one(scan, repo):
+    class TakesTwoAtOnce(ScriptedModel):
+        busy = 0
+
+        async def converse(self, conversation):
+            if self.busy == 2:
+                await asyncio.sleep(0.01)
+                raise RateLimited("Too many requests.")
+            self.busy += 1
+            await asyncio.sleep(0.005)
+            await super().converse(conversation)
+            self.busy -= 1
+
+    for number in range(300):
+        repo.open_issue(f"Report {number}")
+
+    proposal = await scan(model := TakesTwoAtOnce(always=submit()))
+
+    assert (proposal.incomplete, model.calls) == (False, 12)
 
 
 async def test_a_window_past_the_limit_is_refused(scan, repo, monkeypatch):

@@ -7,6 +7,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from issuelens.application.asking import ask
+from issuelens.application.concurrency import at_hand, together
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import policy_sections
 from issuelens.application.evidence.wiki import wiki_sections
@@ -62,9 +63,13 @@ class CriticalsJob(RepositoryJob):
         customised = bool(self.guidance.strip() or criticality.content.strip())
         criteria = self._windowed(await self._criteria(context, criticality) if customised else Criteria())
         since = now() - timedelta(hours=criteria.hours)
-        issues = await list_window(context, repository, criteria, since)
-        context.progress(f"Listed {len(issues):,} issues from the {criteria.time_frame.lower()}.")
-        activities = await measure(context, repository, issues, criteria, since)
+        async with together() as group:
+            wiki = group.create_task(
+                wiki_sections(context, repository, _WIKI_TOPIC, policy) if context.ports.model else at_hand([])
+            )
+            issues = await list_window(context, repository, criteria, since)
+            context.progress(f"Listed {len(issues):,} issues from the {criteria.time_frame.lower()}.")
+            activities = await measure(context, repository, issues, criteria, since)
         labelling = await _labelling_policy(context, policy)
         labels = await context.tracker.labels(repository.name) if labelling else ()
         gaps: list[str] = []
@@ -76,7 +81,7 @@ class CriticalsJob(RepositoryJob):
             preamble = [
                 Section(f"Repository {repository.name}", repository.description),
                 *policy_sections([criticality]),
-                *await wiki_sections(context, repository, _WIKI_TOPIC, policy),
+                *wiki.result(),
                 *self._labelling_sections(labelling, labels, context.grant.requester),
             ]
             found, gaps = await judge(context, self, activities, criteria, preamble, customised=customised)

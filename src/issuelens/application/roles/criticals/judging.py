@@ -11,11 +11,12 @@ from issuelens.application.job import Job
 from issuelens.domain.criticals.heat import Activity, Criteria
 from issuelens.domain.criticals.report import INCOMPLETE
 from issuelens.domain.criticals.verdict import BatchVerdict, Critical, criticals_among
-from issuelens.domain.errors import IssueLensError
+from issuelens.domain.errors import IssueLensError, RateLimited
 from issuelens.domain.prompts import Section, trim
 
 _BATCH = 25
-_BATCHES_AT_ONCE = 4
+_BATCHES_AT_ONCE = 12
+_FAILURES_TO_GIVE_UP = 4
 _TOKENS_OF_AN_ISSUE = 1200
 _BODY_BYTES, _COMMENT_BYTES, _COMMENTS_SHOWN = 1200, 250, 3
 _EVIDENCE_BYTES = 80_000
@@ -34,21 +35,25 @@ async def judge(
     assert context.ports.model, "the job asks only when there is a model"
     size = max(min(_BATCH, context.ports.model.context_tokens // _TOKENS_OF_AN_ISSUE - 1), 1)
     batches = [activities[start : start + size] for start in range(0, len(activities), size)]
-    turn = asyncio.Semaphore(_BATCHES_AT_ONCE)
+    turn, alone = asyncio.Semaphore(_BATCHES_AT_ONCE), asyncio.Lock()
     failures: list[tuple[IssueLensError, int]] = []
     judged = 0
+
+    async def verdict_on(batch: Sequence[Activity]) -> BatchVerdict:
+        if not judged and len(failures) >= _FAILURES_TO_GIVE_UP:
+            raise failures[0][0]
+        sections, prompts = [*preamble, *(_section(each, criteria) for each in batch)], ("criticals", "skills/evidence")
+        return await ask(context, job, BatchVerdict, sections, prompts=prompts, evidence_bytes=_EVIDENCE_BYTES)
 
     async def judge_batch(batch: Sequence[Activity]) -> list[Critical]:
         nonlocal judged
         async with turn:
-            if not judged and len(failures) >= _BATCHES_AT_ONCE:
-                raise failures[0][0]
-            sections = [*preamble, *(_section(each, criteria) for each in batch)]
             try:
-                prompts = ("criticals", "skills/evidence")
-                verdict = await ask(
-                    context, job, BatchVerdict, sections, prompts=prompts, evidence_bytes=_EVIDENCE_BYTES
-                )
+                try:
+                    verdict = await verdict_on(batch)
+                except RateLimited:  # the provider cannot take so many at once, so those turned away go one by one
+                    async with alone:
+                        verdict = await verdict_on(batch)
                 judged += len(batch)
                 context.progress(f"Judged {judged:,} of {len(activities):,} issues.")
             except IssueLensError as error:
