@@ -8,8 +8,11 @@ from issuelens.adapters.github import replies
 from issuelens.adapters.github.endpoints import JSON
 from issuelens.adapters.github.replies import Replies
 from issuelens.adapters.github.responses import Response
+from issuelens.application.evidence.issue import files_named_in, source_sections
 from issuelens.application.reading.policy import load_policy
 from issuelens.domain.errors import NotFound
+from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.tracker.issues import Label
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import Settings
 
@@ -119,3 +122,35 @@ async def test_policy_that_is_asked_for_ahead_is_never_out_of_date(github, repo,
 
     assert await load() == never
     assert not [each for each in github.requests if each.path.endswith("/contents")]
+
+
+@pytest.mark.parametrize("now", [250, 40, 100, 301])
+async def test_the_pages_of_a_known_listing_are_asked_for_at_once_and_none_is_out_of_date(github, connect, repo, now):
+    port, labels = connect(), [Label(f"area {number}") for number in range(400)]
+    repo.labels[:] = labels[:250]
+    await port.labels(repo.info.name)
+    repo.labels[:] = labels[-now:]
+    github.requests.clear()
+    github.fail(path="^/repos/.*/labels", status=None, delay=0.3)  # the first page
+
+    assert set(await port.labels(repo.info.name)) == set(labels[-now:])
+    assert {each.query.get("page") for each in github.requests[:2]} == {"2", "3"}
+
+
+@pytest.mark.parametrize(("change", "shown"), [({}, "src/a.py"), ({"src/a.py": None, "lib/a.py": "new"}, "lib/a.py")])
+async def test_source_that_is_asked_for_ahead_is_never_out_of_date(github, connect, repo, wire, change, shown):
+    container = wire()
+    container.tracker.override(port := connect())
+    context = container.lens().reader("triage", Grant(Requester("cli"), (repo.info.name,)))
+    repo.commit({"src/a.py": "old"})
+    await port.paths(repo.info.name)
+    repo.commit(change)
+    issue = repo.open_issue("It fails in a.py")
+
+    async def files():
+        assert github.requests[-1].path.endswith("/contents/src/a.py")
+        return await files_named_in(context, issue)
+
+    [section] = await source_sections(context, issue, files())
+
+    assert section.text.startswith(shown) and not context.notes

@@ -143,6 +143,9 @@ class SourceReader(Protocol):
     async def paths(self, repository: str, ref: str | None = None) -> tuple[str, ...]:
         """Every file's path."""
 
+    def last_paths(self, repository: str) -> tuple[str, ...]:
+        """What `paths` gave before, if that is at hand. Like `last_listing`, only a guess."""
+
     async def search_code(
         self, repository: str, words: str, *, per_page: int = 30, page: int = 1
     ) -> tuple[CodeMatch, ...]:

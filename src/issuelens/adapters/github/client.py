@@ -1,14 +1,16 @@
 """Reads, paged reads and writes, for the adapters that talk to GitHub."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, Generic, TypeVar, overload
 from urllib.parse import urlsplit
 
 import msgspec
 
-from issuelens.adapters.github.caches import InFlight
+from issuelens.adapters.github.caches import InFlight, abandon
 from issuelens.adapters.github.credentials import Credentials
 from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint
 from issuelens.adapters.github.responses import Response
@@ -83,13 +85,19 @@ class GitHubClient:
     async def read_all(
         self, at: Endpoint, shape: type[tuple[T, ...]], *, max_pages: int = 10, shared: bool = False
     ) -> tuple[T, ...]:
+        """The pages that the listing had last time are asked for at once. Fresh links still decide which ones count."""
         items: list[T] = []
-        cursor = None
-        for _ in range(max_pages):
-            reply = await self.page(at, shape, cursor, shared=shared)
-            items += reply.value
-            if not (cursor := reply.next):
-                return tuple(items)
+        read, cursor = partial(self.page, at, shape, shared=shared), None
+        likely = islice(self._transport.earlier_links(self._transport.api_url + at.path, at.accept), max_pages - 1)
+        ahead = {link: asyncio.create_task(read(link)) for link in likely}
+        try:
+            for _ in range(max_pages):
+                reply = await (ahead[cursor] if cursor and cursor in ahead else read(cursor))
+                items += reply.value
+                if not (cursor := reply.next):
+                    return tuple(items)
+        finally:
+            await abandon(ahead.values())
         raise LimitExceeded(f"{at.subject} has over {len(items):,} entries, which is too many; handle it by hand.")
 
     @overload

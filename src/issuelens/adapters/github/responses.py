@@ -35,8 +35,7 @@ class Response:
         return self.link("next")
 
     def link(self, relation: str) -> str | None:
-        found = re.search(rf'<([^<>]+)>;\s*rel="{relation}"', self.headers.get("link", ""))
-        return found[1] if found else None
+        return link_in(self.headers.get("link", ""), relation)
 
     @property
     def quota(self) -> Quota | None:
@@ -142,3 +141,8 @@ def _cause(error: object) -> str:
 
 def _phrase(text: str) -> str:
     return " ".join(text.split())[:200].partition(". ")[0].rstrip(".")
+
+
+def link_in(header: str, relation: str) -> str | None:
+    found = re.search(rf'<([^<>]+)>;\s*rel="{relation}"', header)
+    return found[1] if found else None

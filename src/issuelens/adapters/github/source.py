@@ -24,6 +24,7 @@ from issuelens.domain.tracker.pull_requests import CodeMatch
 MAX_ARCHIVE_BYTES = 64 << 20
 _MAX_UNPACKED_BYTES = 1 << 30
 _MAX_FOLDER_ENTRIES = 1000  # GitHub lists no more, and does not say that it stopped
+_PATHS_KEPT = 200_000
 _MAX_TREE_REQUESTS = 200
 
 
@@ -57,6 +58,10 @@ class _CodeHit(Wire):
 class GitHubSource:
     client: GitHubClient
     _archives: RecentlyUsed[Response] = field(default_factory=lambda: RecentlyUsed(1), init=False)
+    _paths: RecentlyUsed[tuple[str, ...]] = field(default_factory=lambda: RecentlyUsed(_PATHS_KEPT), init=False)
+
+    def last_paths(self, repository: str) -> tuple[str, ...]:
+        return self._paths.get(repository.lower()) or ()
 
     def last_listing(self, repository: str, path: str) -> tuple[str, ...]:
         try:
@@ -105,7 +110,8 @@ class GitHubSource:
                 pending += [(f"{prefix}{each.path}/", each.sha) for each in tree.tree if each.type == "tree"]
             paths += [prefix + each.path for each in tree.tree if each.type == "blob"]
             if not pending:
-                return tuple(sorted(paths))
+                self._paths.put(repository.lower(), found := tuple(sorted(paths)), len(found) + 1)
+                return found
         raise LimitExceeded(f"{repository} has too many files to list; name the ones that matter.")
 
     async def search_code(

@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -13,7 +13,7 @@ import httpx
 
 from issuelens.adapters.github.endpoints import JSON
 from issuelens.adapters.github.replies import Replies
-from issuelens.adapters.github.responses import Response, rate_limited
+from issuelens.adapters.github.responses import Response, link_in, rate_limited
 from issuelens.domain.errors import InvalidResponse, RateLimited, TimedOut, Unreachable
 
 API_VERSION = "2022-11-28"  # later versions leave out a pull request's merge commit
@@ -74,6 +74,11 @@ class Transport:
         """The body of the last reply, which GitHub has not confirmed."""
         kept = self._replies.get(url, accept)
         return kept.body if kept else None
+
+    def earlier_links(self, url: str, accept: str = JSON) -> Iterator[str]:
+        """The pages that followed this one last time."""
+        while (kept := self._replies.get(url, accept)) and (following := link_in(kept.link, "next")):
+            yield (url := following)
 
     async def _follow(self, url: str, access: Access, headers: Mapping[str, str]) -> Response:
         """Follows redirects within the API."""

@@ -32,6 +32,9 @@ class InMemoryCode(ABC):
     @abstractmethod
     def __getitem__(self, name: str) -> InMemoryRepository: ...
 
+    def last_paths(self, repository: str) -> tuple[str, ...]:
+        return ()
+
     def last_listing(self, repository: str, path: str) -> tuple[str, ...]:
         return ()
 

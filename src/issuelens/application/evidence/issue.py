@@ -1,9 +1,11 @@
 """Evidence about an issue that several roles show to the model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
+from issuelens.domain.errors import IssueLensError
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, trim
@@ -58,13 +60,22 @@ async def files_named_in(context: Context, issue: Issue) -> dict[str, int | None
     return resolve_paths(named, paths, issue.repository)
 
 
-async def source_sections(context: Context, repository: str, files: Mapping[str, int | None]) -> list[Section]:
+async def source_sections(context: Context, issue: Issue, files: Awaitable[Mapping[str, int | None]]) -> list[Section]:
+    """While `files` are being found, those that the last file list suggests are fetched."""
+    tracker, repository, fetched = context.tracker, issue.repository, dict[str, bytes]()
+
+    async def fetch(path: str) -> None:
+        with suppress(IssueLensError):  # `files` says whether that matters
+            fetched[path] = await tracker.file(repository, path)
+
     async def excerpt(path: str, line: int | None) -> Section:
-        content = await context.optional(path, context.tracker.file(repository, path), b"")
+        content = fetched.get(path) or await context.optional(path, tracker.file(repository, path), b"")
         first = max((line or 0) - _LINES_AROUND, 1)
         lines = [] if b"\0" in content else lines_of(content.decode(errors="replace"))
         shown = enumerate(lines[first - 1 : first + 2 * _LINES_AROUND], first)
         text = "\n".join(f"{number} {each.rstrip()}" for number, each in shown)
         return Section("Source", text and f"{path} ({len(lines)} lines)\n{text}", weight=2)
 
-    return await all_of(excerpt(path, line) for path, line in list(files.items())[:_MAX_FILES])
+    if named := files_in(issue):
+        await all_of(map(fetch, list(resolve_paths(named, tracker.last_paths(repository), repository))[:_MAX_FILES]))
+    return await all_of(excerpt(path, line) for path, line in list((await files).items())[:_MAX_FILES])

@@ -161,7 +161,7 @@ class TriageJob(IssueJob):
         async with together() as group:
             memory = group.create_task(wiki_sections(context, repository, issue.text, snapshot.policy))
             illustrated = group.create_task(with_issue_images(context, self, issue))
-            source = await source_sections(context, repository.name, await files)
+            source = await source_sections(context, issue, files)
         return illustrated.result(), [*source, *memory.result()]
 
     async def _ask(
