@@ -70,10 +70,9 @@ async def finish(lens: IssueLens, proposal: Proposal, *, watch: Watcher | None =
 def _job_for(name: CommandName, issue: IssueRef, requester: Requester) -> tuple[IssueJob, Grant]:
     if name == "go":
         return _fix_job(issue, requester), fix_grant(requester, issue)
-    if name == "duplicates":  # in a comment, a reply is the only way to answer
-        job = TriageJob(issue, guidance=requester.words, command=marker(requester))
-        return job, Grant.on_issue(requester, issue, ["comment"] if job.command else [])
     role, kinds = (PlanJob, PLAN_KINDS) if name in ("plan", "replan") else (TriageJob, TRIAGE_KINDS)
+    if name == "duplicates":  # in a comment, a reply is the only way to answer
+        kinds = ("comment",) if marker(requester) else ()
     return role(issue, guidance=requester.words, command=marker(requester)), Grant.on_issue(requester, issue, kinds)
 
 

@@ -80,11 +80,6 @@ class Proposal(Struct, frozen=True, kw_only=True):
     def is_empty(self) -> bool:
         return not (self.effects or self.guesses)
 
-    @property
-    def is_confidential(self) -> bool:
-        """Whether its effects are held so that they draw no eyes to the issue, as to a vulnerability."""
-        return bool(self.report.get("concern"))
-
     def staleness(self, target: str, issue: Issue) -> str:
         """Why its effects on the issue are out of date, or nothing."""
         if self.seen and issue.locked:

@@ -32,6 +32,10 @@ class IssueRef(Struct, frozen=True):
         return f"#{self.number}" if same_name(self.repository, repository) else str(self)
 
 
+def words_of(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
 def same_name(one: str, other: str) -> bool:
     return one.casefold() == other.casefold()
 

@@ -31,6 +31,13 @@ def labelled(repo):
     return [number for number, issue in repo.issues.items() if "bug" in issue.labels]
 
 
+async def test_a_label_that_reads_like_a_limit_is_only_a_name(wire, tracker):
+    repo = tracker.add_repository("acme/other", labels=["dry-run"])
+    repo.open_issue("Crash on start")
+    await api.find_criticals(wire(ScriptedModel(critical(1))).lens(), "acme/other", ANA, labels=["dry-run"], apply=True)
+    assert repo.issues[1].labels == ("dry-run",)
+
+
 async def test_a_scan_labels_what_its_preview_showed(scan, repo):
     preview = await scan()
     assert preview.receipts is None

@@ -10,11 +10,17 @@ from issuelens.domain.tracker.fields import FieldValue
 from issuelens.domain.tracker.issues import GHOST, Comment, EventKind, Issue, IssueEvent, Repository, User
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Struct)
 _EVENT_KINDS = frozenset(get_args(EventKind))
 
 
 class Wire(Struct, gc=False):
     """Holds no cycles, so the garbage collector need not walk a cache full of these."""
+
+    def copied(self, shape: type[S], **others: Any) -> S:
+        """Its counterpart, with the fields that both name alike, and `others`."""
+        alike = {name: getattr(self, name) for name in shape.__struct_fields__ if name in self.__struct_fields__}
+        return shape(**alike | others)
 
 
 class WireUser(Wire):
@@ -42,18 +48,8 @@ class WireRepository(Wire):
 
     def value(self, host: str) -> Repository:
         visibility = self.visibility or ("private" if self.private else "public")
-        description = self.description or ""
-        return Repository(
-            host,
-            self.id,
-            self.full_name,
-            visibility,
-            self.default_branch,
-            self.archived,
-            description,
-            self.html_url,
-            self.homepage or "",
-        )
+        texts = {"description": self.description or "", "homepage": self.homepage or "", "url": self.html_url}
+        return self.copied(Repository, host=host, name=self.full_name, visibility=visibility, **texts)
 
 
 class WireNamed(Wire):

@@ -23,14 +23,7 @@ class WireFile(Wire):
     previous_filename: str | None = None
 
     def value(self) -> ChangedFile:
-        return ChangedFile(
-            path=self.filename,
-            status=self.status,
-            additions=self.additions,
-            deletions=self.deletions,
-            patch=self.patch,
-            previous_path=self.previous_filename,
-        )
+        return self.copied(ChangedFile, path=self.filename, previous_path=self.previous_filename)
 
 
 class WireSha(Wire):
@@ -82,14 +75,8 @@ class WireComparison(Wire):
     files: tuple[WireFile, ...] = ()
 
     def value(self) -> Comparison:
-        return Comparison(
-            status=self.status,
-            merge_base_sha=self.merge_base_commit.sha,
-            total_commits=self.total_commits,
-            behind_by=self.behind_by,
-            commits=tuple(each.value() for each in self.commits),
-            files=tuple(each.value() for each in self.files),
-        )
+        commits, files = (tuple(each.value() for each in listed) for listed in (self.commits, self.files))
+        return self.copied(Comparison, merge_base_sha=self.merge_base_commit.sha, commits=commits, files=files)
 
 
 class WireNamed(Wire):
@@ -125,23 +112,17 @@ class WirePull(Wire, kw_only=True):
     html_url: str = ""
 
     def value(self) -> PullRequest:
-        return PullRequest(
+        return self.copied(
+            PullRequest,
             repository=self.base.repo.full_name,
-            number=self.number,
-            title=self.title,
             body=self.body or "",
             author=user_or_ghost(self.user),
-            state=self.state,
-            draft=self.draft,
             labels=tuple(each.name for each in self.labels),
             base_ref=self.base.ref,
             base_sha=self.base.sha,
             head_ref=self.head.ref,
             head_sha=self.head.sha,
             head_repository=self.head.repo.full_name if self.head.repo else None,
-            created_at=self.created_at,
-            updated_at=self.updated_at,
-            merged_at=self.merged_at,
             # Before the merge, GitHub puts a trial merge here.
             merge_commit_sha=self.merge_commit_sha if self.merged_at else None,
             url=self.html_url,
@@ -157,14 +138,8 @@ class WireReview(Wire):
     submitted_at: datetime | None = None
 
     def value(self) -> PullReview:
-        return PullReview(
-            id=self.id,
-            author=user_or_ghost(self.user),
-            association=self.author_association,
-            state=self.state,
-            body=self.body or "",
-            submitted_at=self.submitted_at,
-        )
+        author = user_or_ghost(self.user)
+        return self.copied(PullReview, author=author, association=self.author_association, body=self.body or "")
 
 
 class WireReviewComment(Wire):
@@ -177,12 +152,4 @@ class WireReviewComment(Wire):
     line: int | None = None
 
     def value(self) -> ReviewComment:
-        return ReviewComment(
-            id=self.id,
-            author=user_or_ghost(self.user),
-            association=self.author_association,
-            path=self.path,
-            line=self.line,
-            body=self.body,
-            created_at=self.created_at,
-        )
+        return self.copied(ReviewComment, author=user_or_ghost(self.user), association=self.author_association)

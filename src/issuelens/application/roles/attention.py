@@ -50,6 +50,6 @@ async def send_digest(
     """With no recipients, to the operator's."""
     digest = EarlierAnswer(attention_markdown(report), (report.repository,))
     job = NotifyJob(channel=channel, recipients=tuple(recipients), earlier=[digest])
-    naming = replace(requester, words=" ".join([requester.words, *recipients]).strip())
-    proposal, receipts = await preview_or_apply(lens, job, job.grant(naming, lens.options.recipients), apply, watch)
+    grant = job.grant(requester.naming(recipients), lens.options.recipients)
+    proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
     return RoleResult(proposal, receipts, report)

@@ -13,6 +13,7 @@ from issuelens.domain.effects.issue import IssueEffect, OnIssue
 from issuelens.domain.errors import Forbidden, InvalidResponse, IssueLensError, OutcomeUnknown
 from issuelens.domain.text.sanitiser import sanitise
 from issuelens.domain.tracker.suggestions import MAX_REASON_CHARACTERS, Change, Suggested, find_suggestion
+from issuelens.domain.triage.report import TriageReport
 
 if TYPE_CHECKING:
     from issuelens.application.writers.issue import IssueEffectWriter
@@ -33,8 +34,8 @@ class Suggester:
         return find_suggestion(state.suggestions, effect.change(state), "pending")
 
     def can_suggest(self, effect: OnIssue) -> bool:
-        state = self._writer.state
-        if state.suggestions is None or self._writer.proposal.is_confidential or state.issue.locked:
+        state, triage = self._writer.state, self._writer.proposal.report_as(TriageReport)
+        if state.suggestions is None or state.issue.locked or (triage and triage.concern):  # it would draw eyes
             return False
         change = effect.change(state)
         # The only request that suggests a field also replaces all the issue's fields.

@@ -121,10 +121,7 @@ class LabelDraft(OnCode, frozen=True, tag="label_draft"):
 
 class ClearPending(OnCode, frozen=True, tag="clear_pending"):
     kind, limit = "unlabel", "label"
-
-    @property
-    def summary(self) -> str:
-        return f"remove {PENDING} from the draft"
+    summary = worded(f"remove {PENDING} from the draft")
 
 
 CodeEffect = CreateLabel | PushFix | OpenDraft | PushSample | LabelDraft | ClearPending

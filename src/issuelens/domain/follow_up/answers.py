@@ -2,6 +2,7 @@
 
 import re
 
+from issuelens.domain.refs import words_of
 from issuelens.domain.text.markdown import parse, prose
 
 _SHRUG = re.compile(
@@ -32,7 +33,3 @@ def says_nothing(markdown: str, *, needs_facts: bool = False) -> bool:
     if needs_facts:
         return all(map(_NO_FACTS.fullmatch, rest))
     return not words or (bool(shrugs) and not rest and words != {"sure"})
-
-
-def words_of(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))

@@ -7,7 +7,8 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from issuelens.domain.follow_up.answers import says_nothing, words_of
+from issuelens.domain.follow_up.answers import says_nothing
+from issuelens.domain.refs import words_of
 from issuelens.domain.text.markdown import Node, parse, prose
 from issuelens.domain.text.plain_yaml import read_yaml
 from issuelens.domain.text.strict_yaml import InvalidFile

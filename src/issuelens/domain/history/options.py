@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.mirror import Precedent
-from issuelens.domain.refs import has_name
+from issuelens.domain.refs import has_name, words_of
 from issuelens.domain.tracker.fields import TYPE, field_and_option, is_option
 from issuelens.domain.tracker.issues import Issue
 
@@ -88,13 +88,9 @@ def stands_for(label: str, name: str) -> bool:
     """Whether the label says what the option does, as `kind/bug` and `priority: high` do for Bug and High."""
     if is_option(label):
         return False
-    (field, option), said = map(_words, field_and_option(name)), _words(label)
+    (field, option), said = map(words_of, field_and_option(name)), words_of(label)
     if field == TYPE.lower():
         said = _KIND.sub("", said, 1) if _KIND.match(said) else said
         return _SYNONYMS.get(said, said) == _SYNONYMS.get(option, option)
     is_unmistakable = said == option and any(each.isdigit() for each in option)  # such as P1, unlike High
     return is_unmistakable or said in (f"{field} {option}", f"{field[:1]} {option}", f"{option} {field}")
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", name.casefold()))

@@ -636,6 +636,13 @@ async def test_a_preview_of_an_issue_that_has_changed_is_not_applied(chat, track
     assert tracker.writes == []
 
 
+async def test_a_preview_is_not_applied_to_another_issue(chat, tracker):
+    say = chat()
+    await say(f"Triage {ONE}, preview only", steps(step("triage", ONE)), TRIAGE)
+    reply = await say("Apply that to #2", steps(step("apply", f"{WIDGETS}#2", uses=["R1"])))
+    assert ("was of another issue" in reply.text, tracker.writes) == (True, [])
+
+
 async def test_a_preview_cannot_be_applied_by_the_request_that_makes_it(chat, tracker):
     both = steps(step("triage", ONE, preview=True), step("apply", uses=["S1"]))
     await chat()(f"Sichte {ONE}, nur als Vorschau", both, submit(reply="First see the preview."))

@@ -150,7 +150,7 @@ class StepRunner:
                 effects = tuple(effect for effect in shown.effects if effect.kind in kinds)
                 proposal = msgspec.structs.replace(shown, effects=effects, answer="", refusals=(), notes=())
                 runs.append(Applied(proposal, await turn.lens.apply(proposal, watch=turn.watch)))
-        return StepResult("apply", runs)
+        return StepResult("apply", runs, "" if runs else "Nothing was written: that preview was of another issue.")
 
     async def _backlog(self) -> StepResult:
         turn, order = self.turn, self.order

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from msgspec import convert
-from msgspec.structs import replace
 
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, preview_or_apply
@@ -24,8 +23,6 @@ async def find_criticals(
     watch: Watcher | None = None,
 ) -> RoleResult[CriticalsReport]:
     job = CriticalsJob(repository, guidance=requester.words, hours=hours, labels=tuple(labels))
-    # Some labels are added only when a maintainer's words name them.
-    naming = replace(requester, words=" ".join([requester.words, *labels]).strip())
-    grant = criticals_grant(naming, repository, label=bool(labels))
+    grant = criticals_grant(requester.naming(labels), repository, label=bool(labels))
     proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
     return RoleResult(proposal, receipts, convert(proposal.report, CriticalsReport))

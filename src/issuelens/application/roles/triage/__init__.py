@@ -25,9 +25,7 @@ async def triage_issue(
     watch: Watcher | None = None,
 ) -> RoleResult[TriageReport | None]:
     """With no `kinds` it only looks for duplicates. An issue that policy skips has no report."""
-    job, grant = (
-        TriageJob(issue, guidance=requester.words, is_preview=not apply),
-        Grant.on_issue(requester, issue, kinds, related),
-    )
+    job = TriageJob(issue, guidance=requester.words, is_preview=not apply)
+    grant = Grant.on_issue(requester, issue, kinds, related)
     proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
     return RoleResult(proposal, receipts, proposal.report_as(TriageReport))

@@ -7,7 +7,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import Receipt, shown_as, worded
-from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
+from issuelens.domain.effects.issue.base import OnIssue, Removal, picking
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import has_name
 from issuelens.domain.requester import Requester
@@ -17,12 +17,9 @@ from issuelens.domain.tracker.suggestions import Change
 class Assign(OnIssue, frozen=True, tag="assign"):
     kind = limit = "assign"
     summary = worded("assign {login}")
+    picks = picking(owner="{login}")
     editable = shown_as(Assignee="login")
     login: str
-
-    @property
-    def picks(self) -> Picks:
-        return [("owner", self.login.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if state.limits.bars_assignee(self.login):
@@ -51,12 +48,9 @@ class Assign(OnIssue, frozen=True, tag="assign"):
 class Unassign(Removal, frozen=True, tag="unassign"):
     kind, limit = "unassign", "assign"
     summary = worded("unassign {login}")
+    reverses = picking(owner="{login}")
     login: str
     added_at: datetime | None = None
-
-    @property
-    def reverses(self) -> Picks:
-        return [("owner", self.login.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         return state.changed_since("assigned", "unassigned", self.login, self.added_at) if self.added_at else None

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt
+from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, worded
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.requester import Requester
@@ -17,6 +17,11 @@ from issuelens.domain.tracker.suggestions import Change, Confidence, find_sugges
 
 PickKind = Literal["label", "type", "field", "owner", "duplicate", "closing"]
 Picks = Sequence[tuple[PickKind, str]]
+
+
+def picking(**names: str) -> Any:
+    """For `picks` or `reverses`: each kind of choice, and its name as `worded` takes it."""
+    return property(lambda effect: [(kind, worded(name).fget(effect).casefold()) for kind, name in names.items()])
 
 
 class Rated(BaseEffect, frozen=True, kw_only=True):

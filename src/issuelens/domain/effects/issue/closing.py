@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, worded
-from issuelens.domain.effects.issue.base import OnIssue, PickKind, Picks, Removal
+from issuelens.domain.effects.issue.base import OnIssue, PickKind, Picks, Removal, picking
 from issuelens.domain.effects.issue.comments import PostComment
 from issuelens.domain.history.duplicates import was_fixed
 from issuelens.domain.issue_rules import CLOCK_SKEW, IssueState
@@ -87,11 +87,8 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
 class ReopenIssue(Removal, frozen=True, tag="reopen_issue"):
     kind, limit = "reopen", "close"
     summary = worded("reopen")
+    reverses = picking(closing="", duplicate="")
     closed_at: datetime
-
-    @property
-    def reverses(self) -> Picks:
-        return [("closing", ""), ("duplicate", "")]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         reopened = any(each.at >= self.closed_at - CLOCK_SKEW for each in state.timeline.events_of("reopened"))

@@ -6,7 +6,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, permanent, shown_as, worded
-from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
+from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal, picking
 from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.requester import Requester
@@ -102,14 +102,11 @@ class RetractComment(Removal, frozen=True, tag="retract_comment"):
 
     kind, limit = "retract", "comment"
     summary = worded("withdraw our comment")
+    reverses = picking(duplicate="")
     digest: str
     replacement: str = "_Withdrawn by a maintainer._"
     comment_id: int | None = None
     """None when GitHub's reply was lost. The comment is then found by its digest."""
-
-    @property
-    def reverses(self) -> Picks:
-        return [("duplicate", "")]
 
     def comment_in(self, state: IssueState) -> OurComment | None:
         if self.comment_id is None:

@@ -7,7 +7,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, shown_as, worded
-from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
+from issuelens.domain.effects.issue.base import OnIssue, Removal, picking
 from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import has_name, matches_any
 from issuelens.domain.requester import Requester
@@ -18,12 +18,9 @@ from issuelens.domain.tracker.suggestions import Change
 class AddLabel(OnIssue, frozen=True, tag="add_label"):
     kind = limit = "label"
     summary = worded("label {label}")
+    picks = picking(label="{label}")
     editable = shown_as(Label="label")
     label: str
-
-    @property
-    def picks(self) -> Picks:
-        return [("label", self.label.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if state.label_named(self.label) is None:
@@ -57,13 +54,10 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
 class RemoveLabel(Removal, frozen=True, tag="remove_label"):
     kind, limit = "unlabel", "label"
     summary = worded("remove label {label}")
+    reverses = picking(label="{label}")
     label: str
     added_at: datetime | None = None
     """When we added it, for an undo. A person's own command has none."""
-
-    @property
-    def reverses(self) -> Picks:
-        return [("label", self.label.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         return state.changed_since("labeled", "unlabeled", self.label, self.added_at) if self.added_at else None
@@ -79,10 +73,7 @@ class StartWaiting(AddLabel, frozen=True, tag="start_waiting"):
     """Adds policy's `follow_up.label`. It comes and goes with the conversation, so its removal is no correction."""
 
     editable = NOT_EDITABLE
-
-    @property
-    def picks(self) -> Picks:
-        return ()
+    picks = picking()
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         if state.label_named(self.label) is None:

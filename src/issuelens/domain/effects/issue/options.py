@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import Receipt, shown_as, worded
-from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal
+from issuelens.domain.effects.issue.base import OnIssue, Removal, picking
 from issuelens.domain.issue_rules import CLOCK_SKEW, IssueState
 from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.requester import Requester
@@ -66,11 +66,8 @@ class SetOption(OnIssue, frozen=True):
 
 class SetType(SetOption, frozen=True, tag="set_type"):
     kind = limit = "type"
+    picks = picking(type="{option}")
     field_name = TYPE
-
-    @property
-    def picks(self) -> Picks:
-        return [("type", self.option.casefold())]
 
     def was_taken_off(self, state: IssueState) -> bool:
         return has_name((event.previous for event in state.timeline.events), self.option)
@@ -81,15 +78,9 @@ class SetType(SetOption, frozen=True, tag="set_type"):
 
 class SetField(SetOption, frozen=True, kw_only=True, tag="set_field"):
     kind = limit = "field"
+    field_name = worded("{field}")
+    picks = picking(field="{field}: {option}")
     field: str
-
-    @property
-    def field_name(self) -> str:
-        return self.field
-
-    @property
-    def picks(self) -> Picks:
-        return [("field", f"{self.field}: {self.option}".casefold())]
 
     def was_taken_off(self, state: IssueState) -> bool:
         """The timeline does not say which field was cleared, so any counts."""
@@ -120,11 +111,8 @@ class ClearOption(Removal, frozen=True):
 
 class ClearType(ClearOption, frozen=True, tag="clear_type"):
     kind, limit = "clear_type", "type"
+    reverses = picking(type="{option}")
     field_name = TYPE
-
-    @property
-    def reverses(self) -> Picks:
-        return [("type", self.option.casefold())]
 
     def rule(self, state: IssueState, requester: Requester) -> str | None:
         taken_off = (event.at for event in state.timeline.events if same_name(event.previous, self.option))
@@ -134,12 +122,6 @@ class ClearType(ClearOption, frozen=True, tag="clear_type"):
 
 class ClearField(ClearOption, frozen=True, kw_only=True, tag="clear_field"):
     kind, limit = "clear_field", "field"
+    field_name = worded("{field}")
+    reverses = picking(field="{field}: {option}")
     field: str
-
-    @property
-    def field_name(self) -> str:
-        return self.field
-
-    @property
-    def reverses(self) -> Picks:
-        return [("field", f"{self.field}: {self.option}".casefold())]
