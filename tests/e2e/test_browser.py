@@ -10,6 +10,7 @@ import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from issuelens.adapters.in_memory.model import submit
+from issuelens.adapters.store.database import Database
 from issuelens.domain.tracker.issues import Label
 from issuelens.entrypoints.http.app import create_app
 from tests.rigs.browser import launch
@@ -217,6 +218,18 @@ async def test_hostile_text_stays_text_and_no_page_is_wider_than_a_phone(visit, 
         await expect(page.locator("[data-load]")).to_have_count(0)
         assert await page.locator("main :is(img, script, iframe, style, [href^=javascript])").count() == 0, path
         assert await page.evaluate("document.documentElement.scrollWidth") == 375, path
+
+
+async def test_a_long_notice_does_not_squeeze_its_button_on_a_phone(wire, visit, repo, tmp_path):
+    desk = Desk.wired(wire, repo, database=(database := Database(f"sqlite:///{tmp_path}/jobs.db")))
+    desk.container.cleanup().callback(database.close)
+    await desk.park("GitHub answered 502, and went on doing so for hours.")
+    await desk.hold()
+    page = await visit(desk)
+    await page.set_viewport_size({"width": 375, "height": 700})
+
+    link = page.get_by_role("link", name="See stalled jobs")
+    assert await link.evaluate("link => link.scrollWidth <= link.clientWidth")
 
 
 async def test_a_stale_proposal_is_replaced_and_a_wiki_diff_is_approved(visit, desk, repo, tracker):

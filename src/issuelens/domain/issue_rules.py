@@ -73,8 +73,12 @@ class IssueState(Struct, frozen=True):
     def overtaken(self, kind: EventKind, names: Iterable[str]) -> str | None:
         """Says who has put one of these labels or assignees on the issue since the proposal."""
         events = (each for each in self.news.events if each.kind == kind and has_name(names, each.subject))
-        verb = "labelled it" if kind == "labeled" else kind
-        return next((f"{each.actor.login} has {verb} {each.subject} since" for each in events), None)
+        if (event := next(events, None)) is None:
+            return None
+        if kind == "labeled":
+            return f"{event.actor.login} has labelled it {event.subject} since"
+        deed = "taken it on" if same_name(event.actor.login, event.subject) else f"assigned {event.subject}"
+        return f"{event.actor.login} has {deed} since"
 
     def doubles(self) -> list[Comment]:
         """Our comments that repeat an earlier one, stamp and all."""

@@ -20,6 +20,7 @@ async def approved(desk, docket):
     ("meanwhile", "told", "withheld"),
     [
         (lambda repo: repo.assign(1, "bo", by="cy"), "cy has assigned bo since", ["assign ana"]),
+        (lambda repo: repo.assign(1, "bo", by="bo"), "bo has taken it on since", ["assign ana"]),
         (lambda repo: repo.assign(1, "bo", by="rota[bot]"), "has assigned bo since", ["assign ana"]),
         (lambda repo: repo.label(1, "question", by="bo"), "bo has labelled it question", EVERYTHING[:2]),
         (lambda repo: repo.comment(1, "By design.", by="bo", association="NONE"), "bo has answered", ["comment"]),

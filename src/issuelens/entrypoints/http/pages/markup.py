@@ -52,7 +52,7 @@ def when(moment: datetime) -> Markup:
     seconds = (now() - moment).total_seconds()
     spans = (counted(int(abs(seconds) // size), unit) for unit, size in _UNITS if abs(seconds) >= size)
     span = next(spans, None)
-    words = "just now" if span is None else f"{span} ago" if seconds > 0 else f"in {span}"
+    words = (f"{span} ago" if span else "just now") if seconds >= -1 else f"in {span or 'a moment'}"
     return Markup('<time datetime="{}" title="{:%Y-%m-%d %H:%M} UTC">{}</time>').format(
         moment.isoformat(), moment, words
     )
