@@ -259,10 +259,15 @@ def _settled(database_url, seconds):
         parked = [job for job in await queue.listed(["parked"]) if "The process stopped" in job.reason]
         return len([await queue.retry(job.id) for job in parked])
 
-    until_settled(database_url, seconds)
+    def wait():
+        counts = until_settled(database_url, seconds)
+        assert counts.keys() <= {"done", "parked"}, f"after {seconds} s, jobs are {counts}: {_stalled(database_url)}"
+        return counts
+
+    wait()
     with closing(Database(database_url)) as database:
         retried = asyncio.run(retry(DurableQueue(database)))
-    return until_settled(database_url, seconds), retried
+    return wait(), retried
 
 
 def _held_commands(count, github):

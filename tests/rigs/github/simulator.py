@@ -120,6 +120,7 @@ class Simulator:
         ours, theirs = multiprocessing.Pipe()
         child = multiprocessing.get_context("fork").Process(target=self._obey, args=[theirs, ours], daemon=True)
         child.start()
+        theirs.close()  # so that a question which ends the child raises here, rather than waits for ever
 
         def ask(question):
             ours.send(attrgetter(question) if isinstance(question, str) else question)
