@@ -207,7 +207,7 @@ async def test_without_a_model_the_same_stack_trace_is_found_under_another_title
     issue = repo.open_issue("Window is blank on start", f"Nothing shows when I open the app.\n{trace.format(line=9)}")
     proposal = await propose_triage(wire().lens(), issue)
 
-    assert proposal.answer.startswith("- #1 Sync stops")
+    assert proposal.answer.startswith("* #1 Sync stops")
 
 
 async def test_five_labels_is_the_most_over_any_number_of_runs(wire, repo, issue):
