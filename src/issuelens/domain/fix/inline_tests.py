@@ -13,9 +13,14 @@ _TEXT = (
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|\bb?r(?P<hashes>\#*)".*?(?:"(?P=hashes)|\Z)|"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])'"""
 )
 _SCRIPT_TEXT = r"""//[^\n]*|/\*.*?(?:\*/|\Z)|(?P<quote>["'])(?:\\.|(?!(?P=quote))[^\\\n])*+.?|`(?:\\.|[^`\\])*+`?"""
+# With the attributes above it, since a test that lost `#[should_panic]` would fail for the wrong reason.
+_RUST_TEST = (
+    r"(?:\#\[[^\n]*\]\r?\n[ \t]*+){0,8}"
+    r"""\#\[(?:cfg\((?:all\((?:[\w ="-]*+, ?)*)?test\b|(?:\w+::)*(?:rs|\w+_)?test(?:_case)?\b)"""
+)
 # A test runs from its marker to the brace that closes it.
 _BLOCKS = {
-    ".rs": (r"\#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)", _TEXT),
+    ".rs": (_RUST_TEST, _TEXT),
     ".zig": (r"test\b", _TEXT),
     ".d": (r"(?:@\w+[ ])*unittest\b", _TEXT),
     **dict.fromkeys((".js", ".mjs", ".ts", ".mts"), (r"if[ ]?\(import\.meta\.vitest\)", _SCRIPT_TEXT)),
@@ -71,7 +76,9 @@ def _spans(suffix: str, text: str) -> Iterator[tuple[int, int]]:
     if suffix in _BLOCKS:
         marker, skipped = _BLOCKS[suffix]
         start, depth = None, 0
-        for token in re.finditer(rf"(?P<marker>^[ \t]*+{marker})|{skipped}|[{{}};]", text, re.MULTILINE | re.DOTALL):
+        # Only a semicolon at the end of a line ends an item. One within it may be of a type, such as `[u8; 2]`.
+        tokens = rf"(?P<marker>^[ \t]*+{marker})|{skipped}|[{{}}]|;(?=[ \t\r]*+(?://|$))"
+        for token in re.finditer(tokens, text, re.MULTILINE | re.DOTALL):
             if start is None:
                 start, depth = token.start() if token["marker"] else None, 0
                 continue

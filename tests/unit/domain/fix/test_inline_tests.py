@@ -10,6 +10,14 @@ CASES = {
     "a module": ("lib.rs", RUST, TRICKY),
     "a first module": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[cfg(test)]\nmod tests {\n    use super::*;\n}\n"),
     "a nested test": ("lib.rs", "mod a {\n    BUG\nNEW}\n", "    #[tokio::test]\n    async fn t() {\n    }\n"),
+    "attributes first": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[should_panic]\n#[test]\nfn t() {\n}\n"),
+    "a feature": (
+        "lib.rs",
+        "fn a() {\n    BUG\n}\nNEW",
+        '#[cfg(all(feature = "a", test))]\nmod t {\n    use a;\n}\n',
+    ),
+    "an array": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[cfg(test)]\nconst A: [u8; 2] = [\n    1, 2,\n];\n"),
+    "a library's marker": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[rstest]\n#[case(1)]\nfn t(#[case] n: u8) {\n}\n"),
     "a module in its own file": ("lib.rs", "NEWfn a() {\n    BUG\n}\n", "#[cfg(test)]\nmod tests;\n"),
     "a Rust doctest": ("lib.rs", "use a;\nNEWfn a() {\n    BUG\n}\n", "/// ```\n/// a();\n/// ```\n"),
     "a Python doctest": ("a.py", 'A = """\n"""\ndef a():\nNEW    BUG\n', '    """\n    >>> a()\n    1\n    """\n'),
@@ -34,6 +42,8 @@ def test_the_old_code_gets_the_new_tests_and_none_of_the_fix(case, line_end):
 
 def test_a_marker_in_a_string_or_in_another_language_is_no_test():
     assert with_tests_of("a.rs", "", 'const A: &str = "\n#[test]\nfn a() {}";\n') is None
+    for condition in ("not(test)", "all(unix, not(test))", 'all(feature = "test")', "any(unix, test)"):
+        assert with_tests_of("a.rs", "", f"#[cfg({condition})]\nfn a() {{}}\n") is None
     assert with_tests_of("a.txt", "", "#[test]\nfn a() {}\n") is None
 
 
