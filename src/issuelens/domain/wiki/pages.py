@@ -110,9 +110,9 @@ def _check_new_path(path: str, taken: dict[str, str]) -> None:
 
 
 def _are_twins(new: str, other: str) -> bool:
-    """Two folders may each have a Markdown page of one name, as their sidebars do."""
-    elsewhere = is_markdown(other) and new.rpartition("/")[0] != other.rpartition("/")[0]
-    return not elsewhere and _folded(title_of(new)) == _folded(title_of(other))
+    """A folder is no part of a page's address, but each may have its own sidebar and footer."""
+    title, apart = _folded(title_of(new)), new.rpartition("/")[0] != other.rpartition("/")[0]
+    return title == _folded(title_of(other)) and not (apart and title in ("_sidebar", "_footer"))
 
 
 def _names_along(path: str) -> Iterator[str]:

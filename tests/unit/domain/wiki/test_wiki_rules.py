@@ -43,6 +43,15 @@ def test_paths_that_are_refused(path):
         check_pages({path: "x"}, WIKI)
 
 
+def test_a_folder_does_not_make_a_title_new_but_may_have_its_own_sidebar():
+    with pytest.raises(InvalidInput, match="same title"):
+        check_pages({"Café.md": "x"}, WIKI)
+    wiki = WikiSnapshot("acme/widgets", "master", SHA, {"_Sidebar.textile": SHA})
+    assert check_pages({"Guide/_Sidebar.md": "x"}, wiki) is None
+    with pytest.raises(InvalidInput, match="same title"):
+        check_pages({"_Sidebar.md": "x"}, wiki)
+
+
 def test_paths_and_sizes_up_to_the_limits():
     names = ["Home.md", "Guide/New page.md", "_Sidebar.md", "console/設計.MD"]
     assert check_pages(dict.fromkeys(names, "x" * 65_536), WIKI) is None
