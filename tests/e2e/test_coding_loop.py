@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -23,6 +25,7 @@ from tests.rigs.coding import MEND, NEW_TEST, PROJECT, TEST_COMMAND, WRITE_TEST,
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.git_server import GitServer
 from tests.rigs.github import call_cli, cli_environment
+from tests.rigs.github.routes.actions import runs
 from tests.rigs.model_server import ModelServer
 from tests.rigs.programs import ROOT
 from tests.rigs.server import serving
@@ -179,3 +182,28 @@ def test_a_worker_answers_with_no_issue_and_its_memory_reaches_the_next_runner(e
     assert (result.subject, result.answer, result.report.outcome) == (NAME, "Still down.", "researched")
     assert (log[0]["type"], log[0]["run"]["role"]) == ("run", "research")
     assert [each["hand"] for each in log if each["type"] == "executed"] == ["remember"]
+
+
+def test_chat_hands_a_question_to_a_worker_and_gives_its_answer(environment, tmp_path, github):
+    question, answer = f"Have a researcher see how `mean` rounds in {NAME}: «½», $(id)", "Down.\u2028切り捨て"
+    work = workflow_of("issuelens-worker.yml")["jobs"]["work"]["steps"][-3]
+    with ModelServer(submit(steps=[{"job": "research", "targets": [NAME]}]), submit(answer=answer)) as model:
+        actions = {"workflow": "issuelens-worker.yml", "ref": "main", "profiles": ["researcher"]}
+        project = {"test": TEST_COMMAND, "actions": actions}
+        (tmp_path / "operator.json").write_text(json.dumps({"version": 1, "repositories": {NAME: project}}))
+        with (
+            serving(tmp_path / "home", environment(model) | github.environment("app")) as service,
+            httpx.Client(base_url=service.url, trust_env=False, timeout=120) as client,
+            ThreadPoolExecutor() as thread,
+        ):
+            asking = thread.submit(client.post, "/responses", json={"input": question})
+            while not (runs(github) or asking.done()):
+                time.sleep(0.02)
+            [run] = runs(github)
+            asked = {name.upper(): run.inputs.get(name, "") for name in ("issue", "profile", "task")}
+            home = {"ISSUELENS_HOME": str(tmp_path / "runner")}
+            run_step(work, environment(model, "actions") | asked | home, tmp_path)
+            run.finish((tmp_path / RESULT_FILE).read_bytes())
+            said = asking.result().json()["output"][0]["content"][0]["text"]
+    assert "«½», $(id)" in model.requests[-1].prompt
+    assert "切り捨て" in said and "The worker's run: " in said
