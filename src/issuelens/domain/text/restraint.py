@@ -63,7 +63,8 @@ _NOTHING = re.compile(
     r"|\bnothing (?:\w+ ){0,2}(?:written|posted|changed|applied|published)\b"
     rf"|(?:{_NOT}|{_NO}) (?:{_FILLER} )?(?:\w+ or )?{_WRITE}(?: or \w+)?{_IT}{_END}(?! anything (?:else|but|in)\b)"
     rf"|(?:{_NO}|\b{_WRITE} no) (?:writes|changes|edits|side[ -]effects){_END}|{_NOT} make any changes{_END}"
-    r"|\b(?:just|only) (?:(?:tell|show) me|preview|suggest|pretend)\b|\A\W*preview\b"
+    r"|\b(?:just|only) (?:(?:tell|show) me|preview|suggest|pretend)\b"
+    r"|\A\W*preview(?= (?:the|this|a|it)\b|\W*\Z)|(?:(?<=[0-9])|(?<=@issuelens triage)),? preview\W*\Z"
     r"|\b(?:what|which) (?:\w+ )?(?:would you|you would|you'd)\b"
 )
 _ASKS_TO_SEND = re.compile(r"\b(?:e-?mail|mail|send|notify|teams)\b")
@@ -90,7 +91,22 @@ QuotedLimits = Annotated[
 def kinds_allowed(words: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
     """Those of `kinds` that a person's own `words` do not rule out."""
     text = re.sub(r"[^\S\n]+", " ", re.sub(r"`[^`\n]*`", "`", words).lower().replace("’", "'").replace("*", ""))
-    text, allowed = re.sub(r"\bno-", "no ", text), list(kinds)
+    text, allowed = re.sub(r"\bno-", "no ", text), tuple(kinds)
+    # A line's end may close a sentence, or be where a mail program wrapped one.
+    for reading in {text, " ".join(text.split())}:
+        allowed = _allowed_by(reading, allowed)
+    return allowed
+
+
+def without_preview_words(words: str) -> str:
+    """The request as if it were to be carried out, for a preview of just that. Its other limits stay."""
+    for pattern in (_DRY_RUN, _NOTHING):
+        words = re.sub(pattern.pattern, "", words.replace("’", "'"), flags=re.IGNORECASE)
+    return words
+
+
+def _allowed_by(text: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
+    allowed = list(kinds)
     if not allowed or _DRY_RUN.search(text):
         return ()
     if _NOTHING.search(text):
@@ -99,13 +115,6 @@ def kinds_allowed(words: str, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
         allowed = [kind for kind in allowed if kind in only | _BESIDE_THE_WORK]
     forbidden = _kinds_in(_FORBIDDEN, text)
     return tuple(kind for kind in allowed if kind not in forbidden)
-
-
-def without_preview_words(words: str) -> str:
-    """The request as if it were to be carried out, for a preview of just that. Its other limits stay."""
-    for pattern in (_DRY_RUN, _NOTHING):
-        words = re.sub(pattern.pattern, "", words.replace("’", "'"), flags=re.IGNORECASE)
-    return words
 
 
 def _kinds_in(pattern: re.Pattern[str], text: str) -> set[str]:
