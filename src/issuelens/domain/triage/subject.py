@@ -43,10 +43,11 @@ def files_in(issue: Issue) -> Files:
     traced = paths_in_traces(body, issue.repository)
     rest = "\n".join(line for line in body.splitlines() if not (traced and read_frame(line)))
     named = paths_named_in(_THEIR_OWN_FILE.sub(" ", f"{issue.title}\n{rest}"), issue.repository)
+    after_a_slash = {name.rstrip(".") for name in re.findall(r"/([\w.@+~-]++)", rest)}
 
     def is_in_passing(path: str) -> bool:
         """With no folder, link or line, a document is one that they read, and settings are their own."""
-        singled_out = named[path] or path in issue.title or f"/{path}" in rest
+        singled_out = named[path] or path in issue.title or path in after_a_slash
         return bool(_IN_EVERY_PROJECT.fullmatch(path) or (_DOCUMENT_OR_SETTINGS.fullmatch(path) and not singled_out))
 
     return traced | {path: line for path, line in named.items() if not (path in traced or is_in_passing(path))}
