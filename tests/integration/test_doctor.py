@@ -84,6 +84,12 @@ async def test_the_issue_loop_has_what_apply_needs(examine, repo, old, new, told
     assert told in (await examine("token"))["workflow"]
 
 
+async def test_an_issue_loop_beside_a_service_with_webhooks_is_reported(examine, repo):
+    repo.commit({".github/workflows/loop.yml": (files("issuelens") / "templates" / "issue-loop.yml").read_text()})
+    found = await examine(issuelens_webhook_secret="s" * 20)
+    assert found["workflow"].startswith("warning: This service and .github/workflows/loop.yml would both answer")
+
+
 async def test_one_fault_hides_no_other_and_no_secret_shows(examine):
     found = await examine(
         "token",

@@ -177,6 +177,8 @@ class Doctor:
     async def _workflow(self, repository: Repository) -> str:
         if not (paths := await check_issue_loops(self._container.tracker(), repository.name)):
             raise _Skipped("None on the default branch runs the issue loop in a runner.")
+        if self._settings.issuelens_webhook_secret:
+            raise Caveat(f"This service and {', '.join(paths)} would both answer each issue; remove the workflow.")
         return f"The issue loop in {', '.join(paths)} can write, and has what `@issuelens apply` and `undo` need."
 
     async def _runtime(self) -> str:
