@@ -113,12 +113,14 @@ async def use_toolbox(
         if job.made and not (receipts or proposal.refusals):  # or the reply would end in "Nothing was written"
             proposal = msgspec.structs.replace(proposal, grant=Grant(requester, ()))
         yield Applied(proposal, receipts)
-        report = proposal.report_as(ToolboxReport)
-        if not (report and report.then) or proposal.refusals or {each.outcome for each in receipts} != {"completed"}:
+        if proposal.refusals or {each.outcome for each in receipts} != {"completed"}:
             return
         pairs = zip(proposal.effects, receipts, strict=True)
         made = [(call, receipt.result["text"]) for call, receipt in pairs if isinstance(call, CallTool)]
-        job = replace(job, made=[*job.made, *made], foreseen=job.foreseen or report.then)
+        then = (proposal.report_as(ToolboxReport) or ToolboxReport()).then
+        job = replace(job, made=[*job.made, *made], foreseen=job.foreseen or then)
+        if not (then or set(job.foreseen) - {call.tool for call, _ in job.made}):
+            return
 
 
 def _result_section(number: int, call: CallTool, result: str) -> Section:
