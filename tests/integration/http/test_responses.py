@@ -189,7 +189,7 @@ async def test_input_items_are_paged(serve):
 
 BAD_BODIES = [
     ({}, 400, "missing required field `input`"),
-    ({"input": []}, 400, "user message"),
+    ({"input": [{"role": "assistant", "content": "Hello"}]}, 400, "user message"),
     ({"input": [{"role": "assistant", "content": "hi"}]}, 400, "user message"),
     ({"input": [{"content": "a" * 200_000}] * 6}, 413, "million characters"),
     ({"input": [{"type": "item_reference", "id": "x"}]}, 400, "$.input[0].type"),

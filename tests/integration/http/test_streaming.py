@@ -84,7 +84,7 @@ async def test_a_failed_turn_has_its_message_in_the_output(talk):
     assert response["status"] == "failed" and deltas == [text_of(response)] == [response["error"]["message"]]
 
 
-@pytest.mark.parametrize("text", ["", " \n"])
+@pytest.mark.parametrize("text", ["", " \n", []])
 async def test_empty_input_gets_a_greeting(talk, text):
     _, response = await talk(text=text)
     assert text_of(response).startswith("Hello") and talk.server.calls == 0

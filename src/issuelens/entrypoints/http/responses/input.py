@@ -71,7 +71,7 @@ class NewResponse(Struct, frozen=True):
 
     @property
     def messages(self) -> list[Message]:
-        return [Message(self.input)] if isinstance(self.input, str) else self.input
+        return [Message(self.input)] if isinstance(self.input, str) else self.input or [Message("")]
 
     @property
     def conversation_id(self) -> str | None:
