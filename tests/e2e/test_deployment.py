@@ -17,8 +17,9 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.entrypoints.deployment import azd
 from issuelens.entrypoints.deployment.__main__ import foundry, gate
 from issuelens.entrypoints.deployment.gate import CI_WORKFLOW, ENVIRONMENT
-from issuelens.entrypoints.deployment.smoke import smoke_check
+from issuelens.entrypoints.deployment.smoke import WORD, smoke_check
 from issuelens.entrypoints.settings import Settings, load_settings
+from tests.rigs.agent import Agent, says
 from tests.rigs.copilot_runtime import offline_environment
 from tests.rigs.foundry import HEALTHY, IGNORED, hosted, unpacked_zip
 from tests.rigs.github import Simulator, cli_environment
@@ -34,6 +35,7 @@ echo "$*" >> "$AZD_LOG"
 case "$*" in
   "$AZD_FAILS"*) echo "subscription 1234"; echo "subscription 1234" >&2; exit 3 ;;
   "extension list"*) echo "$AZD_EXTENSIONS" ;;
+  "env get-value AGENT_ISSUELENS_VERSION"*) echo 7 ;;
   "auth token"*) echo '{"token": "entra"}' ;;
 esac
 """
@@ -162,17 +164,24 @@ def azd_calls(tmp_path, monkeypatch):
     return lambda: (tmp_path / "log").read_text().splitlines()
 
 
-def test_a_deployment_ends_with_the_smoke_check(azd_calls, monkeypatch):
-    checked = []
-    monkeypatch.setattr("issuelens.entrypoints.deployment.__main__._smoke", lambda *access: checked.extend(access))
-    foundry()
-    assert [each for each in azd_calls() if each.startswith("deploy")] == ["deploy IssueLens --no-prompt"]
-    protocols = "https://127.0.0.1/project/agents/IssueLens/endpoint/protocols"
-    assert checked == [
-        f"{protocols}/invocations?api-version=v1",
-        f"{protocols}/openai/responses?api-version=v1",
-        "entra",
-    ]
+def test_a_deployment_ends_with_a_smoke_check_of_its_own_version(azd_calls, monkeypatch, capsys):
+    output = [{"type": "message", "content": [{"text": WORD}]}]
+    completed = {"type": "response.completed", "response": {"output": output}}
+    with Agent() as gateway:
+        monkeypatch.setenv("FOUNDRY_PROJECT_ENDPOINT", gateway.url)
+        gateway.stream = says(WORD)
+        gateway.response_stream = f"data: {json.dumps(completed)}\n\n"
+        foundry()
+        assert [each for each in azd_calls() if each.startswith("deploy")] == ["deploy IssueLens --no-prompt"]
+        _, invocation, response = gateway.seen
+        gateway.session_status = 404
+        with pytest.raises(IssueLensError, match="no session of version 7"):
+            foundry()
+
+    assert invocation.path == "/agents/IssueLens/endpoint/protocols/invocations"
+    assert invocation.query == {"api-version": ["v1"], "agent_session_id": ["session-of-7"]}
+    assert (json.loads(response.body)["agent_session_id"], response.authorization) == ("session-of-7", "Bearer entra")
+    assert "- Version 7 is published.\n- The invocations check passed.\n- The responses" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ class Seen:
 class Agent:
     def __init__(self):
         self.stream, self.status, self.headers = says("Done."), 200, {}
+        self.response_stream = ""
         self.entra = (200, {"access_token": ENTRA_TOKEN})
         self.seen = []
         self.sandboxes = set()
@@ -66,6 +67,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, json.dumps({"value": OIDC_TOKEN}))
         elif url.path.endswith("/token"):
             self._send(rig.entra[0], json.dumps(rig.entra[1]))
+        elif url.path.endswith("/endpoint/sessions"):
+            version = json.loads(body)["version_indicator"]["agent_version"]
+            self._send(rig.session_status or 201, json.dumps({"agent_session_id": f"session-of-{version}"}))
+        elif url.path.endswith("/responses"):
+            self._send(200, rig.response_stream, {"content-type": "text/event-stream"})
         elif (session := parse_qs(url.query).get("agent_session_id")) and rig.session_status:
             self._send(rig.session_status, "{}")
         else:

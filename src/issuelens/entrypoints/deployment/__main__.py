@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
 
 from cyclopts import App
@@ -9,7 +10,7 @@ from cyclopts import App
 from issuelens.domain.errors import IssueLensError
 from issuelens.entrypoints.deployment import azd
 from issuelens.entrypoints.deployment.gate import check_gate
-from issuelens.entrypoints.deployment.smoke import smoke_check
+from issuelens.entrypoints.deployment.smoke import smoke_check, smoke_check_of_version
 from issuelens.entrypoints.settings import checked_url, load_settings
 from issuelens.entrypoints.wiring.github import make_client
 
@@ -28,20 +29,20 @@ async def gate() -> None:
 def foundry() -> None:
     """In a workflow: deploy to Foundry, then check both protocols."""
     azd.install_extensions()
-    azd.publish(os.environ)
-    print("- The new version is published.", flush=True)
-    _smoke(*azd.agent_access(os.environ))
+    version = azd.publish(os.environ)
+    print(f"- Version {version} is published.", flush=True)
+    _report(smoke_check_of_version(*azd.agent_access(os.environ), version))
 
 
 @app.command
 def smoke(url: str, /) -> None:
     """Check both protocols of the service at URL, with ISSUELENS_API_TOKEN if that is set."""
     url = checked_url("The URL", url).rstrip("/")
-    _smoke(f"{url}/invocations", f"{url}/responses", load_settings().issuelens_api_token)
+    _report(smoke_check(f"{url}/invocations", f"{url}/responses", load_settings().issuelens_api_token))
 
 
-def _smoke(invocations_url: str, responses_url: str, token: str) -> None:
-    for protocol in smoke_check(invocations_url, responses_url, token):
+def _report(passed: Iterable[str]) -> None:
+    for protocol in passed:
         print(f"- The {protocol} check passed.", flush=True)
 
 

@@ -52,8 +52,8 @@ def install_extensions() -> None:
         raise Misconfigured("azd has other extensions than the pinned ones; deploy from a fresh runner.")
 
 
-def publish(variables: Mapping[str, str]) -> None:
-    """Once: azd waits until the new version is active, and nothing is tried again or rolled back."""
+def publish(variables: Mapping[str, str]) -> str:
+    """Returns the new version, once azd has seen it active. Nothing is tried again or rolled back."""
     if missing := [name for name in ("AZURE_CLIENT_ID", *REQUIRED) if not variables.get(name)]:
         raise Misconfigured(f"{', '.join(missing)} must be set; docs/deploying.md lists the secrets and variables.")
     for name in ("FOUNDRY_PROJECT_ENDPOINT", "GITHUB_APP_PRIVATE_KEY_SECRET_URI"):
@@ -64,13 +64,13 @@ def publish(variables: Mapping[str, str]) -> None:
     for name in (*REQUIRED, *OPTIONAL):
         _azd("env set", name, variables.get(name, ""))
     _azd("deploy", AGENT)
+    return _azd("env get-value", f"AGENT_{AGENT.upper()}_VERSION").decode().strip()
 
 
-def agent_access(variables: Mapping[str, str]) -> tuple[str, str, str]:
-    """The addresses of its invocations and its responses, and a token for them."""
-    protocols = f"{variables['FOUNDRY_PROJECT_ENDPOINT'].rstrip('/')}/agents/{AGENT}/endpoint/protocols"
-    token = _ask("auth token", _Token, "--scope", SCOPE).token
-    return f"{protocols}/invocations?api-version=v1", f"{protocols}/openai/responses?api-version=v1", token
+def agent_access(variables: Mapping[str, str]) -> tuple[str, str]:
+    """The address of its endpoint, and a token for it."""
+    endpoint = f"{variables['FOUNDRY_PROJECT_ENDPOINT'].rstrip('/')}/agents/{AGENT}/endpoint"
+    return endpoint, _ask("auth token", _Token, "--scope", SCOPE).token
 
 
 def _ask(command: str, shape: type[T], *arguments: str) -> T:

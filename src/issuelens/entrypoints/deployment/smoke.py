@@ -12,6 +12,7 @@ from issuelens.entrypoints.event_stream import Data, read_answer, read_events
 WORD = "ISSUELENS_DEPLOYMENT_OK"
 _PROMPT = f"This is a health check. Start no job, and reply with exactly this word: {WORD}"
 _SECONDS = 120
+_PROTOCOLS = ("invocations", "openai/responses")
 
 
 class _Part(Struct):
@@ -27,11 +28,30 @@ class _Response(Struct):
     output: list[_Item]
 
 
-def smoke_check(invocations_url: str, responses_url: str, token: str = "") -> Iterator[str]:
+class _Session(Struct):
+    agent_session_id: str
+
+
+def smoke_check_of_version(endpoint: str, token: str, version: str) -> Iterator[str]:
+    """On Foundry, in a session that is bound to that version, since the endpoint may still serve an older one."""
+    asked = {"version_indicator": {"type": "version_ref", "agent_version": version}}
+    headers = {"authorization": f"Bearer {token}"}
+    try:
+        made = httpx.post(f"{endpoint}/sessions?api-version=v1", json=asked, headers=headers, timeout=_SECONDS)
+        session = msgspec.json.decode(made.raise_for_status().content, type=_Session).agent_session_id
+    except (httpx.HTTPError, msgspec.DecodeError):
+        raise UpstreamFailed(f"Foundry started no session of version {version}; see its status there.") from None
+    invocations, responses = (f"{endpoint}/protocols/{each}?api-version=v1" for each in _PROTOCOLS)
+    return smoke_check(invocations, responses, token, session)
+
+
+def smoke_check(invocations_url: str, responses_url: str, token: str = "", session: str = "") -> Iterator[str]:
     """Yields each protocol's name as it passes. No error of ours repeats an address."""
+    bound = {"agent_session_id": session} if session else {}  # one protocol has it in the query, the other in the body
+    invocations_url = str(httpx.URL(invocations_url).copy_merge_params(bound))
     with httpx.Client(headers={"authorization": f"Bearer {token}"} if token else {}, timeout=_SECONDS) as http:
         yield _ask(http, "invocations", invocations_url, {"input": _PROMPT}, _invocation_text)
-        yield _ask(http, "responses", responses_url, {"input": _PROMPT, "stream": True}, _response_text)
+        yield _ask(http, "responses", responses_url, {"input": _PROMPT, "stream": True, **bound}, _response_text)
 
 
 def _ask(http: httpx.Client, protocol: str, url: str, body: Data, read: Callable[[httpx.Response], str]) -> str:
