@@ -1,12 +1,13 @@
 """Each feature as a fresh task: how each interface is asked for it, and how to tell that it was done."""
 
+import json
 import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.project import ANSWER, BLOCKER, ISSUES, NAME, PLAN, WIKI, Project
+from benchmarks.project import ANSWER, BLOCKER, ISSUES, NAME, PLAN, WAITING_ISSUES, WIKI, Project
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Task:
     cause: Any = None
     """The issue, comment or merged pull request whose event starts it."""
     tool: tuple[str, dict] | None = None
+    page: str = ""
+    """One that shows the answer, where no form has to be sent."""
     home: str = "home"
     """Another name gives it an empty folder of its own."""
 
@@ -86,6 +89,35 @@ def fix(project: Project, interface: str) -> Task:
     return Task(done, ("fix", issue.ref, "--apply"), f"@issuelens go {issue.ref}", comment)
 
 
+def search(project: Project, interface: str) -> Task:
+    query = f"is:open {BLOCKER}"
+    return Task(lambda answer: BLOCKER in answer, ("search", NAME, query), tool=("search", {"query": query}))
+
+
+def attention(project: Project, interface: str) -> Task:
+    page = f"/repositories/{NAME}/attention"
+    return Task(
+        lambda answer: re.search(r"#\d+|number", answer), ("attention", NAME), tool=("attention", {}), page=page
+    )
+
+
+def sweep(project: Project, interface: str) -> Task:
+    return Task(lambda answer: json.loads(answer)["held"], ("sweep", NAME, "--apply", "--json"))
+
+
+def follow_up(project: Project, interface: str) -> Task:
+    def done(answer):
+        return (found := json.loads(answer))["issues"] and found["waiting"] >= WAITING_ISSUES * project.scale
+
+    return Task(done, ("follow-up", NAME, "--json"))
+
+
+def plain_command(project: Project, interface: str) -> Task:
+    issue, _ = project.report_again()
+    comment = project.command(issue, "label question")
+    return Task(lambda _: "question" in project.repo.issues[issue.number].labels, cause=comment)
+
+
 def sync(project: Project, interface: str) -> Task:
     return Task(_has_every_issue(project), ("sync", NAME), home=secrets.token_hex(4))
 
@@ -113,6 +145,11 @@ FEATURES = {
     "answer": (answer, _SERVED),
     "team memory": (team_memory, (*_SERVED, "webhook", "MCP")),
     "fix": (fix, (*_SERVED, "webhook")),
+    "plain command": (plain_command, ("/invocations", "webhook", "action")),
+    "search": (search, ("CLI", "MCP")),
+    "attention": (attention, ("CLI", "MCP", "pages")),
+    "follow-up": (follow_up, ("CLI",)),
+    "sweep": (sweep, ("CLI",)),
     "sync": (sync, ("CLI", "action")),
     "import": (import_, ("CLI",)),
     "eval": (eval_, ("CLI",)),

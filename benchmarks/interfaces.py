@@ -84,17 +84,18 @@ class Interfaces:
     def webhook(self, task):
         repo = self.project.repo
         match task.cause:
-            case Issue(number=number) as issue:
+            case Issue() as issue:
                 event = issue_event(repo, issue)
-            case Comment(issue_number=number) as comment:
+            case Comment() as comment:
                 event = comment_event(repo, comment)
-            case PullRequest(number=number, merge_commit_sha=sha):
+            case PullRequest(merge_commit_sha=sha):
                 event = push_event(repo, repo.log[sha].parents[0], sha)
 
         def deliver():
-            self.http.post(**event.request()).raise_for_status()
+            job = self.http.post(**event.request()).raise_for_status().json()["job"]
             ended = jobs.c.state.in_(("done", "parked", "deferred"))
-            return self._await(select(jobs.c.reason).where(jobs.c.subject == f"{NAME}#{number}", ended))
+            which = jobs.c.subject == str(task.cause.ref) if isinstance(task.cause, PullRequest) else jobs.c.id == job
+            return self._await(select(jobs.c.reason).where(which, ended))  # a push leads to a job for each merge
 
         return _timed(deliver)
 
@@ -122,6 +123,8 @@ class Interfaces:
 
     def pages(self, task):
         """Approving a held triage until all is written, or the repository's scan until its report shows."""
+        if task.page:
+            return _timed(lambda: self.http.get(task.page).raise_for_status().text)
         if task.cause:
             run = json.loads(self._cli(task, *task.command, "--json", ISSUELENS_REVIEW="true"))["run_id"]
             page, which = f"/inbox/{run}", runs.c.id == run

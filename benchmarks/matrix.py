@@ -40,6 +40,7 @@ def measure_project(project, cells, latencies, at_once):
             counts = f", {requests} requests, {project.model.calls - calls} model calls" * (latency == "instant")
             print(f"{project.scale}x, {latency}, {feature}, {interface}: {took:.2f} s{counts}", file=sys.stderr)
 
+    project.wait_for_reporters()
     with ExitStack() as stack:
         interfaces = Interfaces(project, stack)
         for feature in cells:

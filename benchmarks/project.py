@@ -23,6 +23,7 @@ from tests.rigs.model_server import ModelServer
 from tests.rigs.wiki import records
 
 ISSUES, ACTIVE_ISSUES, AREAS, FILES, WIKI_PAGES, CHANGED_FILES, PARAGRAPHS, COMMENTS = 500, 30, 25, 500, 50, 10, 4, 5
+WAITING_ISSUES, WAITING_LABEL = 20, "needs-info"
 MAINTAINER, WIKI = "ana", f"{NAME}.wiki"
 ANSWER, PLAN, BLOCKER = "It changes how values are computed.", "1. Mend it.", "Nothing starts"
 _ROUTES = {
@@ -50,6 +51,8 @@ def scripted(request):
         numbers = re.findall(rf"^#(\d+).*{BLOCKER}", request.prompt, re.MULTILINE)
         finding = {"kind": "blocking", "priority": "High", "summary": BLOCKER}
         return submit(critical=[{"number": int(each), **finding} for each in numbers])
+    if "agrees" in fields:
+        return submit(agrees=True, evidence="Both report the same fault.")
     if "edits" in fields:
         return records("Values are computed anew.")(request)
     if "selection" in fields:
@@ -107,6 +110,18 @@ class Project:
 
     def delay(self, model: float, github: float):
         self.model.latency, self.github.latency, self.git.latency = model, github, github
+
+    def wait_for_reporters(self):
+        """Turns follow-up on. One waiting issue in ten has had its label since it was filed, and so is overdue."""
+        [(path, policy), *_] = POLICY.items()
+        self.repo.commit(files := {path: f"{policy}follow_up: {{label: {WAITING_LABEL}}}\n"})
+        self.git.commit(NAME, files, branch="main")
+        unowned = [each for each in self.repo.issues.values() if each.state == "open" and not each.assignees]
+        for place, issue in enumerate(unowned[: WAITING_ISSUES * self.scale]):
+            if place % 10:
+                self.repo.label(issue.number, WAITING_LABEL, by=MAINTAINER)
+            else:
+                self.repo.update(issue.number, labels=(*issue.labels, WAITING_LABEL), updated_at=issue.updated_at)
 
     def report_again(self):
         """Files an open issue once more, at length, naming a source file and with comments. Returns both."""
