@@ -2,11 +2,14 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from issuelens.domain.errors import RateLimited
+
 T = TypeVar("T")
+MODEL_CALLS_AT_ONCE = 12
 
 
 @asynccontextmanager
@@ -34,3 +37,12 @@ async def all_of(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     async with together() as group:
         tasks = [group.create_task(each) for each in work]
     return [task.result() for task in tasks]
+
+
+async def singly_if_limited(call: Callable[[], Awaitable[T]], alone: asyncio.Lock) -> T:
+    """Not every provider takes many calls at once. Those that it turns away go once more, one by one."""
+    try:
+        return await call()
+    except RateLimited:
+        async with alone:
+            return await call()

@@ -2,20 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from issuelens.application.asking import ask
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import MODEL_CALLS_AT_ONCE, all_of, singly_if_limited
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import describe
 from issuelens.application.job import Job
 from issuelens.domain.criticals.heat import Activity, Criteria
 from issuelens.domain.criticals.report import INCOMPLETE
 from issuelens.domain.criticals.verdict import BatchVerdict, Critical, criticals_among
-from issuelens.domain.errors import IssueLensError, RateLimited
+from issuelens.domain.errors import IssueLensError
 from issuelens.domain.prompts import Section, trim
 
 _BATCH = 25
-_BATCHES_AT_ONCE = 12
 _FAILURES_TO_GIVE_UP = 4
 _TOKENS_OF_AN_ISSUE = 1200
 _BODY_BYTES, _COMMENT_BYTES, _COMMENTS_SHOWN = 1200, 250, 3
@@ -35,7 +35,7 @@ async def judge(
     assert context.ports.model, "the job asks only when there is a model"
     size = max(min(_BATCH, context.ports.model.context_tokens // _TOKENS_OF_AN_ISSUE - 1), 1)
     batches = [activities[start : start + size] for start in range(0, len(activities), size)]
-    turn, alone = asyncio.Semaphore(_BATCHES_AT_ONCE), asyncio.Lock()
+    turn, alone = asyncio.Semaphore(MODEL_CALLS_AT_ONCE), asyncio.Lock()
     failures: list[tuple[IssueLensError, int]] = []
     judged = 0
 
@@ -49,11 +49,7 @@ async def judge(
         nonlocal judged
         async with turn:
             try:
-                try:
-                    verdict = await verdict_on(batch)
-                except RateLimited:  # the provider cannot take so many at once, so those turned away go one by one
-                    async with alone:
-                        verdict = await verdict_on(batch)
+                verdict = await singly_if_limited(partial(verdict_on, batch), alone)
                 judged += len(batch)
                 context.progress(f"Judged {judged:,} of {len(activities):,} issues.")
             except IssueLensError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from issuelens.application.concurrency import all_of
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import preview_or_apply
 from issuelens.application.roles.closing import propose_closing, was_put_to_a_maintainer
@@ -11,9 +12,11 @@ from issuelens.application.run import Watcher
 from issuelens.domain.errors import InvalidInput, NotFound
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal
+from issuelens.domain.sweep.findings import Finding
 from issuelens.domain.sweep.report import SweepReport
 
 DEFAULT_LIMIT = 100
+_CLOSINGS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -46,19 +49,23 @@ async def sweep_backlog(
     assert report, "a sweep always has one"
     held: dict[int, str] = {}
     notes = list(proposal.notes)
-    for finding in report.findings if apply else ():
-        if await was_put_to_a_maintainer(lens, home.name, finding):
-            continue
-        if len(held) >= limit:
-            notes.append(f"More wait beyond the limit of {limit:,}; run it again for those.")
-            break
+
+    async def put_to_a_maintainer(finding: Finding) -> None:
         try:
             closing = await propose_closing(lens, home.name, finding, requester, apply=True)
         except NotFound as error:  # the mirror learns of a deletion only at a later sync
             notes.append(str(error))
-            continue
+            return
         if any(each.cause == "held" for each in closing.receipts):
             held[finding.number] = closing.proposal.run_id
         else:
             notes.append(next((f"#{finding.number}: {it.message}" for it in closing.receipts), closing.proposal.answer))
+
+    left = [each for each in report.findings if apply and not await was_put_to_a_maintainer(lens, home.name, each)]
+    while left and (room := min(limit - len(held), _CLOSINGS_AT_ONCE)) > 0:
+        await all_of(map(put_to_a_maintainer, left[:room]))
+        del left[:room]
+    if left:
+        notes.append(f"More wait beyond the limit of {limit:,}; run it again for those.")
+    held = {each.number: held[each.number] for each in report.findings if each.number in held}
     return SweepResult(proposal, report, held, notes)

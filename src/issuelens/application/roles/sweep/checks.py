@@ -1,15 +1,17 @@
 """A model's second opinion on the sweep's candidates: one call each, within a budget."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from issuelens.application.asking import ask
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import MODEL_CALLS_AT_ONCE, all_of, singly_if_limited
 from issuelens.application.context import Context
 from issuelens.application.dockets import docket_of
 from issuelens.application.evidence.issue import describe
@@ -20,7 +22,6 @@ from issuelens.domain.prompts import Section, trim
 from issuelens.domain.sweep.findings import Finding
 from issuelens.domain.sweep.report import SweepReport
 
-_AT_ONCE = 4
 _EVIDENCE_BYTES = 12_000
 _COMMENTS_SHOWN = 12
 
@@ -39,6 +40,7 @@ class Checker:
     opinions: dict[tuple[object, ...], Finding] = field(default_factory=dict)
     """Each is `checked` if the model agreed."""
     failed: bool = False
+    _alone: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def recall(self) -> None:
         """What the last sweep's model said stands until the issue changes, so each sweep gets further."""
@@ -53,9 +55,9 @@ class Checker:
     async def check(self, candidates: Sequence[Finding], budget: int) -> None:
         self.opinions = {key: self.opinions[key] for each in candidates if (key := _key(each)) in self.opinions}
         due = self.unjudged(candidates)[:budget]
-        for start in range(0, len(due), _AT_ONCE):
+        for start in range(0, len(due), MODEL_CALLS_AT_ONCE):
             self.context.progress(f"Checking candidate {start + 1} of {len(due)} with the model.")
-            await all_of(map(self._check, due[start : start + _AT_ONCE]))
+            await all_of(map(self._check, due[start : start + MODEL_CALLS_AT_ONCE]))
             if self.failed:
                 return
 
@@ -67,20 +69,8 @@ class Checker:
         return [each for each in findings if _key(each) not in self.opinions]
 
     async def _check(self, finding: Finding) -> None:
-        one_call = copy(self.context)
-        one_call.max_model_calls = self.context.run.summary.model_calls + 1
-        sections = [Section("The proposal", f"Close #{finding.number} as {finding.ground}.", True)]
-        sections += [Section("What code found", finding.why), *(self.policy if finding.original else ())]
-        sections += [each for number in (finding.number, finding.original) if number for each in self._shown(number)]
         try:
-            verdict = await ask(
-                one_call,
-                self.job,
-                Check,
-                sections,
-                prompts=("sweep", "skills/evidence"),
-                evidence_bytes=_EVIDENCE_BYTES,
-            )
+            verdict = await singly_if_limited(partial(self._ask, finding), self._alone)
         except (InvalidResponse, LimitExceeded):
             return  # this one stays unchecked
         except IssueLensError as error:
@@ -90,6 +80,17 @@ class Checker:
         said = " ".join(verdict.evidence.split())
         why = f"{finding.why} The model: {said}" if said else finding.why
         self.opinions[_key(finding)] = replace(finding, why=why, checked=verdict.agrees and bool(said))
+
+    async def _ask(self, finding: Finding) -> Check:
+        if self.failed:
+            raise LimitExceeded("The model has failed.")  # and so the others that wait their turn stay unchecked
+        one_call = copy(self.context)
+        one_call.max_model_calls = self.context.run.summary.model_calls + 1
+        sections = [Section("The proposal", f"Close #{finding.number} as {finding.ground}.", True)]
+        sections += [Section("What code found", finding.why), *(self.policy if finding.original else ())]
+        sections += [each for number in (finding.number, finding.original) if number for each in self._shown(number)]
+        prompts = ("sweep", "skills/evidence")
+        return await ask(one_call, self.job, Check, sections, prompts=prompts, evidence_bytes=_EVIDENCE_BYTES)
 
     def _shown(self, number: int) -> list[Section]:
         issue, remarks = self.threads[number].issue, self.threads[number].remarks[-_COMMENTS_SHOWN:]
