@@ -59,7 +59,8 @@ def _split(path: str, text: str) -> tuple[list[str], dict[int, str]]:
     tests: dict[int, str] = {}
     offset = 0
     for line in lines_of(text):
-        if any(in_test[offset : offset + len(line)]):
+        # A blank line goes with the test before it, or it would pass for added code between two tests.
+        if any(in_test[offset : offset + len(line)]) or (len(code) in tests and line.isspace()):
             tests[len(code)] = tests.get(len(code), "") + line
         else:
             code.append(line)

@@ -16,6 +16,7 @@ CASES = {
         "fn a() {\n    BUG\n}\nNEW",
         '#[cfg(all(feature = "a", test))]\nmod t {\n    use a;\n}\n',
     ),
+    "several": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[test]\nfn t() {}\n\n" * 3),
     "an array": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[cfg(test)]\nconst A: [u8; 2] = [\n    1, 2,\n];\n"),
     "a library's marker": ("lib.rs", "fn a() {\n    BUG\n}\nNEW", "#[rstest]\n#[case(1)]\nfn t(#[case] n: u8) {\n}\n"),
     "a module in its own file": ("lib.rs", "NEWfn a() {\n    BUG\n}\n", "#[cfg(test)]\nmod tests;\n"),
