@@ -11,6 +11,7 @@ import pytest
 from issuelens.adapters.history.local import LocalHistory
 from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.mirror import Mark
+from tests.rigs.follow_up import let_pass
 from tests.rigs.github.routes.actions import runs
 
 LOOP = "issue-loop.yml"
@@ -142,6 +143,7 @@ def test_a_job_without_the_permission_says_which(runner, repo, github):
 
 def test_a_comment_that_was_deleted_is_not_posted_again_by_a_later_job(triaged, runner, repo):
     triaged()
+    let_pass(repo, 1)  # GitHub's times are whole seconds, and all of this may fit into one
     del repo.comments[1][next(iter(repo.comments[1]))]
 
     job = runner.example(LOOP, *runner.commented(repo.comment(1, "It still crashes.", by=repo.issues[1].author.login)))

@@ -36,3 +36,13 @@ def test_a_command_approves_a_due_closing_and_a_lost_edit_is_found(runner, repo)
 
     runner.example(LOOP, *runner.commented(repo.comment(1, "@issuelens close", by="ana")))
     assert (repo.issues[1].state_reason, len(repo.comments[1])) == ("not_planned", 2)
+
+
+def test_a_closing_that_was_dismissed_on_the_issue_is_not_proposed_again(runner, repo):
+    repo.suggestions.enabled = True
+    repo.commit({".github/issuelens.yml": FILES[".github/issuelens.yml"] + "suggestions: true"})
+    repo.label(repo.open_issue("Saving fails").number, WAITING, by="ana")
+    let_pass(repo, 31)
+    assert "closing is proposed" in runner.example("issue-follow-up.yml", "schedule", {}).summary
+    repo.suggestions.resolve(1, repo.suggestions.on_issue[1][0].id, approve=False)
+    assert "Something was due on 0" in runner.example("issue-follow-up.yml", "schedule", {}).summary

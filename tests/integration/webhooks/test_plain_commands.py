@@ -107,6 +107,18 @@ async def test_what_cannot_be_done_gets_one_reply(service, desk, say, repo, repl
     assert (told in reply, after.labels, after.state) == (True, (), "open"), reply
 
 
+@pytest.mark.parametrize("text", ["assign to me", "duplicate 7", "label this as a bug", "undo that"])
+async def test_a_sentence_that_no_model_will_read_gets_one_reply(service, desk, say, repo, replies, text):  # noqa: F811
+    repo.label(1, "p1", by="bo")
+    await say(service, text, by="reporter")
+    await say(desk(), text)
+    assert replies() == []
+    after = await say(service, text)
+    await desk(model=None).deliver(comment_event(repo, [*repo.comments[1].values()][2]))
+    [reply] = replies()
+    assert ("`@issuelens help`" in reply, after.labels, after.assignees) == (True, ("p1",), ())
+
+
 async def test_history_learns_from_a_commanded_label(service, say, repo, issue):
     history = service.lens.ports.history
     await history.remember(repo.info, [issue])

@@ -9,6 +9,7 @@ from issuelens.application.dockets import dockets_of
 from issuelens.application.exchange import Applied
 from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
+from issuelens.application.ports import Ports
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.run import Watcher
@@ -26,20 +27,30 @@ class ClosingJob(IssueJob):
     finding: Finding
 
     async def draft(self, context: Context) -> Draft:
-        state = await with_corrections(context.ports, self.issue, (await self.open(context)).state)
-        issue, finding = state.issue, self.finding
-        context.set_title(issue.title)
-        close, comment = finding.effects(self.issue, issue.activity)
-        objection = "it is locked" if issue.locked else close.objection(state, context.grant.requester)
-        if issue.updated_at > finding.updated_at:
-            objection = objection or "it has had new activity"
-        disliked = [each.comment.id for each in state.ours() if each.comment.thumbs_down]
-        if rejected_originals(state, disliked).intersection(comment.stamp.originals):
-            objection = objection or "a person has rejected that original before"
-        if objection:
+        snapshot, finding = await self.open(context), self.finding
+        context.set_title(snapshot.state.issue.title)
+        if objection := await objection_to_closing(context.ports, snapshot, finding, context.grant.requester):
             return Draft(answer=f"Closing {self.issue} is not proposed: {objection}.")
+        close, comment = finding.effects(self.issue, snapshot.state.issue.activity)
         # Not even a command releases it, since whoever gave that has not seen this issue.
         return Draft(answer=as_text(finding.why), effects=[replace(close, for_review=True), comment], report=finding)
+
+
+async def objection_to_closing(
+    ports: Ports, snapshot: IssueSnapshot, finding: Finding, requester: Requester
+) -> str | None:
+    issue = snapshot.state.issue
+    suggestions = await ports.tracker.suggestions(issue.ref) if snapshot.policy.config.suggestions else None
+    state = replace(await with_corrections(ports, issue.ref, snapshot.state), suggestions=suggestions)
+    close, comment = finding.effects(issue.ref, issue.activity)
+    if objection := "it is locked" if issue.locked else close.objection(state, requester):
+        return objection
+    if issue.updated_at > finding.updated_at:
+        return "it has had new activity"
+    disliked = [each.comment.id for each in state.ours() if each.comment.thumbs_down]
+    if rejected_originals(state, disliked).intersection(comment.stamp.originals):
+        return "a person has rejected that original before"
+    return None
 
 
 async def propose_closing(

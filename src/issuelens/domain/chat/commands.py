@@ -117,6 +117,11 @@ def parse_command(markdown: str) -> Command | None:
     return command_in(read_message(markdown).words) if MENTION in markdown else None
 
 
+def begins_like_a_command(markdown: str) -> bool:
+    """Also if it goes on as a sentence, as in "@issuelens assign to me"."""
+    return MENTION in markdown and any(map(_is_given, _COMMAND.finditer(read_message(markdown).words)))
+
+
 def command_in(words: str) -> Command | None:
     """Takes a person's own words. Raises `Refused` when they hold several commands."""
     given = list(islice(filter(None, map(_read, filter(_is_given, _COMMAND.finditer(words)))), _MOST_READ))

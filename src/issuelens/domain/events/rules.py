@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from issuelens.domain.chat.commands import Command, CommandName, parse_command
+from issuelens.domain.chat.commands import Command, CommandName, begins_like_a_command, parse_command
 from issuelens.domain.errors import Refused
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.follow_up.waiting import Wait
@@ -21,6 +21,7 @@ from issuelens.domain.triage.comment import TRIAGE_RESULT
 _PLAN = frozenset(TITLES)
 _TRIAGE = frozenset({TRIAGE_RESULT})
 _ANSWERED_BY = {"triage": _TRIAGE, "retriage": _TRIAGE, "plan": _PLAN, "replan": _PLAN}
+_NOT_UNDERSTOOD = "that is a sentence, and there is no model to read it; `@issuelens help` lists the commands"
 
 
 class EventWork(Struct, frozen=True):
@@ -40,7 +41,13 @@ class LoopVerdict(Struct, frozen=True):
 
 
 def route(
-    trigger: Trigger, repository: Repository, state: IssueState, *, by_maintainer: bool, wait: Wait | None = None
+    trigger: Trigger,
+    repository: Repository,
+    state: IssueState,
+    *,
+    by_maintainer: bool,
+    wait: Wait | None = None,
+    has_model: bool = True,
 ) -> EventWork:
     """Raises `Refused` with the reason for no action. `by_maintainer` is about the event's comment."""
     issue = state.issue
@@ -53,7 +60,7 @@ def route(
     if trigger.is_manual:
         return EventWork(None, Requester("event", trigger.actor_login))
     if trigger.is_comment:
-        return _route_comment(trigger, state, by_maintainer, wait)
+        return _route_comment(trigger, state, by_maintainer, wait, has_model)
     if issue.state == "closed":
         raise Refused("the issue is closed")
     if trigger.event_action == "opened":
@@ -75,7 +82,9 @@ def has_plan(state: IssueState) -> bool:
     return any(each.stamp.kind in _PLAN for each in state.ours())
 
 
-def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool, wait: Wait | None) -> EventWork:
+def _route_comment(
+    trigger: Trigger, state: IssueState, by_maintainer: bool, wait: Wait | None, has_model: bool
+) -> EventWork:
     comment = comment_of(trigger, state)
     if comment is None:
         raise Refused("the comment is not on this issue any more")
@@ -92,6 +101,10 @@ def _route_comment(trigger: Trigger, state: IssueState, by_maintainer: bool, wai
         if trigger.is_edit or comment.updated_at > comment.created_at:
             raise Refused("an edited comment carries no command; write a new one")
         return _commanded(command, comment, state)
+    # With no model, other words start only a first triage. After that, these would be met with silence.
+    is_unread = not has_model and is_triaged(state.issue, state.timeline, state.identity)
+    if is_unread and by_maintainer and not trigger.is_edit and begins_like_a_command(comment.body):
+        return _commanded(Command("help", refusal=_NOT_UNDERSTOOD), comment, state)
     if state.issue.state == "closed":
         raise Refused("the issue is closed")
     _require_news(state)

@@ -14,18 +14,23 @@ from issuelens.domain.tracker.issues import GHOST, Comment, Issue, User, is_know
 MAX_REMARK = 4000
 _OUR_MARKER = re.compile(r"^<!-- issuelens(?:-command)?:v1", re.M)
 _ISSUE = r"(?:(?:issue|bug)s? +)?[^\s,#]*(?:#|/issues/)\d+"
+_FAULT_IN = r"(?:the|an?) (?:[\w-]+ ){0,4}(?:reported|described|bug|issue|problem|crash) in "
 _FIXES = re.compile(
-    rf"\b(?:fix(?:e[sd]|ing)?(?: for)?|clos(?:e[sd]?|ing)|(?:re)?solv(?:e[sd]?|ing))[ :]+"
+    rf"\b(?:(?:hot|bug)?fix(?:e[sd]|ing)?(?: for)?|clos(?:e[sd]?|ing)|(?:re)?solv(?:e[sd]?|ing))[ :*]+(?:{_FAULT_IN})?"
     rf"({_ISSUE}(?:(?:,| and| &|, and)? +{_ISSUE})*)",
     re.I,
 )
-_GH_NUMBER = re.compile(r"(?<![\w/-])GH-(?=\d)", re.I)
+_OTHER_NUMBER = re.compile(r"(?<![\w/-])(?:GH-|issue )(?=\d)", re.I)
+_LISTED_NUMBER = re.compile(r"(?:\r?\n){1,2} {0,3}[-*] (?=#\d+\r?$)", re.M)
 _DOUBT_BEFORE = re.compile(
-    r"\b(?:not|partial(?:ly)?|partly|part of|towards?|might|may|could|attempts?|tr(?:y|ies)|helps?|needed|todo)\b"
-    r"|n['’]t\b",
+    r"(?:\b(?:not|partial(?:ly)?|partly|part of|towards?|step|temporar\w+|might|may(?:be)?|could|possibl[ey]|hopefully"
+    r"|attempts?|tr(?:y|ies)|helps?|need(?:s|ed)?|todo|follow-?up will)|n['’]t)\b[^,(]*$",
     re.I,
 )
-_DOUBT_AFTER = re.compile(r"\W*(?:\w+ ){0,2}(?:partial(?:ly)?|partly|in part|only|later)\b|[^.]*\?$", re.I)
+"""In the claim's own clause: "Do not crash, fixes #1" has none."""
+_DOUBT_AFTER = re.compile(
+    r"\W*(?:\w+ ){0,2}(?:partial(?:ly)?|partly|in part)\b|[ ,(]*(?:\w+ ){0,2}(?:only|later)\b|[^.]*\?$", re.I
+)
 _REVERT = re.compile(r"\W*revert", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _MAX_QUOTE = 200
@@ -93,7 +98,7 @@ def sentences_of(markdown: str) -> list[str]:
 def claims_to_fix(title: str, body: str, repository: str) -> dict[int, str]:
     """The issues that a change says it fixes wholly, each with the sentence that says so."""
     quotes: dict[int, str] = {}
-    title, body = _GH_NUMBER.sub("#", title), _GH_NUMBER.sub("#", body)
+    title, body = _OTHER_NUMBER.sub("#", title), _LISTED_NUMBER.sub(" ", _OTHER_NUMBER.sub("#", body))
     if not _FIXES.search(f"{title}\n{body}"):
         return quotes
     # A revert's title quotes that of the change which it takes back.

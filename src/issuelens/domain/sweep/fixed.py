@@ -17,23 +17,27 @@ _OTHER_WORDS = 14
 """A longer sentence may well be about something else that works."""
 _WELL = r"(?: (?:fine|well|again|correctly|perfectly|as expected|for me))*"
 _IT = r"(?:this|it|that|issue|bug|problem|error|crash)"
+_WORKING = r"(?:^|, |(?:\b(?:is|are|be|its?|seems|all|started|back to)|['’]s) (?:now )?)working"
+"""Said of the program's state, unlike "stopped working" or "I am working"."""
 _SAYINGS = (
-    rf"\bwork(?:s|ing){_WELL} (?:now|again|after (?:up|re))",
+    rf"(?:\bworks|{_WORKING}){_WELL} (?:now|again|after (?:up|re))",
     rf"\b(?:now (?:it )?|the fix )works{_WELL}(?: ?[.!,]|$)",
     rf"\b{_IT}(?: is|['’]s| was| has been| seems| appears| looks)(?: to be| now| indeed)*"
     r" (?:fixed|(?:re)?solved|gone)\b",
     rf"^(?:(?:seems|looks|appears|confirmed|{_IT})(?: to be)? )?(?:fixed|(?:re)?solved)(?: now\b| in v?\d|[.!,]|$)",
+    r"^(?:fixed|(?:re)?solved) (?:after|by) up(?:dat|grad)ing",
     r"\b(?:fixed|(?:re)?solved) (?:(?:the|my) (?:issue|bug|problem)\b|(?:it|this)(?: for me)?(?: ?[.!,]|$))",
     rf"\b{_IT} (?:went|has gone) away|\bdid the trick|\ball good now",
-    r"\bno longer (?:happens|occurs|crashes|reproduc\w+|an issue|a problem|see (?:it|this)\b)",
+    r"\bno longer (?:happens|occurs|crashes|present|reproduc\w+|an issue|a problem|see (?:it|this)\b)",
     r"\b(?:can(?:['’]?t|not)|unable to) reproduce (?:it |this )?(?:any ?more|any longer)|\bcan no longer reproduce",
-    r"\b(?:does ?n['’]?t|does not) (?:happen|occur|crash) any ?more",
+    r"\b(?:does ?n['’]?t|not) (?:happen|occur|crash)(?:r?ing)? any ?more",
     rf"\b{_IT} can (?:now )?be closed|\byou can close (?:this|it|the issue)(?: issue)?(?: now)?(?: ?[.!,]|$)",
 )
 _WORKS_NOW = re.compile("|".join(_SAYINGS), re.I)
 _HEDGE = re.compile(
     r"\?|\b(?:if|once|when|until|unless|whether|before|hope\w*|should|would|could|will|might|maybe|possibl[ey]|thought"
-    r"|not|never(?! mind)|nothing|none|neither|only|part(?:ial)?ly|temporar\w+)\b|n['’]t\b",
+    r"|not|never(?! mind)|nothing|none|neither|only|part(?:ial)?ly|temporar\w+|barely|hardly|sometimes"
+    r"|how|the way)\b|n['’]t\b",
     re.I,
 )
 _GOES_ON = re.compile(

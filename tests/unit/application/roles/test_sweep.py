@@ -111,6 +111,15 @@ async def test_an_error_in_a_comment_is_evidence_and_reading_alike_is_not(sweep,
         ("Upgrading to 2.1 fixed it, thanks!", "reporter", True),
         ("The problem went away after the update.", "reporter", True),
         ("My mistake. You can close this.", "reporter", True),
+        ("It's working fine now.", "reporter", True),
+        ("Resolved after upgrading.", "reporter", True),
+        ("The issue is no longer present in 3.0", "reporter", True),
+        ("It's not happening anymore.", "reporter", True),
+        ("It stopped working again.", "reporter", False),
+        ("Sync quit working after updating.", "reporter", False),
+        ("I'm working now on a patch.", "reporter", False),
+        ("The way it works now is confusing.", "reporter", False),
+        ("It barely works now.", "reporter", False),
         ("Nothing fixed it.", "reporter", False),
         ("A restart temporarily fixes it.", "reporter", False),
         ("I fixed the typo in my report.", "reporter", False),
@@ -189,3 +198,12 @@ async def test_an_issue_that_was_kept_open_is_not_proposed_on_another_ground(swe
     await decide(sweep.lens, (await sweep(apply=True)).held[3], "reject")
     repo.comment(3, "It works now.", by="fay")
     assert found((await sweep()).report) == [[(2, 1)], [], []]
+
+
+@pytest.mark.usefixtures("crashes")
+async def test_a_closing_that_was_dismissed_on_github_is_not_found_from_another_machine(sweep, wire, repo):
+    repo.suggestions.enabled = True
+    repo.commit({".github/issuelens.yml": "version: 1\nsuggestions: true"})
+    await sweep(apply=True)
+    repo.suggestions.resolve(2, repo.suggestions.on_issue[2][0].id, approve=False)
+    assert found((await sweep_backlog(wire().lens(), "acme/widgets", ANA)).report)[0] == [(3, 1)]

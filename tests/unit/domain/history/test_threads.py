@@ -30,6 +30,12 @@ def comment(body, author="bo", association="NONE", at=START):
         ("Fix GH-1. This should solve bug #2.", [1, 2]),
         ("Might fix #1. An attempt to fix #2. Does this fix #3?", []),
         ("Fixes #1 (partially). Fixes #2 on Linux only.", []),
+        ("Do not crash on empty input, fixes #1. Try harder to connect (closes #2)", [1, 2]),
+        ("Fix #1: it hangs only on Windows. Fix #2 - only load once", [1, 2]),
+        ("This fixes the slow start reported in #1. Solves the crash in #2. Fix the typo in #3.", [1, 2]),
+        ("Fixes issue 1. Hotfix for #2. **Fixes** #3. Fixes bug 4.", [1, 2, 3]),
+        ("Fixes:\r\n- #1\r\n- #2\r\n- #3 is related", [1, 2]),
+        ("Maybe fixes #1. Temporary fix for #2. We still need to fix #3. A follow-up will fix #4.", []),
     ],
 )
 def test_what_a_pull_request_says_it_fixes(body, numbers):

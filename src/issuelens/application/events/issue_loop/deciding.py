@@ -67,7 +67,9 @@ async def decide(
         by_maintainer = await _is_by_maintainer(lens, trigger, state)
         wait = wait_in(state, snapshot.policy.config.follow_up)
         # In a thread: a comment that is crafted to be slow to parse must not stall other requests.
-        work = await asyncio.to_thread(route, trigger, repository, state, by_maintainer=by_maintainer, wait=wait)
+        work = await asyncio.to_thread(
+            route, trigger, repository, state, by_maintainer=by_maintainer, wait=wait, has_model=bool(lens.ports.model)
+        )
         # A second delivery waits here, and then finds the first one's run.
         occasion = work.requester.occasion
         async with lens.ports.turns.lease(f"{state.issue.ref.key} {occasion}") if occasion else nullcontext():

@@ -13,10 +13,9 @@ from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.paging import items
-from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
-from issuelens.application.roles.closing import propose_closing, was_put_to_a_maintainer
+from issuelens.application.roles.closing import objection_to_closing, propose_closing, was_put_to_a_maintainer
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.run import Watcher
 from issuelens.domain.attention.report import duration
@@ -145,9 +144,7 @@ async def _closing(
     if wait.bystanders:
         why += f" First read what others have written since: {', '.join(wait.bystanders[:5])}."
     finding = Finding.about(issue, "abandoned", why)
-    close, _ = finding.effects(issue.ref, issue.activity)
-    state = await with_corrections(lens.ports, issue.ref, snapshot.state)
-    if close.objection(state, requester) or "close" in state.limits.disable:
+    if "close" in snapshot.state.limits.disable or await objection_to_closing(lens.ports, snapshot, finding, requester):
         return None
     if await was_put_to_a_maintainer(lens, issue.repository, finding):
         return None

@@ -25,6 +25,7 @@ from issuelens.domain.sweep.findings import Finding
 from issuelens.domain.sweep.fixed import Claim, claims_in_commits, probably_fixed
 from issuelens.domain.sweep.report import may_be_closed, sweep_report
 from issuelens.domain.tracker.issues import Issue, Repository
+from issuelens.domain.tracker.suggestions import Change, find_suggestion
 
 DEFAULT_CHECKS = 40
 _COMMITS_READ = 3000
@@ -71,6 +72,9 @@ class SweepJob(Job):
             calls, left = context.run.summary.model_calls, len(checker.unjudged(sure))
             context.note(f"Model calls: {calls:,} of at most {self.checks:,}. Proposed without its check: {left:,}.")
         standing = [*checker.agreed([*sure, *alike]), *checker.unjudged(sure)]
+        if policy.config.suggestions:  # only GitHub knows of a dismissal that this database has not followed
+            dismissed = await all_of(_was_dismissed(context, threads[each.number].issue) for each in standing)
+            standing = [each for each, is_out in zip(standing, dismissed, strict=True) if not is_out]
         report = sweep_report(repository.name, len(threads), standing, checker.unjudged(alike))
         report = replace(report, opinions=tuple(checker.opinions.values()))
         return Draft(answer=report.summary, report=report, incomplete=checker.failed)
@@ -115,6 +119,11 @@ async def _claims_in_commits(context: Context, repository: str, threads: Sequenc
     if len(commits) == _COMMITS_READ:
         context.note(f"Only the latest {_COMMITS_READ:,} commits were read, back to {commits[-1].at:%Y-%m-%d}.")
     return await asyncio.to_thread(claims_in_commits, commits, repository)
+
+
+async def _was_dismissed(context: Context, issue: Issue) -> bool:
+    suggestions = await context.optional("Suggestions", context.tracker.suggestions(issue.ref), None)
+    return find_suggestion(suggestions, Change("close_issue", ""), "dismissed") is not None
 
 
 async def _is_unedited(context: Context, issue: Issue, finding: Finding) -> bool:
