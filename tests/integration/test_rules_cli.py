@@ -28,3 +28,19 @@ def test_init_proposes_what_history_bears_out_and_eval_scores_it(github, repo, t
     scores = {each["name"]: (each["value"], each["out_of"]) for each in measures}
     assert scores["Rule 1: Operating system matches Windows"] == (0.3, 40)
     assert scores["Rule 1: label os: windows was right"] == (0.917, 12)
+
+
+def test_init_proposes_one_rule_for_all_versions_of_an_answer(github, repo, tmp_path, monkeypatch):
+    systems = [*["Windows 11"] * 8, "Windows", "windows 10 22H2", *(f"Ubuntu {20 + it}.04" for it in range(9))]
+    for system in [*systems, *["macOS 15"] * 8]:
+        label = {"w": "os: windows", "u": "os: linux", "m": "os: mac"}[system[0].lower()]
+        repo.open_issue("It fails", f"### System\n\n{system}", labels=(label,))
+    monkeypatch.chdir(tmp_path)
+    assert call_cli(cli_environment(github, tmp_path, "token"), "init", "acme/widgets").returncode == 0
+
+    rules = parse_config((tmp_path / ".github" / "issuelens.yml").read_bytes(), "issuelens.yml").rules
+    assert {each.matches.lower(): each.label for each in rules} == {
+        "windows*": "os: windows",
+        "ubuntu*": "os: linux",
+        "macos 15": "os: mac",
+    }

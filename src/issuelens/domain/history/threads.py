@@ -20,7 +20,7 @@ _FIXES = re.compile(
     rf"({_ISSUE}(?:(?:,| and| &|, and)? +{_ISSUE})*)",
     re.I,
 )
-_OTHER_NUMBER = re.compile(r"(?<![\w/-])(?:GH-|issue )(?=\d)", re.I)
+_OTHER_NUMBER = re.compile(r"(?:(?<![\w/-])GH-|(?<=\bissue ))(?=\d)", re.I)
 _LISTED_NUMBER = re.compile(r"(?:\r?\n){1,2} {0,3}[-*] (?=#\d+\r?$)", re.M)
 _DOUBT_BEFORE = re.compile(
     r"(?:\b(?:not|partial(?:ly)?|partly|part of|towards?|step|temporar\w+|might|may(?:be)?|could|possibl[ey]|hopefully"

@@ -18,6 +18,8 @@ _COMMON = 0.5
 """What so many of the other issues get too is not the condition's doing."""
 _LONGEST_TEXT = 60
 _TITLE_TAG = re.compile(r"\[[^\]*\n]{1,30}\]|[\w./-]{1,20}:(?= )")
+_VERSIONED = re.compile(r"([^\W\d]{3,}) (?:\w+ )?v?\d")
+"""Such as "Windows 11", which says the same as "Windows Server 2022"."""
 _OUTCOMES: tuple[Outcome, ...] = ("label", "type")
 """People leave and change their work, so a past owner is left to history, which keeps learning."""
 
@@ -29,7 +31,7 @@ class ProposedRule(Struct, frozen=True):
 
 
 def propose_rules(precedents: Sequence[Precedent], may_label: Callable[[str], bool]) -> list[ProposedRule]:
-    """Best attested first."""
+    """Best attested first, and none that adds nothing to an earlier one."""
     facts = [Facts(each.issue) for each in precedents]
     holders: dict[tuple[str, str], list[int]] = defaultdict(list)
     spelt: dict[tuple[str, str], tuple[str, str]] = {}
@@ -37,11 +39,18 @@ def propose_rules(precedents: Sequence[Precedent], may_label: Callable[[str], bo
         for subject, pattern in set(_conditions(precedent, facts[place])):
             holders[key := (subject.casefold(), pattern.casefold())].append(place)
             spelt[key] = subject, pattern
-    found: list[ProposedRule] = []
-    for key, places in sorted(holders.items()):
+    found: list[tuple[ProposedRule, set[int]]] = []
+    for key, places in sorted(holders.items(), key=lambda each: (each[0][1].endswith("*"), each[0])):
         if len(places) >= _FEWEST_CASES:
-            found += _borne_out(*spelt[key], precedents, set(places), may_label)
-    return sorted(found, key=lambda each: -each.right)[:MAX_PROPOSED]
+            subject, pattern = spelt[key]
+            probe = Rule(field=subject, matches=pattern, reply="any")
+            met = {place for place, each in enumerate(facts) if each.meet(probe)}
+            found += [(each, met) for each in _borne_out(subject, pattern, precedents, met, may_label)]
+    kept: list[tuple[ProposedRule, set[int]]] = []
+    for new, met in sorted(found, key=lambda each: -each[0].right):
+        if not any(old.rule.outcomes == new.rule.outcomes and met <= covered for old, covered in kept):
+            kept.append((new, met))
+    return [each for each, _ in kept[:MAX_PROPOSED]]
 
 
 def _conditions(precedent: Precedent, facts: Facts) -> Iterator[tuple[str, str]]:
@@ -51,6 +60,8 @@ def _conditions(precedent: Precedent, facts: Facts) -> Iterator[tuple[str, str]]
         for answer in answers if len(question) <= _LONGEST_TEXT and question not in ("", *PARTS) else ():
             if 0 < len(answer.strip()) <= len(answer) <= _LONGEST_TEXT and answer.isprintable() and "*" not in answer:
                 yield question, answer
+                if versioned := _VERSIONED.match(answer):
+                    yield question, f"{versioned[1]}*"
 
 
 def _borne_out(
