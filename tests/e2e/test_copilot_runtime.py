@@ -270,7 +270,8 @@ async def test_a_runtime_that_cannot_start_is_tried_again(model, monkeypatch, tm
 async def test_a_killed_process_leaves_no_runtime_and_its_files_are_swept(server, tmp_path):
     server.always = Hang()
     script = (
-        "import asyncio, pathlib, sys; from issuelens.adapters.copilot import CopilotModel, Provider;"
+        "import asyncio, pathlib, sys; from issuelens.adapters.copilot.model import CopilotModel;"
+        "from issuelens.adapters.model.providers import Provider;"
         "from tests.rigs.conversations import Talk;"
         "model = CopilotModel(Provider.openai_compatible(sys.argv[1], 'm'), pathlib.Path(sys.argv[2]));"
         "asyncio.run(Talk().held_with(model))"

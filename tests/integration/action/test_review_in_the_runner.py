@@ -4,11 +4,13 @@ import io
 import sqlite3
 import zipfile
 from contextlib import closing
+from datetime import timedelta
 
 import msgspec
 import pytest
 
 from issuelens.adapters.history.local import LocalHistory
+from issuelens.domain.clock import now
 from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.mirror import Mark
 from tests.rigs.follow_up import let_pass
@@ -36,7 +38,8 @@ def say(runner, repo):
 def triaged(runner, repo):
     def triaged(policy=POLICY, **inputs):
         repo.commit({".github/issuelens.yml": policy})
-        return runner.example(LOOP, *runner.opened(repo.open_issue("It crashes on start", "Every time.")), also=inputs)
+        issue = repo.open_issue("It crashes on start", "Every time.", created_at=now() - timedelta(minutes=1))
+        return runner.example(LOOP, *runner.opened(issue), also=inputs)
 
     return triaged
 
