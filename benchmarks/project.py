@@ -82,6 +82,7 @@ class Project:
         self.github.lift_quotas()
         self.git = GitServer(folder / "git", token=self.github.accounts.tokens.__contains__)
         self.model = ModelServer(always=scripted, keep=False)
+        self.comments_on_a_report = COMMENTS * scale
         self._serial, self._lock = count(), Lock()
 
         files = PROJECT | POLICY | {self._path(n): self._source() for n in range(FILES * scale)}
@@ -129,7 +130,7 @@ class Project:
             original = next(self._originals)
             body = f"{original.body}\n\nSee {self._path(7)}.\n\n{self.prose.paragraphs(PARAGRAPHS * self.scale)}"
             issue = self.repo.open_issue(original.title, body, author=f"reporter{next(self._serial)}")
-            for number in range(COMMENTS * self.scale):
+            for number in range(self.comments_on_a_report):
                 self.repo.comment(issue.number, self.prose.paragraphs(1), by=f"user{number}")
             return self.repo.issues[issue.number], original
 

@@ -9,13 +9,17 @@ import asyncio
 import compileall
 import gc
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
+import tomllib
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib.metadata import distributions
 from pathlib import Path
 from statistics import median
 
@@ -24,7 +28,7 @@ import msgspec
 
 from benchmarks import service, webhooks
 from benchmarks.features import criticals, sync, triage
-from benchmarks.project import NAME, Project
+from benchmarks.project import COMMENTS, NAME, Project
 from benchmarks.soak import VERDICT
 from issuelens.domain.events.trigger import Trigger
 from issuelens.entrypoints.event_stream import read_answer
@@ -36,7 +40,8 @@ from tests.rigs.server import serving
 from tests.rigs.webhooks import ENVIRONMENT
 
 REPEATS = 5
-SLOW_ROUND_TRIP = 0.5
+SLOW_ROUND_TRIP, SLOW_MODEL = 0.5, 6
+_INSTALLERS = ("pip", "setuptools", "pkg_resources")
 
 
 class Checkout:
@@ -47,11 +52,20 @@ class Checkout:
         for name in ("src", "agents"):
             if (path / name).is_dir():
                 shutil.copytree(path / name, folder / name, copy_function=shutil.copyfile)
+        self._install_what_is_missing()
         compileall.compile_dir(folder / "src", quiet=1)
         self.settings = offline_environment() | {"PYTHONPATH": str(folder / "src")}
 
     def new_home(self):
         return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def _install_what_is_missing(self):
+        """An older checkout may need a library that this one has dropped. It goes beside that checkout's source."""
+        needed = tomllib.loads((self.path / "pyproject.toml").read_text())["project"]["dependencies"]
+        if missing := [each for each in needed if not any(distributions(name=re.match(r"[\w.-]+", each)[0]))]:
+            where = ["--target", self.folder / "src", "--constraint", self.path / "constraints.txt"]
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+            subprocess.run([*pip, *where, *missing], check=True, stdout=sys.stderr)
 
 
 @contextmanager
@@ -94,6 +108,10 @@ def on_a_project(checkout, project, served):
         yield "requests to GitHub in a warm triage", str(len(project.github.requests) - requests)
         project.delay(model=2 * SLOW_ROUND_TRIP, github=SLOW_ROUND_TRIP)
         yield "round trips in a row in a warm triage", f"{(event(server) - quick) / SLOW_ROUND_TRIP:.0f}"
+        project.delay(model=SLOW_MODEL, github=0)
+        connections = len(project.github.connections)
+        event(server)
+        yield "new connections to GitHub in a warm triage", str(len(project.github.connections) - connections)
 
 
 def in_a_service(checkout, model_url):
@@ -149,13 +167,16 @@ def in_a_fresh_clone(checkout):
     with stopwatch(seconds := []):
         done = subprocess.run(["make", "demo"], cwd=clone, env=environment, capture_output=True, text=True)
     assert not done.returncode, done.stdout + done.stderr
-    size = sum(each.lstat().st_size for each in (clone / ".venv").rglob("*") if not each.is_dir())
+    [packages] = clone.glob(".venv/lib/*/site-packages")
+    files = (each.relative_to(packages) for each in packages.rglob("*") if each.is_file() and each.suffix != ".pyc")
+    size = sum((packages / each).stat().st_size for each in files if each.parts[0] not in _INSTALLERS)
     yield "`make demo` in a fresh clone", f"{seconds[0]:.0f} s"
-    yield "its installation", f"{size / 1e6:.0f} MB"
+    yield "the base install, without bytecode and pip", f"{size / 1e6:.0f} MB"
 
 
 def _project(stack, folder):
     project = Project(folder, scale=10)
+    project.comments_on_a_report = COMMENTS
     served = stack.enter_context(project.served())
     gc.freeze()  # a collection of the project's objects would stall the simulators
     return partial(on_a_project, project=project, served=served)
