@@ -1,11 +1,15 @@
 """The follow-up role: what is due on the issues that wait for their reporter, and what follows an answer."""
 
 import dataclasses
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 
 from msgspec.structs import replace
 
+from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.application.dockets import dockets_of
 from issuelens.application.exchange import Applied
@@ -21,16 +25,21 @@ from issuelens.application.run import Watcher
 from issuelens.domain.attention.report import duration
 from issuelens.domain.clock import now
 from issuelens.domain.effects.issue import EndWaiting, PostComment
-from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound
+from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, IssueLensError, LimitExceeded, NotFound
 from issuelens.domain.follow_up.waiting import REMINDER_TEXT, Wait, wait_in
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.policy import Config, FollowUp
 from issuelens.domain.proposals import CLOSING, Proposal
 from issuelens.domain.refs import has_name
 from issuelens.domain.sweep.abandoned import unanswered_label
 from issuelens.domain.sweep.findings import Finding
+from issuelens.domain.tracker.issues import Issue
+from issuelens.ports.tracker import IssueReader
 
 MOST_IN_A_ROUND = 30
 """So that turning the loop on over an old backlog does not flood anyone. The next round goes on."""
+_READ_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -104,7 +113,7 @@ async def follow_up(
         if not policy.limits.reason_to_skip(each)
     ]
     result.waiting = len(waiting)
-    for issue in waiting:
+    async for issue in _with_something_due(tracker, waiting, policy.config):
         try:
             if step := await _step(lens, await read_snapshot(tracker, issue.ref, home), requester, apply, watch):
                 result.steps.append(step)
@@ -115,13 +124,34 @@ async def follow_up(
     return result
 
 
+async def _with_something_due(tracker: IssueReader, waiting: Sequence[Issue], config: Config) -> AsyncIterator[Issue]:
+    """On most, nothing is. Their timelines tell that, at a fraction of the requests that a snapshot takes."""
+    identity = await tracker.identity()
+
+    async def may_be_due(issue: Issue) -> bool:
+        with suppress(IssueLensError):  # the full read meets it again, and reports it
+            state = IssueState(issue, await tracker.timeline(issue.ref), (), config.limits, identity)
+            wait = await _read_wait(tracker, state, config.follow_up)
+            return bool(wait and wait.due(config.follow_up, now()))
+        return True
+
+    for start in range(0, len(waiting), _READ_AT_ONCE):
+        some = waiting[start : start + _READ_AT_ONCE]
+        for issue in compress(some, await all_of(map(may_be_due, some))):
+            yield issue
+
+
+async def _read_wait(tracker: IssueReader, state: IssueState, policy: FollowUp) -> Wait | None:
+    wait = wait_in(state, policy)
+    return wait and replace(wait, edited_at=await edited_by_reporter(tracker, state.issue, wait.labelled_at))
+
+
 async def _step(
     lens: IssueLens, snapshot: IssueSnapshot, requester: Requester, apply: bool, watch: Watcher | None
 ) -> Applied | None:
     policy, issue = snapshot.policy.config.follow_up, snapshot.state.issue
-    if (wait := wait_in(snapshot.state, policy)) is None:
+    if (wait := await _read_wait(lens.ports.tracker, snapshot.state, policy)) is None:
         return None
-    wait = replace(wait, edited_at=await edited_by_reporter(lens.ports.tracker, issue, wait.labelled_at))
     proposal: Proposal
     match wait.due(policy, now()):
         case "closing":

@@ -149,3 +149,16 @@ async def test_close_takes_a_maintainer_and_a_wait_with_no_answer(asked, repo, m
     meanwhile(repo)
     await asked.deliver(comment_event(repo, repo.comment(1, "@issuelens close", by=by)))
     assert repo.issues[1].state == state
+
+
+async def test_an_issue_on_which_nothing_is_due_costs_only_its_timeline(wire, repo, github, connect):
+    for number in range(1, 7):
+        repo.label(repo.open_issue(f"Report {number}").number, WAITING, by="ana")
+    repo.comment(6, "It is 1.2.", by=repo.issues[6].author.login)
+    container = wire()
+    container.tracker.override(connect())
+
+    result = await follow_up(container.lens(), "acme/widgets", Requester("cli"))
+
+    assert [each.proposal.subject for each in result.steps] == ["acme/widgets#6"]
+    assert [each.path.rpartition("/")[2] for each in github.requests if "/issues/1" in each.path] == ["timeline"]
