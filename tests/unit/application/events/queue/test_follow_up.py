@@ -161,4 +161,5 @@ async def test_an_issue_on_which_nothing_is_due_costs_only_its_timeline(wire, re
     result = await follow_up(container.lens(), "acme/widgets", Requester("cli"))
 
     assert [each.proposal.subject for each in result.steps] == ["acme/widgets#6"]
-    assert [each.path.rpartition("/")[2] for each in github.requests if "/issues/1" in each.path] == ["timeline"]
+    asked_for = [each.path.rpartition("/")[2] for each in github.requests]
+    assert (asked_for.count("timeline"), asked_for.count("labels")) == (7, 1)
