@@ -211,7 +211,7 @@ async def test_the_model_is_told_when_its_last_call_has_come(model, script):
 @pytest.mark.parametrize(
     ("failure", "cause", "transient"),
     [
-        (Fail(429, "Slow down.", retry_after=3600), "limiting our requests", True),
+        (Fail(429, "Slow down.", retry_after=3600), "limiting the rate of requests", True),
         (Fail(503, "Loading model", retry_after=0), "Loading model", True),
         (Fail(429, "You exceeded your current quota (insufficient_quota)."), "no quota left", False),
         (Fail(400, "This model's maximum context length is 8192 tokens."), "8192.*CONTEXT_TOKENS", False),

@@ -22,7 +22,7 @@ from issuelens.application.schemas import inline_schema
 from issuelens.application.setup.checks import Caveat, check_model
 from issuelens.application.tools import CATALOGUE
 from issuelens.domain.attachments import Attachment
-from issuelens.domain.errors import InvalidResponse, Misconfigured, Unreachable
+from issuelens.domain.errors import InvalidResponse, LimitExceeded, Misconfigured, Unreachable
 from issuelens.domain.runs import Usage
 from issuelens.entrypoints.settings import load_settings
 from issuelens.ports.model import Tool
@@ -251,6 +251,19 @@ async def test_old_results_make_room_and_the_prompt_stays(real, server):
     assert [each.count("xxxx") for each in server.requests[2].results] == [0, 1250]
     assert "shortened" in server.requests[3].results[-1]
     assert all(len(each.raw) < 12_000 and each.prompt == "word " * 400 for each in server.requests)
+
+
+async def test_an_answer_to_a_prompt_that_ollama_cut_is_not_used(real):
+    talk = Talk("word " * 4000)
+    with pytest.raises(LimitExceeded, match="ISSUELENS_MODEL_CONTEXT_TOKENS=4096"):
+        await talk.held_with(real("small").model())
+    assert talk.calls == []
+
+
+@pytest.mark.parametrize(("name", "words"), [("small", 400), ("roomy:8b", 4000), ("unlisted:8b", 4000)])
+async def test_ollamas_answer_is_used_unless_its_context_is_too_small(real, name, words):
+    picture = Attachment("a.png", "image/png", b"picture" * 10_000)
+    assert len((await Talk("word " * words, attachments=[picture]).held_with(real(name).model())).calls) == 1
 
 
 async def test_text_that_is_not_unicode_is_still_sent(real, server):

@@ -28,6 +28,8 @@ from tests.rigs import model_providers
 
 MODEL = "scripted"
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+OLLAMA_CONTEXTS = {"small:latest": 4096, "roomy:8b": 32_768}
+"""Ollama's loaded models. It cuts a longer prompt without an error."""
 
 
 @dataclass(frozen=True)
@@ -181,6 +183,10 @@ class _Handler(BaseHTTPRequestHandler):
             tools = not model_providers.ignores_tools(self.path.partition("model=")[2])
             self._send(200, json.dumps({"chat_template_caps": {"supports_tool_calls": tools}}))
             return
+        if self.path == "/api/ps":
+            loaded = [{"name": name, "context_length": tokens} for name, tokens in OLLAMA_CONTEXTS.items()]
+            self._send(200, json.dumps({"models": loaded}))
+            return
         self._send(200, json.dumps({"calls": self.server.script.calls, "bytes": self.server.script.bytes}))
 
     def do_POST(self):
@@ -274,6 +280,8 @@ def _completion(model, text, functions, reason):
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     usage["total_tokens"] = sum(usage.values())
     common = {"id": _id("chatcmpl"), "created": int(time.time()), "model": model, "object": "chat.completion.chunk"}
+    if ":" in model or f"{model}:latest" in OLLAMA_CONTEXTS:
+        common["system_fingerprint"] = "fp_ollama"
     ending = {"index": 0, "finish_reason": "tool_calls" if calls and reason == "stop" else reason}
     choices = [*({"index": 0, "finish_reason": None, "delta": delta} for delta in deltas), {**ending, "delta": {}}]
     events = [*({**common, "choices": [choice]} for choice in choices), {**common, "choices": [], "usage": usage}]

@@ -53,7 +53,7 @@ def _failure(status: int, setting: str) -> IssueLensError:
     if status >= 500 or status == 408:
         return _in_doubt(f"answered HTTP {status}", status)
     if status == 429:
-        return RateLimited("The Logic App is limiting our requests; try again later.", http_status=status)
+        return RateLimited("The Logic App is limiting the rate of requests; try again later.", http_status=status)
     kind = Unauthenticated if status in (401, 403) else Misconfigured
     return kind(f"The Logic App refused the message (HTTP {status}); check {setting}.", http_status=status)
 

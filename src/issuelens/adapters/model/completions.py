@@ -55,6 +55,7 @@ async def read(response: httpx.Response, on_part: OnPart) -> Reply:
         elif not event.keys() & {"choices", "usage", "type"}:  # Anthropic's pings have only a type
             raise Failed(None, "the reply is not a chat completion")
         model, counts = event.get("model") or model, event.get("usage") or counts
+        reply.by_ollama |= event.get("system_fingerprint") == "fp_ollama"
         for choice in (event.get("choices") or [])[:1]:  # Azure's first event has none
             reason = choice.get("finish_reason") or reason or ("stop" if "message" in choice else None)
             _add(reply, calls, choice.get("delta") or choice.get("message") or {})

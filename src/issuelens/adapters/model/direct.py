@@ -10,8 +10,9 @@ from issuelens.adapters.model.dialogue import Dialogue, parsed
 from issuelens.adapters.model.endpoint import CannotCallTools, Endpoint
 from issuelens.adapters.model.providers import Provider
 from issuelens.adapters.model.schemas import for_output, for_tool
-from issuelens.adapters.model.turns import Message, Reply, Result, Turn, as_text
+from issuelens.adapters.model.turns import Message, Reply, Result, Turn, as_text, data_url
 from issuelens.adapters.model.wires import WIRES, read_reply
+from issuelens.domain.errors import LimitExceeded
 from issuelens.domain.prompts import size, trim
 from issuelens.ports.model import Conversation
 
@@ -81,7 +82,20 @@ class DirectModel:
         _make_room(turns, conversation.instructions, self.context_tokens)
         body = {"model": self.provider.model, **self._request(dialogue, turns, structured)}
         read = partial(read_reply, self.provider, on_part=dialogue.hearing)
-        return await self._endpoint.post(body, read, conversation.on_failure)
+        reply = await self._endpoint.post(body, read, conversation.on_failure)
+        if reply.by_ollama:
+            pictures = sum(len(data_url(each)) for each in conversation.attachments)
+            await self._require_room_at_ollama(size(as_text(body)) - pictures)
+        return reply
+
+    async def _require_room_at_ollama(self, sent_bytes: int) -> None:
+        """Ollama cuts a prompt that is too long without an error, so its answer could ignore the policy."""
+        context = await self._endpoint.ollama_context()
+        if context and context < min(self.context_tokens, sent_bytes // _BYTES_PER_TOKEN):
+            raise LimitExceeded(
+                f"Ollama gives this model a context of {context:,} tokens, which is too small for the prompt; "
+                f"start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or set ISSUELENS_MODEL_CONTEXT_TOKENS={context}."
+            )
 
     def _request(self, dialogue: Dialogue, turns: Sequence[Turn], structured: bool) -> Body:
         conversation = dialogue.conversation

@@ -88,10 +88,22 @@ class Endpoint:
                 raise error
             await asyncio.sleep(pause * random.uniform(0.8, 1.2) if error.retry_after is None else error.retry_after)
 
+    async def ollama_context(self) -> int | None:
+        """The context, in tokens, with which Ollama has loaded the model. None if it does not say."""
+        client, url = await asyncio.shield(self.client()), httpx.URL(self._provider.url).join("../../api/ps")
+        names = (self._provider.model, f"{self._provider.model}:latest")
+        with suppress(httpx.RequestError, ValueError, LookupError, TypeError):
+            loaded = (await client.get(url, headers=await self._authorization())).json()["models"]
+            return next((int(each["context_length"]) for each in loaded if each["name"] in names), None)
+        return None
+
+    async def _authorization(self) -> dict[str, str]:
+        token = await self._provider.token() if self._provider.token else self._provider.key
+        return {"authorization": f"Bearer {token}"} if token else {}
+
     async def _attempt(self, body: Body, read: Callable[[httpx.Response], Awaitable[T]]) -> T:
         client = await asyncio.shield(self.client())
-        token = await self._provider.token() if self._provider.token else self._provider.key
-        headers = {"authorization": f"Bearer {token}"} if token else {}
+        headers = await self._authorization()
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         request = client.build_request("POST", self._provider.url, headers=headers, content=content)
         async with aclosing(await client.send(request, stream=True)) as response:

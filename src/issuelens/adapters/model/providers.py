@@ -134,9 +134,9 @@ class Provider:
             case _ if status == 402 or _NO_QUOTA.search(detail):
                 return LimitExceeded, "has no quota left", "raise the quota with the provider"
             case _ if status == 401 or (status == 400 and re.search(r"api[ _]key", detail, re.I)):
-                return Unauthenticated, "did not accept our credentials", f"check {self.access}"
+                return Unauthenticated, "did not accept the credentials", f"check {self.access}"
             case 429 if "Request too large" not in detail:  # more than a whole minute's tokens: waiting cannot help
-                return RateLimited, "is limiting our requests", "try again later"
+                return RateLimited, "is limiting the rate of requests", "try again later"
             case _ if _FILTERED.search(detail):
                 return (
                     Forbidden,

@@ -46,6 +46,7 @@ class Reply:
     ending: Ending = "finished"
     extras: Json = field(default_factory=dict)
     """The model's reasoning, which some providers want back. Nobody else sees it."""
+    by_ollama: bool = False
 
 
 @dataclass

@@ -103,5 +103,5 @@ async def check_model(model: Model) -> str:
     )
     submission.verdict()
     if lacks:
-        raise Caveat("It gives a valid verdict, but cannot call tools, so it reads no source and drafts no fixes.")
-    return "It gives a valid verdict."
+        raise Caveat("It triaged a test issue, but cannot call tools, so it reads no source and drafts no fixes.")
+    return "It triaged a test issue."
