@@ -31,7 +31,7 @@ _READ_ELSEWHERE = re.compile(
     r"ISSUELENS_(?:VAULT_\w+|ACTION_\w+|AGENT_(?:URL|SCOPE)|APP_ID|GITHUB_APP_\w+|OPERATOR_YAML|PACKAGE|IMAGE|TEAM_MEMORY_ENABLED)"
 )
 """By the vault, the action, the workflows and the deployment."""
-_FROM_A_HOST = re.compile(r"ISSUELENS_(?:\w+_)?(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?|NAME|ENV_\w+)")
+_FROM_A_HOST = re.compile(r"ISSUELENS_(?:\w{1,99}_)?(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?|NAME|ENV_\w+)")
 """Kubernetes and Docker's links set these for each service whose name starts with ours."""
 _LOCAL_DEADLINE_SECONDS = "1800"  # with no GPU, reading one prompt can take ten minutes
 _MEANS_REVIEW = re.compile(r"REVIEW|APPROV|DRY_?RUN|READ_?ONLY")
@@ -112,7 +112,8 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
 
     @property
     def private_pairs(self) -> tuple[tuple[str, str], ...]:
-        pairs = (each.partition("=") for each in listed(re.sub(r"\s*=\s*", "=", self.issuelens_related_repositories)))
+        joined = "=".join(map(str.strip, self.issuelens_related_repositories.split("=")))
+        pairs = (each.partition("=") for each in listed(joined))
         try:
             return tuple(dict.fromkeys((parse_repository(one), parse_repository(other)) for one, _, other in pairs))
         except InvalidInput:

@@ -140,7 +140,7 @@ def permanent(self: BaseEffect, receipt: Receipt) -> None:
 
 def worded(template: str) -> Any:
     """A `summary`, in which `{name}` stands for that attribute of the effect."""
-    return property(lambda effect: re.sub(r"\{(.+?)\}", lambda name: str(attrgetter(name[1])(effect)), template))
+    return property(lambda effect: re.sub(r"\{([\w.]+)\}", lambda name: str(attrgetter(name[1])(effect)), template))
 
 
 def shown_as(**fields: str) -> Mapping[str, str]:

@@ -20,7 +20,7 @@ _CANDIDATES = 3
 _LOOK_FROM = 0.03
 """The score below which a pair is not worth anyone's time, unless it has the same crash."""
 _MESSAGE_WORDS, _CALLS = 5, 3
-_PREFIX = re.compile(r"^.*(?:error|exception|fatal|panic|failed)\S*(?: at|[:\]]) *", re.I)
+_PREFIX = re.compile(r"^.*(?:error|exception|fatal|panic|failed)\S{0,100}(?: at|[:\]]) *", re.I)
 _SAME = re.compile(
     r"\b(?:dup(?:e|licate)?s?|same (?:(?:\w+ )?(?:issue|bug|problem|thing|error|crash|cause) )?as|identical)\b", re.I
 )

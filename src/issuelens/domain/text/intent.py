@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
 _VERB = r"(?:add|apply|label|tag|mark|(?:re)?assign|give)\b"
 _NEXT_CLAUSE = rf"(?:but|so|then)\b|and {_VERB}"
@@ -17,10 +19,12 @@ _ORDER = re.compile(
 )
 _END_OF_ORDER = re.compile(r"'?(?:[.,;!]|$| (?:and|but|then|to|on|labels?|back|again|please)\b)", re.MULTILINE)
 _REACH = 200
+_MOST_MENTIONS = 50
 # Chinese and Japanese put no space around a name, so only letters of scripts that do can continue one.
 _LETTER = r"[^\W\u0e00-\u0eff\u3000-\U0003ffff]"
 
 
+@lru_cache(16)  # one request is asked about each label and person
 def plain(text: str) -> str:
     """Without the differences that a model makes when it copies text: case, emphasis, quotation marks and spacing."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
@@ -57,7 +61,7 @@ def _mentions(words: str, name: str) -> Iterator[re.Match[str]]:
     """Not as part of an address or of `ana/widgets`. A yes lifts a safeguard, so a plain denial overrules a model."""
     whole = rf"(?<!{_LETTER})(?<![-/.])(?<!{_LETTER}@){re.escape(plain(name))}(?!{_LETTER}|[-/@.]{_LETTER})"
     found = re.finditer(whole, plain(words)) if plain(name) else ()
-    return (each for each in found if not _DENIAL.search(_before(each)))
+    return (each for each in islice(found, _MOST_MENTIONS) if not _DENIAL.search(_before(each)))
 
 
 def _before(mention: re.Match[str]) -> str:

@@ -16,7 +16,7 @@ _OUTCOME = re.compile(
 )
 _WAITING = re.compile(
     r"(?<![a-z])(?:needs?|awaiting|waiting|pending|un(?:triaged|confirmed|verified|reviewed)|to.triage|inbox)(?![a-z])"
-    r"|(?:^|[/:] ?)\W*(?:triage|new)(?:.(?:me|required|needed))?\W*$",
+    r"|(?:^|[/:] ?)\W{0,20}+(?:triage|new)(?:.(?:me|required|needed))?\W*$",
     re.I,
 )
 _SCALES = {

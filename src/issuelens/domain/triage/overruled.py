@@ -18,7 +18,7 @@ def refused_names(choices: Iterable[Choice], refusals: Sequence[Refusal]) -> lis
 def overruled_matches(claims: Iterable[MatchClaim], matches: Sequence[Match]) -> list[str]:
     """As `#12`: the issues that the model took for the same problem, and code did not."""
     upheld = {f"#{match.issue.number}" for match in matches if match.relation != "related"}
-    numbers = (number for claim in claims if claim.confidence >= MEDIUM for number in re.findall(r"\d+$", claim.issue))
+    numbers = (number for it in claims if it.confidence >= MEDIUM for number in re.findall(r"\d{1,9}$", it.issue))
     return [f"#{number}" for number in numbers if f"#{number}" not in upheld]
 
 

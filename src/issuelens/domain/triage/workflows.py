@@ -14,10 +14,10 @@ _CASE = re.compile(r"\bcase ['\"]([^'\"\n]{1,100})['\"]:")
 _ANY_LABEL = re.compile(r"\blabel\.name\b|\bissue\.labels\b")
 _LITERAL = re.compile(r"(?='([^'\n]{1,100})'|\"([^\"\n]{1,100})\")")
 _VARIABLE = re.compile(r"\benv\.(\w+)")
-_NEGATED = re.compile(r"!=|!\s*\(?\s*(?:contains|startsWith|endsWith)|==\s*false", re.I)
+_NEGATED = re.compile(r"!=|!\s*+\(?\s*+(?:contains|startsWith|endsWith)|==\s*false", re.I)
 _SEARCH = re.compile(r"--label[ =]+(?:\"([^\"]+)\"|'([^']+)'|(\S+))")
 _SELECTING_INPUT = re.compile(
-    r"labell?ed|.*trigger.*label.*|.*label.*trigger.*|(?:only|any.of|required|include).*labels?"
+    r"labell?ed|(?=.*trigger)(?=.*label).*|(?:only|any.of|required|include).*labels?"
     r"|(?:stale.issue|support).label|.*required.?label",
     re.I,
 )

@@ -49,7 +49,7 @@ from issuelens.domain.triage.withholding import concern_of, in_confidence, reply
 
 TRIAGE_KINDS: tuple[EffectKind, ...] = ("label", "type", "field", "assign", "comment")
 _PROMPTS = ("triage", "skills/duplicates", "skills/evidence")
-_REFERENCE = re.compile(r"\S*(?:#|/issues/)\d+")
+_REFERENCE = re.compile(r"(?<!\S)\S*(?:#|/issues/)\d+")
 _FROM_HISTORY = "The model could not be used, so this rests on the history of this repository alone."
 _UNREAD = (
     "No model is set up, so the rest of the request was not read, apart from limits such as “no comment”. "
