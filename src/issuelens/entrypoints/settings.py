@@ -2,7 +2,6 @@
 
 import difflib
 import io
-import ipaddress
 import os
 import re
 from collections.abc import Mapping
@@ -20,6 +19,7 @@ from issuelens.application.ports import Options
 from issuelens.domain.errors import InvalidInput, Misconfigured
 from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text
+from issuelens.domain.urls import is_loopback
 from issuelens.entrypoints.files import read_up_to
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -205,22 +205,3 @@ def _read(path: Path) -> dict[str, str]:
                 raise InvalidFile(str(path), slip, line)
             values[name] = value
     return values
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-def checked_url(name: str, value: str, *, allow_http: bool = False) -> str:
-    """The message never repeats the value, which may be a secret."""
-    try:
-        url = urlsplit(value)
-        schemes = ("https", "http") if allow_http or is_loopback(url.hostname or "") else ("https",)
-        if url.scheme in schemes and url.hostname and url.port != 0 and value.isprintable() and " " not in value:
-            return value
-    except ValueError:
-        pass
-    raise Misconfigured(f"{name} must be a whole {'http(s)' if allow_http else 'https'}:// address; correct it.")

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from issuelens.domain.errors import Misconfigured, Unauthenticated, Unreachable
+from issuelens.domain.urls import checked_url
 from issuelens.entrypoints.action.inputs import Inputs
-from issuelens.entrypoints.settings import checked_url
 
 _AUTHORITY = "https://login.microsoftonline.com"
 _Token = Annotated[str, Meta(pattern=r"^[!-~]*\Z")]

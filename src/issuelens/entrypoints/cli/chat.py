@@ -13,13 +13,14 @@ from cyclopts import Parameter
 
 from issuelens.domain.errors import InvalidResponse, IssueLensError, Unreachable, UpstreamFailed
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.urls import is_loopback
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common
 from issuelens.entrypoints.event_stream import read_events
 from issuelens.entrypoints.files import read_up_to
 from issuelens.entrypoints.http.attachments import MAX_BYTES, check_sizes
-from issuelens.entrypoints.settings import is_loopback, load_settings
+from issuelens.entrypoints.settings import load_settings
 
 Json = dict[str, Any]
 Attach = Annotated[

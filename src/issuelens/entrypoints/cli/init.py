@@ -16,6 +16,7 @@ from issuelens.domain.history.backtest import WriteKind
 from issuelens.domain.history.findings import kinds_to_review
 from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME, MAX_CONFIG_BYTES
 from issuelens.domain.refs import REPOSITORY, parse_repository, same_name
+from issuelens.domain.urls import checked_url
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.checkout import checkout_at, own_source
 from issuelens.entrypoints.cli.output import say, show_json
@@ -23,7 +24,6 @@ from issuelens.entrypoints.cli.progress import showing_progress
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.cli.workflows import Workflows
 from issuelens.entrypoints.files import read_up_to
-from issuelens.entrypoints.settings import checked_url
 from issuelens.entrypoints.wiring.coding import load_operator
 
 _POLICY = f"{CONFIG_FOLDER}/{CONFIG_NAME}"

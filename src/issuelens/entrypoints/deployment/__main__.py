@@ -8,10 +8,11 @@ from contextlib import AsyncExitStack
 from cyclopts import App
 
 from issuelens.domain.errors import IssueLensError
+from issuelens.domain.urls import checked_url
 from issuelens.entrypoints.deployment import azd
 from issuelens.entrypoints.deployment.gate import check_gate
 from issuelens.entrypoints.deployment.smoke import smoke_check, smoke_check_of_version
-from issuelens.entrypoints.settings import checked_url, load_settings
+from issuelens.entrypoints.settings import load_settings
 from issuelens.entrypoints.wiring.github import make_client
 
 app = App(name="python -m issuelens.entrypoints.deployment")

@@ -1,5 +1,6 @@
 from issuelens.domain.effects.messages import CHANNEL_SETTINGS
-from issuelens.entrypoints.settings import Settings, checked_url
+from issuelens.domain.urls import checked_url
+from issuelens.entrypoints.settings import Settings
 from issuelens.entrypoints.wiring.model import Tokens
 from issuelens.ports.notifier import Notifier
 from issuelens.ports.toolbox import Toolbox
