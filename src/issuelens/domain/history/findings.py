@@ -86,13 +86,13 @@ def _on_labels(title: str, kind: WriteKind, judged: Sequence[Judged], among: str
         return Finding(title, kind, False, written, decided, (f"Triage would have set no {noun} on {among}.",))
     issues = len({each.issue.number for each in judged})
     sentences = [f"Triage would have set {counted(len(judged), noun)} on {issues:,} of {among}."]
-    if written == decided:
-        sentences.append(f"People chose the same for {written}.")
-    else:
-        sentences.append(f"Leaving out the issues {bare}, people chose the same for {decided}.")
-        sentences.append(f"Counting those issues as wrong, it is {written}.")
     supported, why = _verdict(decided, EARNED_FROM)
-    return Finding(title, kind, supported, written, decided, (*sentences, why))
+    if written == decided:
+        sentences += [f"People chose the same for {written}.", why]
+    else:
+        sentences += [f"Leaving out the issues {bare}, people chose the same for {decided}.", why]
+        sentences.append(f"If the issues {bare} counted as wrong, it would be {written}.")
+    return Finding(title, kind, supported, written, decided, tuple(sentences))
 
 
 def _on_field(field: str, judged: Sequence[Judged], among: str) -> Finding:

@@ -72,10 +72,12 @@ def _duplicates(cases: Sequence[Case], right: Mapping[int, set[int]]) -> list[Me
 
 
 def _comments(replayed: Sequence[Replayed], right: Mapping[int, set[int]]) -> list[Measure]:
-    comments = judged_comments(replayed, right)
+    # Where people record next to no duplicates, every list would count as wrong.
+    checked = replayed if sum(bool(each.originals) for each, _ in replayed) >= FEWEST_CASES else ()
+    comments = judged_comments(checked, right)
     called_the_same = (
         match.issue.number in right[each.issue.number]
-        for each, writes in replayed
+        for each, writes in checked
         for match in writes.shown
         if match.relation == "duplicate"
     )

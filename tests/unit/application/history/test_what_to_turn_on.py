@@ -67,7 +67,8 @@ def test_labels_are_given_with_and_without_bare_issues_which_do_not_decide():
     backtest = backtest_of(labelled(30, ("bug",), "bug") + labelled(30, (), "bug"))
     labels = finding(backtest, "label")
     assert (labels.where_decided, labels.written, labels.supported) == (Rate(30, 30), Rate(30, 60), True)
-    assert "30 of 30 (100%" in labels.sentences[1] and "30 of 60 (50%" in labels.sentences[2]
+    assert "30 of 30 (100%" in labels.sentences[1] and "30 of 60 (50%" in labels.sentences[3]
+    assert labels.sentences[2].startswith("Even the low end"), "the verdict follows the rate that it is about"
     assert measure(backtest, "Labels written: precision, counting unlabelled issues") == (0.5, 60)
     assert limits_in(backtest.policy).review == ("assign", "comment")
 
@@ -117,6 +118,7 @@ def test_comments_are_judged_by_the_recorded_duplicates(recorded, supported):
     assert (comments.written, comments.supported) == (Rate(recorded, 30), supported)
     assert ("too few to check" in comments.sentences[-1]) == (not supported)
     assert measure(backtest, "Duplicates: original in the top 1") == (1.0 if supported else None, recorded)
+    assert measure(backtest, "Similar issues: list held a recorded original")[0] == (0.4 if supported else None)
 
 
 def test_the_page_links_each_miss_and_keeps_other_peoples_text_as_text():
