@@ -3,39 +3,42 @@
 import io
 import secrets
 import time
+import zlib
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
-from zlib import crc32
+from zipfile import BadZipFile, ZipFile
 
 import msgspec
 import numpy as np
 
 T = TypeVar("T")
 _ABANDONED_SECONDS = 600
-_CHECKSUM_BYTES = 4
+_DAMAGE = (OSError, EOFError, LookupError, ValueError, RuntimeError, BadZipFile, zlib.error, msgspec.DecodeError)
 
 
 def load(path: Path, kind: type[T], edition: int) -> T | None:
-    """`edition` seeds the checksum, so a file of another edition is ignored."""
-    with suppress(OSError, msgspec.DecodeError):
-        content = memoryview(path.read_bytes())
-        if content[:_CHECKSUM_BYTES] == _checksum(payload := content[_CHECKSUM_BYTES:], edition):
-            return msgspec.msgpack.decode(payload, type=kind, dec_hook=_array)
+    """A file of another edition is ignored, and so is one that fails its checksums."""
+    with suppress(*_DAMAGE), ZipFile(path) as file:
+
+        def array(_: type, name: str) -> Any:
+            return np.load(io.BytesIO(file.read(name)), allow_pickle=False)
+
+        return msgspec.msgpack.decode(file.read(f"edition {edition}"), type=kind, dec_hook=array)
     return None
 
 
 def save(path: Path, value: object, edition: int) -> None:
     """Readers see the old file or the new one, whoever else is writing and whenever this process is killed."""
-    payload = msgspec.msgpack.encode(value, enc_hook=_bytes)
     draft = path.with_suffix(f".{secrets.token_hex(6)}.part")
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
         for other in path.parent.glob("*.part"):
             if other.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 other.unlink()
-        with draft.open("wb") as file:
-            file.writelines([_checksum(payload, edition), payload])
+        with ZipFile(draft, "w") as file:
+            file.writestr(f"edition {edition}", msgspec.msgpack.encode(value, enc_hook=partial(_stored, file)))
         draft.replace(path)
 
 
@@ -45,15 +48,8 @@ def discard(path: Path | None) -> None:
             path.unlink()
 
 
-def _checksum(payload: bytes | memoryview, edition: int) -> bytes:
-    return crc32(payload, edition).to_bytes(_CHECKSUM_BYTES)
-
-
-def _bytes(array: Any) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, array, allow_pickle=False)
-    return buffer.getvalue()
-
-
-def _array(_: type, content: bytes) -> Any:
-    return np.load(io.BytesIO(content), allow_pickle=False)
+def _stored(file: ZipFile, array: Any) -> str:
+    """Each array is a member of its own, so that no second copy of the whole index is ever in memory."""
+    with file.open(name := str(len(file.filelist)), "w", force_zip64=True) as member:
+        np.save(member, array, allow_pickle=False)
+    return name

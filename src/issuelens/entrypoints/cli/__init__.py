@@ -1,8 +1,10 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` quick."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -12,6 +14,7 @@ from cyclopts import App, CycloptsError
 
 from issuelens.domain.errors import IssueLensError
 
+_M_ARENA_MAX = -8  # from malloc.h
 _COMMANDS = {
     "demo": ("demo:demo", "Triage a bundled sample tracker: no account, no network."),
     "triage": ("triage:triage", "Label, assign and answer an issue, or a repository's backlog."),
@@ -61,6 +64,9 @@ def _prepare_process() -> None:
     # Most of a start is importing, and the collector would walk the same modules again and again.
     gc.set_threshold(400_000)
     atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # By default what one thread frees is kept for that thread alone, which costs a large import a third more.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its own command line, which loads rich
 
 
