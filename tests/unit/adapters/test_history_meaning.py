@@ -85,6 +85,17 @@ async def test_an_index_that_had_meanings_works_after_the_extra_is_removed(downl
     assert advice.similar[0].issue.number == 31
 
 
+@pytest.mark.parametrize("in_english", [0, 30])
+async def test_texts_in_a_script_that_the_model_cannot_read_do_not_look_alike(downloaded, in_english):
+    titles = ["税务报表有错别字", "登录页面丢失了修改", "搜索框排序不正确", "提醒邮件请求超时"]
+    known = [*(each.issue for each in invented(in_english)), *(issue(n, each) for n, each in enumerate(titles, 31))]
+    with closing(Database()) as database:
+        history = LocalHistory(database, embedder=Watched())
+        await history.remember(REPOSITORY, known)
+        await history.learn(REPOSITORY)
+        assert (await history.advise(REPOSITORY, issue(40, "巨幅照片让程序卡顿"))).similar == ()
+
+
 async def test_the_backtest_uses_meanings(downloaded, database):
     history = LocalHistory(database, embedder=Watched())
     await history.remember(REPOSITORY, [PARAPHRASE])

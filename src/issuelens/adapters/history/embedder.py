@@ -15,6 +15,8 @@ _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onn
 _TOKENIZER = "tokenizer.json"
 _TOKENS = 128
 """The title and the first paragraphs. The time grows with this."""
+_UNKNOWN, _MOST_UNKNOWN = ("[UNK]", "<unk>"), 0.15
+"""To an English model all Chinese texts look alike, since it lacks most of their characters."""
 _RETRY_SECONDS = 3600
 _log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class Embedder(Protocol):
         """Whether it is ready. It never raises, since history works without it."""
 
     def embed(self, text: str) -> bytes:
-        """A signed byte for each dimension."""
+        """A signed byte for each dimension, or nothing if the model cannot read the text's script."""
 
 
 def is_installed() -> bool:
@@ -110,6 +112,8 @@ def _open(tokenizer_file: str, weights_file: str) -> tuple[Any, Any]:
 def _embed(tokenizer: Any, session: Any, text: str) -> bytes:
     """One text at a time: a quantised model's output depends on the others in its batch."""
     ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+    if sum(tokenizer.id_to_token(each) in _UNKNOWN for each in ids[0].tolist()) > _MOST_UNKNOWN * ids.size:
+        return b""
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     output = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[0]
     vector = output.reshape(-1, output.shape[-1]).mean(axis=0)

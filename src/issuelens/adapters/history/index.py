@@ -21,7 +21,7 @@ from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.tracker.issues import Issue
 
-FORMAT = 12
+FORMAT = 13
 """Raise it with any change to terms, weights or features, so that indexes on disk are built again."""
 _SIMILAR = 20
 _BASELINE = 10
@@ -57,9 +57,10 @@ class Index(Struct, frozen=True):
         return corpus.lessons > min(tenth // 2, _MOST_LESSONS) or unsettled > min(tenth, _MOST_UNSETTLED)
 
     def would_use(self, model: str, vectors: Vectors) -> str:
-        """`model`, once nearly all issues have their vectors. Until then words alone rank better."""
+        """`model`, once nearly all issues were put to it, if it could read most. Otherwise words alone rank better."""
         keys = (each.key for each in compress(self.corpus.outcomes, self.corpus.numbers.tolist()))
-        return model if vectors and sum(key in vectors for key in keys) > _UNDERSTOOD * self.size else ""
+        read = [bool(each) for each in map(vectors.get, keys) if each is not None] if vectors else []
+        return model if len(read) > _UNDERSTOOD * self.size and sum(read) > self.size / 2 else ""
 
     def understanding(self, model: str, vectors: Vectors) -> "Index":
         """With the meanings of `model` if it would use them, else with none. It must then be refitted."""

@@ -14,7 +14,7 @@ from issuelens.adapters.history.text import gist_of
 from issuelens.domain.text.digests import digest
 from issuelens.domain.tracker.issues import Issue
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it with any change to what the model reads."""
 _SECONDS_AT_EXIT = 0.5
 """Within the second that background work gets: a thread that is still inside the model would crash the exit."""
