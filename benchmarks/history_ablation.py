@@ -33,7 +33,7 @@ def parts() -> Iterator[tuple[str, AbstractContextManager]]:
     for name in ("_TOPICAL", "_DRIFT", "_SHARED"):
         yield f"without {name}", patch.object(learner, name, 0)
     columns = learner.Learner.columns
-    for name in ("others", "votes", "peers", "rates", "record", "cues", "filed"):
+    for name in ("others", "votes", "keyword", "peers", "rates", "record", "cues", "filed"):
 
         def without(*arguments, name=name):
             return {key: each for key, each in columns(*arguments).items() if key != name}

@@ -1,6 +1,7 @@
 """Threads, what a reporter is shown, and what must be earned."""
 
 import random
+import tracemalloc
 from datetime import timedelta
 
 import numpy as np
@@ -15,6 +16,7 @@ from issuelens.adapters.history.reasons import reasons
 from issuelens.adapters.history.regression import regress
 from issuelens.adapters.history.replay import replay
 from issuelens.adapters.history.text import Document
+from issuelens.adapters.history.training import poor_record
 from issuelens.adapters.history.weights import RANKING
 from issuelens.domain.history.advice import Record, Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
@@ -106,6 +108,30 @@ def test_a_form_that_restates_a_title_is_shown_its_original(forms, first, title,
     assert shared in why and not {"the", "is", "in"} & set(why.lower().replace(",", "").split())
 
 
+@pytest.mark.parametrize(
+    ("first", "more", "title", "said"),
+    [
+        (
+            "Nightly backup leaves out attachments",
+            "Found out while restoring, after our disk died.",
+            "incomplete archive",
+            "Attachments are left out of the nightly backup",
+        ),
+        ("删除用户后头像仍然显示", "", "头像问题", "用户被删除之后，他的头像仍然会显示"),
+        ("夜間の複製に添付が含まれない", "", "足りない", "添付は夜間に複製しても含まれていないようです"),
+    ],
+)
+def test_a_restatement_may_change_the_order_and_the_grammar(forms, first, more, title, said):
+    index = replace(forms, corpus=forms.corpus.updated([Precedent(issue(121, first, more))]))
+    asked = issue(130, f"[Bug]: {title}", FORM.format(said))
+    assert [each.number for each in ask(index, asked).similar if each.strong] == [121]
+
+
+def test_japanese_reports_that_share_only_their_endings_are_not_similar():
+    index = index_of(*background(), issue(5, "フォームが止まっています"))
+    assert ask(index, issue(9, "プログラムが間違っています")).similar == ()
+
+
 def test_an_empty_form_matches_nothing_not_even_another(forms):
     empty = issue(121, "[Bug]: ", FORM.format("_No response_"))
     index = replace(forms, corpus=forms.corpus.updated([Precedent(empty)]))
@@ -144,6 +170,20 @@ def test_an_owner_is_only_suggested_on_too_few_cases():
     assert (owner.confident, owner.held_back) == (True, "history has too short a record here")
 
 
+@pytest.mark.parametrize(
+    ("guesses", "record"),
+    [
+        ("+-+-+-+-+-+", None),
+        ("+---" * 3, Record(3, 12)),
+        ("++-" * 60, Record(120, 180)),
+        ("+" * 100 + "-" * 10, Record(10, 20)),
+    ],
+    ids=["bad luck", "mostly wrong", "long mediocre", "practice changed"],
+)
+def test_a_label_is_held_to_a_poor_record_but_not_to_bad_luck(guesses, record):
+    assert poor_record([each == "+" for each in guesses]) == record
+
+
 def test_what_would_be_written_follows_the_rules_of_triage():
     def guess(name, record=None):
         return Suggestion(name, 0.95, "", calibrated=True, record=record)
@@ -170,6 +210,17 @@ def test_products_are_those_of_the_full_tables_for_rare_and_common_terms_alike()
     documents = [Document(np.flatnonzero(row).astype(np.uint32), np.ones(row.sum(), np.uint8)) for row in table]
     texts = Texts(Postings.of(documents[:70]), Postings.of(documents[70:], 70), 90)
     assert (texts.products(Postings.of(documents[:30]), 30) == table[:30].astype(int) @ table.T).all()
+
+
+def test_products_take_little_more_memory_than_their_result():
+    """Each query shares a term with every row, as every comment does with its everyday words."""
+    documents = [Document(np.arange(1500, dtype=np.uint32), np.ones(1500, np.uint8))] * 2000
+    texts, queries = Texts(Postings.of(documents), rows=2000), Postings.of(documents[:2])
+    tracemalloc.start()
+    assert (texts.products(queries, 2) == 1500).all()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000
 
 
 def test_the_regression_factors_its_kernel_across_blocks():

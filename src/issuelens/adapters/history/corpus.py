@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from issuelens.adapters.history.meanings import Meanings, Vectors
-from issuelens.adapters.history.postings import Texts
+from issuelens.adapters.history.postings import Postings, Texts
 from issuelens.adapters.history.text import HASH_BITS, Array, Channel, days, document_of, line_terms, moved_to
 from issuelens.adapters.history.threads import Threads
 from issuelens.domain.history.mirror import Precedent
@@ -17,7 +17,6 @@ from issuelens.domain.tracker.issues import Issue
 
 _TITLE_PRIOR = (0.6, 3)
 """As if each word were in so many more titles, and issues."""
-_PAIR_RARITY = 0.3
 _TEMPLATE_SHARE, _TEMPLATE_USES = 0.02, (5, 40)
 """A line is a template's once this share of the issues hold it, but no fewer and no more than so many."""
 
@@ -67,12 +66,12 @@ class Corpus(Struct, frozen=True):
 
     def rarity(self, terms: Array) -> Array:
         """What each term weighs. Words that reporters also put in titles name subjects; "actually" does not."""
-        rarity, frequency = self.idf(terms), self.texts.settled.frequency
-        words = terms >> HASH_BITS == Channel.WORDS
+        rarity, frequency, channels = self.idf(terms), self.texts.settled.frequency, terms >> HASH_BITS
+        words = channels == Channel.WORDS
         in_titles, anywhere = frequency(moved_to(Channel.TITLE, terms[words])), frequency(terms[words])
         rarity[words] *= np.sqrt((in_titles + _TITLE_PRIOR[0]) / (anywhere + _TITLE_PRIOR[1]))
-        # Nearly all pairs are rare, and would drown the stock phrases that tell a wish from a question.
-        rarity[terms >> HASH_BITS == Channel.PAIRS] **= _PAIR_RARITY
+        # Here rare terms would drown the stock phrases that tell a wish from a question.
+        rarity[(channels == Channel.PAIRS) | (channels == Channel.TOKENS)] **= 0.5
         return rarity
 
     def updated(self, precedents: Sequence[Precedent], gone: Collection[int] = ()) -> "Corpus":
@@ -140,20 +139,16 @@ class Corpus(Struct, frozen=True):
             uses = Counter(line for issue in issues for line in line_terms(issue))
             needed = _template_uses(len(self) + len(issues))
             template |= {line for line, count in uses.items() if count >= needed}
-        documents = [document_of(issue, template) for issue in issues]
-        lengths = [
-            np.bincount(each.terms >> HASH_BITS, each.counts, len(Channel))[
-                [Channel.WORDS, Channel.ERRORS, Channel.TITLE]
-            ]
-            for each in documents
-        ]
+        added = Postings.of((document_of(issue, template) for issue in issues), len(self)).weighed(self.rarity)
+        counted = map(added.channel, (Channel.WORDS, Channel.ERRORS, Channel.TITLE))
+        lengths = [np.bincount(each.rows - len(self), each.counts, len(issues)) for each in counted]
         return replace(
             self,
-            texts=self.texts.extended(documents, self.rarity),
+            texts=self.texts.extended(added, len(issues)),
             template=template,
             numbers=np.r_[self.numbers, [issue.number for issue in issues]],
             times=np.c_[self.times, np.array(list(map(_times, issues))).T],
-            lengths=np.c_[self.lengths, np.array(lengths, np.float32).T],
+            lengths=np.c_[self.lengths, np.array(lengths, np.float32)],
             meanings=self.meanings and self.meanings.extended(len(issues)),
         )
 

@@ -14,6 +14,7 @@ import numpy as np
 from msgspec import Struct
 
 from issuelens.adapters.history.logistic import sigmoid
+from issuelens.adapters.history.postings import Postings
 from issuelens.adapters.history.queries import Queries
 from issuelens.adapters.history.regression import score_of, unit
 from issuelens.adapters.history.text import Array, Channel, hashes_of, term
@@ -25,6 +26,8 @@ _KERNEL = {
     Channel.TITLE: 0.2,
     Channel.PROSE: 0.18,
     Channel.PAIRS: 0.65,
+    Channel.TOKENS: 0.4,
+    Channel.ERRORS: 0.12,
     Channel.LINES: 0.28,
     Channel.AUTHOR: 0.04,
     Channel.FORM: 0.14,
@@ -66,6 +69,8 @@ class Evidence(Struct, frozen=True):
     """By name: how often its high scores were right, and how high it scored when it was."""
     cues: Array
     """By name, then kind of cue."""
+    titles: Postings
+    """The words of their titles."""
     filed: Array | None
     """By name: how much that person filed lately, and how like this issue it was."""
 
@@ -79,7 +84,7 @@ class Calibration(Struct, frozen=True):
     examples: int
     """How many the tracker had when this was fitted."""
     records: dict[str, Record] = {}
-    """Of each label's sure guesses."""
+    """Of the labels whose sure guesses did poorly."""
     record: Record | None = None
     """Of all owners together."""
 
@@ -111,6 +116,8 @@ class Learner(Struct, frozen=True):
     profiles: Array
     """Each example's `profile_of`."""
     record: Array
+    titles: Postings
+    """The words of the examples' titles."""
     cue_terms: Array
     cue_slots: Array
     """For each of `cue_terms`, its place among the cues: three to a name."""
@@ -141,6 +148,7 @@ class Learner(Struct, frozen=True):
             others,
             np.broadcast_to(self.record, (len(queries), *self.record.shape)),
             self.cues(queries.hold(self.cue_terms)),
+            queries.postings.channel(Channel.TITLE),
             self.filed(likeness, ages, self.filers[used]),
         )
         if calibration := self.calibration:
@@ -200,6 +208,7 @@ class Learner(Struct, frozen=True):
                 np.broadcast_to(scores.sum(axis=1, keepdims=True) / 2, scores.shape),
             ],
             "votes": [np.sqrt(votes)],
+            "keyword": [self._keyword(evidence)],
             "peers": [np.sqrt(_mean(self.truth, peers, 0.5)), np.sqrt(_mean(self.foresight, peers, 0.5))],
             "rates": [np.log(rate + 0.003) / 4 + 1 for rate in rates],
             "record": list(np.moveaxis(evidence.record, 2, 0)),
@@ -212,6 +221,19 @@ class Learner(Struct, frozen=True):
         behind = np.arange(len(self.rows), dtype=np.float32)[::-1]
         since = np.minimum(np.where(known, behind, len(behind)).min(axis=1, keepdims=True) - behind, 0)
         return [_mean(self.truth, known * np.exp(since / span), 1) for span in TUNING[self.task].recent_examples]
+
+    def _keyword(self, evidence: Evidence) -> Array:
+        """The name's greatest share among the examples whose titles have one word of this title.
+
+        A word such as "docs" can settle a label, though it hardly moves the likeness of two long reports.
+        """
+        words, best = evidence.titles, np.zeros_like(evidence.scores)
+        starts, stops = (self.titles.terms.searchsorted(words.terms, side).tolist() for side in ("left", "right"))
+        for asker, start, stop in zip(words.rows.tolist(), starts, stops, strict=True):
+            examples = self.titles.rows[start:stop]
+            if len(examples := examples[evidence.known[asker].take(examples)]):
+                np.maximum(best[asker], self.truth[examples].sum(axis=0) / (len(examples) + 2), out=best[asker])
+        return best
 
     def cues(self, present: Array) -> Array:
         """The share of each cue's terms that each issue holds."""
@@ -234,7 +256,7 @@ class Learner(Struct, frozen=True):
 
     def _chance_of_any(self, likeness: Array, ages: Array, decided: Array) -> Array:
         """Many trackers leave whole kinds of issues without a label, or without an owner."""
-        weights = np.square(np.square(likeness)) * np.exp(-ages / TUNING[self.task].drift_days / 2) + 1e-12
+        weights = np.square(likeness) * np.abs(likeness) * np.exp(-ages / TUNING[self.task].drift_days) + 1e-12
         weights *= np.isfinite(decided + ages)
         chance: Array = (weights @ np.nan_to_num(decided) + 1e-9) / (weights.sum(axis=1) + 1e-9)
         return chance[:, None]

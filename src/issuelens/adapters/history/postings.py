@@ -1,6 +1,7 @@
 """Texts as an inverted index, and the one operation that compares many of them with many others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import pairwise, starmap
 
 import numpy as np
 from msgspec import Struct, field
@@ -10,8 +11,10 @@ from issuelens.adapters.history.text import HASH_BITS, Array, Channel, Document
 
 Worth = Callable[["Postings", Array], Array]
 """What the entries at some places of an index count for."""
-_DENSE_FROM = 0.004
+_DENSE_FROM = 0.008
 """A term that more than this share of all pairs have in common is faster to multiply as a full row of numbers."""
+_SPARSE_CELLS, _DENSE_CELLS = 50_000, 4_000_000
+"""Products are worked out in parts of about this size, which bounds their memory."""
 
 
 class Postings(Struct, frozen=True):
@@ -23,14 +26,16 @@ class Postings(Struct, frozen=True):
     weights: Array
 
     @classmethod
-    def of(cls, documents: Sequence[Document] = (), first_row: int = 0) -> "Postings":
-        """Each entry weighs 1 until it is `weighed`."""
-        terms = np.concatenate([np.empty(0, np.uint32), *(each.terms for each in documents)])
-        counts = np.concatenate([np.empty(0, np.uint8), *(each.counts for each in documents)])
-        rows = np.arange(first_row, first_row + len(documents), dtype=np.int32)
-        rows = np.repeat(rows, [len(each.terms) for each in documents])
-        order = np.argsort(terms, kind="stable")
-        return cls(terms[order], rows[order], counts[order], np.ones(len(terms), np.float32))
+    def of(cls, documents: Iterable[Document] = (), first_row: int = 0) -> "Postings":
+        """Each entry weighs 1 until it is `weighed`. No document is kept, so a whole tracker can stream through."""
+        terms, counts, sizes = bytearray(), bytearray(), []
+        for each in documents:
+            terms += each.terms.data
+            counts += each.counts.data
+            sizes.append(len(each.terms))
+        rows = np.repeat(np.arange(first_row, first_row + len(sizes), dtype=np.int32), sizes)
+        order = np.argsort(unsorted := np.frombuffer(terms, np.uint32), kind="stable")
+        return cls(unsorted[order], rows[order], np.frombuffer(counts, np.uint8)[order], np.ones(len(rows), np.float32))
 
     def __add__(self, later: "Postings") -> "Postings":
         if not (len(self.terms) and len(later.terms)):
@@ -52,6 +57,10 @@ class Postings(Struct, frozen=True):
     @property
     def _columns(self) -> tuple[Array, Array, Array, Array]:
         return self.terms, self.rows, self.counts, self.weights
+
+    def copy(self) -> "Postings":
+        """A `channel` is a view, which would keep the whole index in memory."""
+        return Postings(*(column.copy() for column in self._columns))
 
     def channel(self, channel: Channel) -> "Postings":
         return self[slice(*self.terms.searchsorted(np.array([channel, channel + 1], np.uint32) << HASH_BITS))]
@@ -103,16 +112,23 @@ class Postings(Struct, frozen=True):
             at = _spans(first, lengths)
             return self.rows.take(at), self.weights.take(at) if worth is None else worth(self, at)
 
-        rare, lengths = queries[~in_common], np.repeat(holders, askers)[~in_common]
-        rows, values = entries(np.repeat(starts, askers)[~in_common], lengths)
-        cells = np.repeat(rare.rows * np.intp(total.shape[1]), lengths) + rows
-        np.add.at(total.reshape(-1), cells, np.repeat(rare.weights, lengths) * values)
-        if count := int(common.sum()):
-            asked, held = np.zeros((len(total), count), np.float32), np.zeros((count, total.shape[1]), np.float32)
-            asked[queries.rows[in_common], np.repeat(np.arange(count), askers[common])] = queries.weights[in_common]
-            rows, values = entries(starts[common], holders[common])
-            held[np.repeat(np.arange(count), holders[common]), rows] = values
-            total += asked @ held
+        rare = queries[~in_common]
+        first, lengths = (np.repeat(each[~common], askers[~common]) for each in (starts, holders))
+        for part in _parts(lengths):
+            rows, values = entries(first[part], lengths[part])
+            cells = np.repeat(rare.rows[part] * np.intp(total.shape[1]), lengths[part])
+            cells += rows
+            values *= np.repeat(rare.weights[part], lengths[part])
+            np.add.at(total.reshape(-1), cells, values)
+        first, lengths = starts[common], holders[common]
+        asked = np.zeros((len(total), len(first)), np.float32)
+        asked[queries.rows[in_common], np.repeat(np.arange(len(first)), askers[common])] = queries.weights[in_common]
+        for start in range(0, len(first), step := _DENSE_CELLS // total.shape[1] + 1):
+            part = slice(start, start + step)
+            held = np.zeros((len(first[part]), total.shape[1]), np.float32)
+            rows, values = entries(first[part], lengths[part])
+            held.reshape(-1)[np.repeat(np.arange(0, held.size, total.shape[1]), lengths[part]) + rows] = values
+            total += asked[:, part] @ held
 
 
 class Texts(Struct, frozen=True):
@@ -122,9 +138,9 @@ class Texts(Struct, frozen=True):
     recent: Postings = field(default_factory=Postings.of)
     rows: int = 0
 
-    def extended(self, documents: Sequence[Document], rarity: Callable[[Array], Array]) -> "Texts":
-        added = Postings.of(documents, self.rows).weighed(rarity)
-        return Texts(self.settled, self.recent + added, self.rows + len(documents))
+    def extended(self, added: Postings, count: int) -> "Texts":
+        """With `count` more rows, which `added` numbers from `rows` on."""
+        return Texts(self.settled, self.recent + added, self.rows + count)
 
     def only(self, rows: Array) -> Postings:
         return self.settled.only(rows, self.rows) + self.recent.only(rows, self.rows)
@@ -140,7 +156,13 @@ class Texts(Struct, frozen=True):
         return total
 
 
+def _parts(lengths: Array) -> Iterable[slice]:
+    ends = np.cumsum(lengths).searchsorted(np.arange(0, lengths.sum(), _SPARSE_CELLS))
+    return starmap(slice, pairwise([*np.unique(ends).tolist(), len(lengths)]))
+
+
 def _spans(starts: Array, lengths: Array) -> Array:
     """Every place from each start on, for its length."""
-    places: Array = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    places: Array = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    places += np.arange(len(places))
     return places

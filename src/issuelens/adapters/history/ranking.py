@@ -32,6 +32,8 @@ _RUNNER_UP = 0.2
 """Once there is a list, an issue needs only this part of the bar to join it."""
 _ALONE = 0.85
 """With this share of the chances, a candidate has no rival."""
+_RESTATED = (0.3, 0.22)
+"""What restating a closed issue takes, and an open one. The closer the wording, the more rivals it may have."""
 _REFIT_GROWTH = 0.25
 
 
@@ -133,7 +135,8 @@ class Ranking(Struct, frozen=True):
             for each in (found.near_copy, found.restated, found.features["closed"])
         )
         # Several open copies split the chances, and each is still worth showing.
-        plain = ((copy | restated) & (ranked.shares >= _ALONE)) | (copy & ~closed & (not self.repeats_routinely))
+        plain = copy & ((ranked.shares >= _ALONE) | (~closed & (not self.repeats_routinely)))
+        plain |= restated * ranked.shares**2 >= np.where(closed, *_RESTATED)
         return scores, np.where(plain & ranked.usable, 1, scores)
 
 

@@ -14,7 +14,8 @@ _JUST_CLOSED_DAYS = 10
 _LEAST_SHARED, _LEAST_MEANT = 0.03, 0.35
 """Below both cosines, of words and of meaning, two issues have nothing real in common."""
 _NEAR_COPY = 0.7
-_RESTATED_WORDS, _RESTATED_TITLE, _FEWEST_TITLE_WORDS = 0.4, 0.65, 3
+_FEWEST_TITLE_WORDS = 3
+"""Any report may happen to say all of a shorter title."""
 
 
 class Shortlist(Struct, frozen=True):
@@ -29,7 +30,7 @@ class Shortlist(Struct, frozen=True):
     same_crash: Array
     near_copy: Array
     restated: Array
-    """Whether the query says most of the row's title, wherever it does, and is worded much like it."""
+    """If the query says most of the row's title, wherever it does: that share, times the cosine of their words."""
     by_bm25: Array
     """The rows that plain text search puts first, or -1."""
 
@@ -90,9 +91,7 @@ def shortlist(queries: Queries, groups: Groups, *, baseline: int = 0) -> Shortli
         "length of the query": np.log1p(queries.size(Channel.WORDS))[:, None] + np.zeros_like(words),
     }
     copied = np.minimum(words, np.maximum(title, errors)) >= _NEAR_COPY
-    restated = (
-        (echoed >= _RESTATED_TITLE) & (words >= _RESTATED_WORDS) & (corpus.lengths[2, rows] >= _FEWEST_TITLE_WORDS)
-    )
+    restated = echoed * words * ((echoed >= 0.5) & (corpus.lengths[2, rows] >= _FEWEST_TITLE_WORDS))
     group_of = np.tile(np.arange(len(corpus), dtype=np.int32), (len(queries), 1))
     group_of[:, groups.rows] = oldest
     by_bm25 = _greatest(bm25, baseline) if baseline else rows[:, :0]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from enum import IntEnum
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -25,12 +25,14 @@ _HASH = (1 << HASH_BITS) - 1
 _HEAD, _TAIL = 12_000, 3_000  # of a long body: a log says most at its two ends
 _COMMENT, _GIST = 4_000, 1_000  # characters
 _TITLE_REPEATS = 3
-_PAIRED_CHARACTERS = 2000
+_PAIRED_CHARACTERS, _TYPED_CHARACTERS = 2000, 3000
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+")
 _PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+|[^\W\dA-Za-z_]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_GRAMMAR = re.compile("[\u3040-\u30ff]?[\u3040-\u309f]|[\u3040-\u309f].|的.?|.的")
+"""Pairs that only join words, as "the" and "of" do. Japanese writes those in hiragana."""
 _NOISE = re.compile(r"0x[0-9a-fA-F]+|(?=.*\d)[0-9a-f]{7,}|\d{1,2}|\d+(?:T\d+|Z)|.{81,}")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _FENCE = re.compile(r"\s*(?:```|~~~|\{(?:code|noformat))")
@@ -69,6 +71,8 @@ class Channel(IntEnum):
     """The words of the form or template, which say what kind of issue it is but nothing of its subject."""
     SHAPE = 10
     """How it opens, how long it is, and what sorts of things it holds."""
+    TOKENS = 11
+    """Every word, number and mark as it was typed, in code and the form too. They show its manner, not its subject."""
 
 
 class Document(Struct, frozen=True):
@@ -155,6 +159,7 @@ def _document(headline: str, body: str, author: str, template: frozenset[int]) -
             Channel.AUTHOR: [] if author == GHOST.login else [_hash(author.lower())],
             Channel.FORM: hashes_of("\n".join(parts.form)),
             Channel.SHAPE: list(map(_hash, shape)),
+            Channel.TOKENS: list(map(_hash, _TOKEN.findall(f"{headline} {body[:_TYPED_CHARACTERS]}".casefold()))),
         }
     )
 
@@ -216,9 +221,10 @@ def joined(words: Collection[str], text: str) -> list[str]:
     """`words` are from the `spellings` of `text`. Pairs of characters that overlap there become one phrase."""
     phrases: dict[str, str] = {}
     for run in filter(_IS_UNSPACED.match, _WORD.findall(unicodedata.normalize("NFKC", text[:_HEAD]))):
-        for shared, group in groupby(_pairs(run), words.__contains__):
-            pairs = list(group) if shared else []
-            phrases |= dict.fromkeys(pairs, "".join(pairs[:1] + [pair[1:] for pair in pairs[1:]]))
+        marks = "".join("w" if pair in words else "g" if _GRAMMAR.fullmatch(pair) else " " for pair in _pairs(run))
+        for found in re.finditer("w(?:g{0,2}w)*", marks):  # shared pairs, with a little grammar between them
+            phrase = run[found.start() : found.end() + 1]
+            phrases |= dict.fromkeys(_pairs(phrase), phrase)
     return list(dict.fromkeys(phrases.get(word, word) for word in words))
 
 
@@ -238,7 +244,7 @@ def _lines(body: str) -> Iterator[tuple[str, bool]]:
 def _word_hashes(word: str) -> tuple[int, ...]:
     """The whole word first, then the parts of an identifier."""
     if _IS_UNSPACED.match(word):
-        return tuple(map(_hash, _pairs(word)))
+        return tuple(_hash(each) for each in _pairs(word) if not _GRAMMAR.fullmatch(each))
     parts = _PART.findall(word) if word.isascii() or "_" in word else []
     forms = [] if _NOISE.fullmatch(word) else [word, *(part for part in parts if len(parts) > 1 and len(part) > 1)]
     return tuple(

@@ -37,7 +37,8 @@ class Threads(Struct, frozen=True):
         rows, fingerprints, times = np.array(list(unread)).reshape(-1, 3).T
         issues = np.r_[self.issues, rows.astype(np.int32)]
         issues[gone] = -1
-        texts = self.texts.extended(list(map(comment_document, unread.values())), rarity)
+        added = Postings.of(map(comment_document, unread.values()), self.texts.rows).weighed(rarity)
+        texts = self.texts.extended(added, len(unread))
         return Threads(
             texts, issues, np.r_[self.times, times], np.r_[self.fingerprints, fingerprints.astype(np.uint32)]
         )

@@ -21,11 +21,12 @@ from issuelens.adapters.history.learner import (
 from issuelens.adapters.history.logistic import fit_logistic, sigmoid
 from issuelens.adapters.history.queries import Queries
 from issuelens.adapters.history.regression import blocks, regress, topics_of, unit
-from issuelens.adapters.history.text import Array
+from issuelens.adapters.history.text import Array, Channel
 from issuelens.adapters.history.tuning import TUNING, Task
-from issuelens.domain.history.advice import FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record, Suggestion
+from issuelens.domain.history.advice import EARNED_FROM, FEWEST_ASSIGNMENTS, SURE_ENOUGH_TO_WRITE, Record, Suggestion
 from issuelens.domain.history.mirror import LABELS_SETTLE
 from issuelens.domain.history.options import with_implied_options
+from issuelens.domain.history.rates import rate_of
 from issuelens.domain.tracker.issues import GHOST
 
 CALIBRATED_FROM = 50
@@ -38,8 +39,8 @@ _BATCH = 250
 _HELD_OUT, _TRIED = 150, 600
 """The owners' record is taken on at most so many of the newest assignments, and issues."""
 _TAKEN_WITHIN_DAYS = 30
-_POOR_FROM = 8
-"""Fewer sure guesses of a label are too few to hold against it."""
+_LATEST_GUESSES = 20
+"""So many of a label's sure guesses are also judged by themselves, since practice may just have changed."""
 _INERTIA = 3
 """How firmly the boldness stays at 1 while few guesses have tested it."""
 
@@ -135,6 +136,7 @@ def fit(corpus: Corpus, task: Task, chosen: Array, calibration: Calibration | No
         usual_scores,
         profile_of(foresight, usual_scores, topics),
         records[-1].copy(),
+        among.texts.settled.channel(Channel.TITLE).copy(),
         *cues_for(task, names),
         _filers(corpus, names if task == "assignees" else ()),
         decided,
@@ -214,6 +216,7 @@ def _calibrate(
             np.arange(count) < known[batch, None],
             records[known[batch]],
             learner.cues(queries.hold(learner.cue_terms)),
+            queries.postings.channel(Channel.TITLE),
             learner.filed(alike, np.where(ages > 0, ages, np.inf), learner.filers[filings]),
         )
         candidates, features = learner.features(evidence)
@@ -236,9 +239,15 @@ def _calibrate(
     if learner.task == "assignees":
         return calibration
     sure = calibration.probability(odds) >= SURE_ENOUGH_TO_WRITE
-    tries, hits = (np.bincount(names[half:], each, len(learner.names)) for each in (sure, sure * truth[half:]))
-    enough = np.flatnonzero(tries >= _POOR_FROM)
-    return replace(calibration, records={learner.names[n]: Record(int(hits[n]), int(tries[n])) for n in enough})
+    tried, right = names[half:][sure], truth[half:][sure] > 0.5
+    poor = {learner.names[each]: poor_record(right[tried == each].tolist()) for each in np.unique(tried)}
+    return replace(calibration, records={name: record for name, record in poor.items() if record})
+
+
+def poor_record(right: list[bool]) -> Record | None:
+    """Of a label's sure guesses, oldest first, if all or the latest fall short by more than bad luck would explain."""
+    rates = (rate_of(right[-_LATEST_GUESSES:]), rate_of(right))
+    return next((Record(each.matched, each.out_of) for each in rates if each.likely_range[1] < EARNED_FROM), None)
 
 
 def _boldness(odds: Array, truth: Array, weights: Array) -> float:
