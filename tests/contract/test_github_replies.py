@@ -11,7 +11,7 @@ from issuelens.adapters.github.responses import Response
 from issuelens.application.evidence.issue import files_named_in, source_sections
 from issuelens.application.reading.policy import load_policy
 from issuelens.domain.errors import NotFound
-from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.grants import Requester
 from issuelens.domain.tracker.issues import Label
 from issuelens.entrypoints.container import Container
 from issuelens.entrypoints.settings import Settings
@@ -141,7 +141,7 @@ async def test_the_pages_of_a_known_listing_are_asked_for_at_once_and_none_is_ou
 async def test_source_that_is_asked_for_ahead_is_never_out_of_date(github, connect, repo, wire, change, shown):
     container = wire()
     container.tracker.override(port := connect())
-    context = container.lens().reader("triage", Grant(Requester("cli"), (repo.info.name,)))
+    context = container.lens().reader(Requester("cli"), repo.info.name)
     repo.commit({"src/a.py": "old"})
     await port.paths(repo.info.name)
     repo.commit(change)

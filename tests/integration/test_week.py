@@ -6,7 +6,7 @@ import re
 import pytest
 
 from issuelens.adapters.in_memory.notifier import InMemoryNotifier
-from issuelens.api import Grant, Requester, find_attention, search_issues, send_digest
+from issuelens.api import Requester, find_attention, search_issues, send_digest
 from issuelens.application.tools import read_tools
 from tests.rigs.github import call_cli, cli_environment
 from tests.rigs.history import rows
@@ -57,7 +57,7 @@ async def test_a_search_follows_changes_and_a_tool_says_when_its_total_is_partia
     monkeypatch.setattr("issuelens.adapters.in_memory.tracker._PAGE_SIZE", 1)
     for _ in range(12):
         repo.open_issue("Upload fails")
-    search, attention = read_tools(lens.reader("mcp", Grant(ME, (NAME,))), ["search", "attention"])
+    search, attention = read_tools(lens.reader(ME, NAME), ["search", "attention"])
     found = (await search.call({"repository": NAME, "query": "upload", "per_page": 2})).result
     turns = (await attention.call({"repository": NAME, "limit": 1})).result
 

@@ -46,7 +46,7 @@ async def ask(
 
     An objection from `check` goes back to the model, like a wrong type. `names` lists the values that a field such as
     `labels.name` can have, for the providers that can hold a model to them. With `answer_in`, the answer streams to the
-    job's `on_answer`.
+    job's listener.
     """
     model = context.ports.model_for(f"The {job.role} role")
     calls_left = context.max_model_calls - context.run.summary.model_calls
@@ -68,7 +68,8 @@ async def ask(
         if not model.accepts(attachment.media_type):
             unread(attachment)
     await context.run.save(Gathered({section.title: size(section.text) for section in sections}))
-    reader = VerdictReader(answer_in, job.on_answer, context.options.secrets) if answer_in and job.on_answer else None
+    listener = job.streaming(job.subject) if job.streaming else None
+    reader = VerdictReader(answer_in, listener, context.options.secrets) if answer_in and listener else None
     await model.converse(
         Conversation(
             role=job.role,

@@ -1,26 +1,23 @@
-"""The job behind each command, wherever it was given."""
+"""Hands `triage`, `plan`, `go` and the like to their roles, whether they came in a comment or in chat."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from typing import Unpack
 
 from issuelens.application.exchange import Applied
-from issuelens.application.job import IssueJob
+from issuelens.application.job import IssueBriefing
 from issuelens.application.lens import IssueLens
-from issuelens.application.reading.snapshot import IssueSnapshot
 from issuelens.application.roles.acknowledge import acknowledged
-from issuelens.application.roles.fix.job import FixJob, carry_out, fix_enabled, fix_grant
+from issuelens.application.roles.fix import fix_issue
+from issuelens.application.roles.fix.job import FixJob, apply_fix, fix_enabled
 from issuelens.application.roles.plain import PLAIN_ROLES, apply_plain
-from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.plan import plan_issue
+from issuelens.application.roles.triage import TRIAGE_KINDS, triage_issue
 from issuelens.application.run import Watcher
-from issuelens.application.streaming import AnswerListener
-from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.commands import CommandName
 from issuelens.domain.errors import Refused
-from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.grants import Requester
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.refs import IssueRef, parse_issue
+from issuelens.domain.refs import IssueRef
 
 
 def require_available(lens: IssueLens, name: CommandName, issue: IssueRef) -> None:
@@ -37,49 +34,30 @@ async def propose_command(
     requester: Requester,
     *,
     comment_id: int | None = None,
-    guidance: str = "",
-    attachments: Sequence[Attachment] = (),
-    earlier: Sequence[EarlierAnswer] = (),
-    snapshot: IssueSnapshot | None = None,
-    watch: Watcher | None = None,
-    preview: bool = False,
-    on_answer: AnswerListener | None = None,
     plan_wanted: bool = False,
+    watch: Watcher | None = None,
+    **briefing: Unpack[IssueBriefing],
 ) -> Proposal:
-    """The words beside a command guide its job, and never change its grant. A `preview` gets no eyes."""
+    """Reacts with eyes meanwhile, unless nothing is to be written. Words beside a command never widen its grant."""
     require_available(lens, name, issue)
-    job, grant = _job_for(name, issue, requester)
-    job = replace(job, guidance=guidance or job.guidance, attachments=attachments, earlier=earlier, snapshot=snapshot)
-    job = replace(job, on_answer=on_answer, is_preview=preview)
-    job = replace(job, plan_wanted=plan_wanted) if isinstance(job, TriageJob) else job
-    is_silent = preview or not grant.kinds
-    async with nullcontext() if is_silent else acknowledged(lens, issue, requester, comment_id, watch, snapshot):
-        return await lens.propose(job, grant, watch=watch)
-
-
-async def finish(lens: IssueLens, proposal: Proposal, *, watch: Watcher | None = None) -> list[Applied]:
-    """`apply`, and for a fix that was handed to a workflow, the second round that collects it."""
-    if proposal.role in PLAIN_ROLES:
-        return [Applied(proposal, await apply_plain(lens, proposal, watch))]
-    if proposal.role != FixJob.role:
-        return [Applied(proposal, await lens.apply(proposal, watch=watch))]
-    job = _fix_job(parse_issue(proposal.subject), proposal.grant.requester)
-    return [Applied(*await carry_out(lens, job, proposal.grant, watch=watch, stored=proposal))]
-
-
-def _job_for(name: CommandName, issue: IssueRef, requester: Requester) -> tuple[IssueJob, Grant]:
-    if name == "go":
-        return _fix_job(issue, requester), fix_grant(requester, issue)
-    role, kinds = (PlanJob, PLAN_KINDS) if name in ("plan", "replan") else (TriageJob, TRIAGE_KINDS)
+    kinds = TRIAGE_KINDS
     if name == "duplicates":  # in a comment, a reply is the only way to answer
-        kinds = ("comment",) if marker(requester) else ()
-    return role(issue, guidance=requester.words, command=marker(requester)), Grant.on_issue(requester, issue, kinds)
+        kinds = ("comment",) if requester.command else ()
+    is_silent = briefing.setdefault("is_preview", False) or not kinds
+    eyes = acknowledged(lens, issue, requester, comment_id, watch, briefing.get("snapshot"))
+    async with nullcontext() if is_silent else eyes:
+        if name == "go":
+            return (await fix_issue(lens, issue, requester, watch=watch, **briefing)).proposal
+        if name in ("plan", "replan"):
+            return (await plan_issue(lens, issue, requester, watch=watch, **briefing)).proposal
+        triage = triage_issue(lens, issue, requester, kinds=kinds, watch=watch, plan_wanted=plan_wanted, **briefing)
+        return (await triage).proposal
 
 
-def _fix_job(issue: IssueRef, requester: Requester) -> FixJob:
-    return FixJob(issue, guidance=requester.words, command=marker(requester))
-
-
-def marker(requester: Requester) -> str:
-    """Only a command in a comment leaves one."""
-    return requester.occasion if requester.origin == "command" else ""
+async def finish(lens: IssueLens, proposal: Proposal, *, watch: Watcher | None = None) -> Applied:
+    """Applies any role's proposal, with the further steps that a plain command or a fix needs."""
+    if proposal.role in PLAIN_ROLES:
+        return Applied(proposal, await apply_plain(lens, proposal, watch))
+    if proposal.role == FixJob.role:
+        return Applied(*await apply_fix(lens, proposal, watch))
+    return Applied(proposal, await lens.apply(proposal, watch=watch))

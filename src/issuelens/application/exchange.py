@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from issuelens.application.streaming import AnswerListener
+from issuelens.application.job import AnswerListener
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.effects.base import Receipt

@@ -7,21 +7,20 @@ from contextlib import asynccontextmanager, suppress
 import msgspec
 from msgspec.structs import replace
 
-from issuelens.application.commands import marker
 from issuelens.application.dockets import JOBS_SEARCHED, docket_of, dockets_of, end_jobs, stalled_jobs, withdraw
-from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.reading.policy import load_config, load_policy
-from issuelens.application.roles.fix import job as fix
+from issuelens.application.roles.fix.job import apply_fix
 from issuelens.application.roles.team_memory.job import MemoryJob
-from issuelens.application.roles.triage import TriageJob
+from issuelens.application.roles.team_memory.maintain import update_team_memory
+from issuelens.application.roles.triage import TriageJob, triage_issue
 from issuelens.application.run import Run, Watcher
 from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
-from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, SetOption, WriteComment
+from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, SetOption
 from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.effects.workflow import DispatchWorkflow
 from issuelens.domain.errors import Conflict, InvalidInput, Refused
@@ -31,6 +30,8 @@ from issuelens.domain.inbox.scorecard import picks_rejected
 from issuelens.domain.proposals import Proposal, Review
 from issuelens.domain.refs import parse_issue
 from issuelens.domain.runs import Event, Proposed, Reviewed
+from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
+from issuelens.domain.team_memory.results import MemoryReport
 from issuelens.domain.wiki.pages import check_pages
 from issuelens.ports.queue import Queue
 
@@ -94,11 +95,8 @@ async def collect(
     lens: IssueLens, docket: Docket, watch: Watcher | None = None, *, standing: Standing = "approved"
 ) -> tuple[Proposal, list[Receipt]] | None:
     """Waits for the worker of a dispatch that has this `standing`, if there is one, and holds its result."""
-    for effect in docket.proposal.effects:
-        if isinstance(effect, DispatchWorkflow) and docket.standing(effect.id) == standing:
-            grant = docket.proposal.grant
-            job = fix.job_behind(effect, marker(grant.requester))
-            return await fix.carry_out(holding(lens), job, grant, watch=watch, stored=docket.proposal)
+    if any(isinstance(it, DispatchWorkflow) and docket.standing(it.id) == standing for it in docket.proposal.effects):
+        return await apply_fix(holding(lens), docket.proposal, watch)
     return None
 
 
@@ -142,12 +140,9 @@ async def objections(lens: IssueLens, docket: Docket) -> dict[str, str]:
     return found
 
 
-def job_behind(proposal: Proposal) -> Job | None:
-    """If the proposal says enough for it to be done again."""
-    if proposal.role != TriageJob.role:
-        return MemoryJob.repeating(proposal) if proposal.role == MemoryJob.role else None
-    command = next((each.stamp.command for each in proposal.effects if isinstance(each, WriteComment)), "")
-    return TriageJob(parse_issue(proposal.subject), guidance=proposal.grant.requester.words, command=command)
+def can_propose_again(proposal: Proposal) -> bool:
+    """A triage or a wiki update can be, unless an MCP client spelled out the pages."""
+    return proposal.role == TriageJob.role or (proposal.role == MemoryJob.role and bool(proposal.report))
 
 
 async def why_not_again(lens: IssueLens, proposal: Proposal) -> str:
@@ -161,13 +156,20 @@ async def why_not_again(lens: IssueLens, proposal: Proposal) -> str:
 async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
     """Replaces a stale proposal with a new one under the same grant. That is no correction of the old one."""
     docket = await docket_of(lens.ports.runs, run_id)
-    old, job = docket.proposal, job_behind(docket.proposal)
-    if not (job and docket.was_held and await staleness(lens, old)):
+    old, grant = docket.proposal, docket.proposal.grant
+    if not (can_propose_again(old) and docket.was_held and await staleness(lens, old)):
         raise InvalidInput(f"Run {old.run_id} is not a stale triage or wiki update from the inbox; start a new run.")
     if why := await why_not_again(lens, old):
         raise Conflict(f"{why} It is not triaged again until that changes on GitHub.")
     require_reach(lens, old)
-    new = await lens.propose(job, old.grant)
+    if old.role == TriageJob.role:
+        issue, related = parse_issue(old.subject), grant.readable[1:]
+        triage = triage_issue(lens, issue, grant.requester, kinds=grant.kinds, related=related, is_preview=False)
+        new = (await triage).proposal
+    else:
+        findings = msgspec.convert(old.report, MemoryReport).findings
+        pulls = tuple(MergedPull(it.pull_number, it.merge_commit_sha) for it in findings if it.pull_number)
+        new = (await update_team_memory(lens, MemoryRequest(old.repository, pulls), grant.requester)).proposal
     await withdraw(lens.ports, docket, docket.unwritten, f"run {new.run_id}", "it was proposed again")
     await holding(lens).apply(new)
     return new

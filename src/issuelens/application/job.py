@@ -1,14 +1,13 @@
 """One piece of work for one role. Each role subclasses `Job`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, TypedDict
 
 from msgspec import Struct
 
 from issuelens.application.context import Context
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
-from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import UNKNOWN_ORIGIN, Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
@@ -16,6 +15,25 @@ from issuelens.domain.proposals import Seen
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.digests import digest
 from issuelens.domain.text.restraint import Limit
+
+AnswerListener = Callable[[str], None]
+"""Gets the answer so far, redacted. If the model starts again, so does the text."""
+Streaming = Callable[[str], AnswerListener]
+"""Takes a job's subject, and returns the listener for that job's answer."""
+
+
+class Briefing(TypedDict, total=False):
+    """What chat, commands and events pass to a role's function, which sets these fields of its job."""
+
+    guidance: str
+    attachments: Sequence[Attachment]
+    earlier: Sequence[EarlierAnswer]
+    streaming: Streaming | None
+
+
+class IssueBriefing(Briefing, total=False):
+    snapshot: IssueSnapshot | None
+    is_preview: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +61,7 @@ class Job:
     """What the requester said, for the model."""
     attachments: Sequence[Attachment] = ()
     earlier: Sequence[EarlierAnswer] = ()
-    on_answer: AnswerListener | None = field(default=None, repr=False, compare=False)
+    streaming: Streaming | None = field(default=None, repr=False, compare=False)
     """For showing the answer while it is written. A role whose answer code must check first never calls it."""
 
     @property

@@ -21,7 +21,7 @@ from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError, TimedOut
-from issuelens.domain.grants import Grant
+from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.inbox.scorecard import picks_applied
 from issuelens.domain.proposals import Proposal, Refusal, Review
 from issuelens.domain.runs import Failed, Proposed, Reviewed, RunStatus, RunSummary, Settled, Started
@@ -91,9 +91,10 @@ class IssueLens:
             await keep_newest(self.ports, proposal)
         return receipts
 
-    def reader(self, role: str, grant: Grant) -> Context:
+    def reader(self, requester: Requester, repository: str) -> Context:
         """For reads outside any job. They ask no model and are not logged, or they would crowd out the real runs."""
-        return Context(self.ports, self.options, grant, Run(_new_summary(role, "", grant), self.ports.runs, ()), 0)
+        grant = Grant(requester, (repository,))
+        return Context(self.ports, self.options, grant, Run(_new_summary("", "", grant), self.ports.runs, ()), 0)
 
     async def stored_proposal(self, run_id: str) -> Proposal:
         return (await docket_of(self.ports.runs, run_id)).proposal

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Generic, TypeVar
 
+from issuelens.application.exchange import Applied
 from issuelens.application.job import Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Run, Watcher
@@ -27,6 +28,10 @@ class RoleResult(Generic[R_co]):
     """One for each effect, in their order. None for a preview."""
     report: R_co
 
+    @property
+    def applied(self) -> Applied:
+        return Applied(self.proposal, self.receipts or ())
+
 
 async def preview_or_apply(
     lens: IssueLens, job: Job, grant: Grant, apply: bool, watch: Watcher | None
@@ -48,16 +53,6 @@ async def mark_applied(lens: IssueLens, proposal: Proposal) -> None:
 
 def was_applied(events: Sequence[Event]) -> bool:
     return sum(isinstance(each, Settled) for each in events) > 1
-
-
-async def earlier_run(lens: IssueLens, job: Job, grant: Grant) -> tuple[RunSummary, Proposal] | None:
-    """The latest that came to a proposal under this grant, with or without a model as now."""
-    for run in await lens.ports.runs.recent(subject=job.subject, limit=_RUNS_SEARCHED):
-        if run.role == job.role and run.status in ("proposed", "held", "completed"):
-            proposal = await lens.stored_proposal(run.id)
-            if proposal.grant == grant and bool(run.model_calls) == bool(lens.ports.model):
-                return run, proposal
-    return None
 
 
 async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:

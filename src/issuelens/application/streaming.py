@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from issuelens.application.job import AnswerListener
 from issuelens.domain.text.streaming import safe_beginning
 
-AnswerListener = Callable[[str], None]
-"""Gets the answer so far, redacted. If the model starts again, so does the text."""
 AnswerSoFar = Callable[[Mapping[str, Any]], object]
 """Finds the answer in the fields of an unfinished verdict, which nothing has checked yet."""
 _LEAST_GROWTH = 12

@@ -20,6 +20,11 @@ class Requester(Struct, frozen=True):
     limits: tuple[Limit, ...] = ()
     """Those that a model has found in the words."""
 
+    @property
+    def command(self) -> str:
+        """The id of the command in a comment that asked for this, or empty. The reply's stamp repeats it."""
+        return self.occasion if self.origin == "command" else ""
+
     def heeding(self, limits: Iterable[Limit]) -> Self:
         """Only their own words count, so an issue's author cannot silence us."""
         return replace(self, limits=(*self.limits, *(it for it in limits if is_quoted_from(it.quote, self.words))))

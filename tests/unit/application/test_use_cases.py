@@ -1,5 +1,7 @@
 """The function of each role, as another program calls it."""
 
+import ast
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from issuelens import api
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.notifier import InMemoryNotifier
 
+SOURCE = Path(api.__file__).parent
 ANA = api.Requester("cli")
 
 
@@ -87,3 +90,27 @@ def test_no_entry_point_proposes_by_itself():
 
     assert modules
     assert [each.name for each in modules if ".propose(" in each.read_text(encoding="utf-8")] == []
+
+
+def calls_in_the_source():
+    """The name of everything that is called, with the file that calls it."""
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Call):
+                yield ast.unparse(node.func), path
+
+
+def test_a_job_is_made_only_beside_its_role_and_no_entry_point_makes_a_grant_or_proposes():
+    jobs = {
+        name: path.parent
+        for path in (SOURCE / "application").rglob("*.py")
+        for name in re.findall(r"(?m)^class (\w+)\(\w*Job\)", path.read_text(encoding="utf-8"))
+    }
+    assert {"TriageJob", "WritePagesJob"} <= jobs.keys()
+    strays = [
+        (name, path.name)
+        for name, path in calls_in_the_source()
+        if jobs.get(name, path.parent) != path.parent
+        or (path.is_relative_to(SOURCE / "entrypoints") and re.search(r"^Grant\b|\.propose$", name))
+    ]
+    assert strays == []

@@ -76,11 +76,11 @@ async def _on_event(lens: IssueLens, trigger: Trigger, watch: Watcher | None) ->
     decision = await decide(lens, trigger, watch=watch)
     if decision.proposal is None:
         return Reply(_no_action(decision.reason))
-    runs = await finish(lens, decision.proposal, watch=watch)
-    steps = [StepResult(decision.proposal.role, runs)]
+    done = await finish(lens, decision.proposal, watch=watch)
+    steps = [StepResult(decision.proposal.role, [done])]
     try:
-        if plan := await plan_after(lens, runs[-1], watch=watch):
-            steps.append(StepResult(plan.role, await finish(lens, plan, watch=watch)))
+        if plan := await plan_after(lens, done, watch=watch):
+            steps.append(StepResult(plan.role, [await finish(lens, plan, watch=watch)]))
     except IssueLensError as error:
         steps.append(StepResult("plan", error=error))
     return Reply(reply_text(steps, lens.options), [run for step in steps for run in step.runs], error=steps[-1].error)
@@ -123,16 +123,16 @@ async def run_command(turn: Turn, command: Command) -> Reply:
         attachments=turn.request.attachments,
         earlier=earlier[-1:],
         watch=turn.watch,
-        preview=preview,
-        on_answer=turn.request.on_answer if preview else None,
+        is_preview=preview,
+        streaming=turn.streaming_after([], command.name) if preview else None,
     )
     remark = "" if lens.ports.model else unread(turn.request.attachments, "there is no model")
     if turn.request.earlier_attachments and has_name(state.targets, str(issue)):
         remark += "\n\nFiles from earlier turns were not read, since they may be private; attach them to the command."
     if addresses_in(command.guidance):
         remark += "\n\nA command sends no message; to have this sent, ask in your own words."
-    runs = [Applied(proposal)] if preview else await finish(lens, proposal, watch=turn.watch)
-    done = StepResult(proposal.role, runs, remark, preview=preview)
+    run = Applied(proposal) if preview else await finish(lens, proposal, watch=turn.watch)
+    done = StepResult(proposal.role, [run], remark, preview=preview)
     text = reply_text([done], lens.options)
     return Reply(text, done.runs, state.after(turn.words, [turn.result_of(done)], [str(issue)]))
 
@@ -141,5 +141,5 @@ async def _run_plain(turn: Turn, command: Command, issue: IssueRef, requester: R
     lens, state = turn.lens, turn.request.state
     previews = [run for result in state.results for run in result.previews]
     proposal = await propose_plain(lens, command, issue, requester, previews=previews, watch=turn.watch)
-    done = StepResult(proposal.role, await finish(lens, proposal, watch=turn.watch))
+    done = StepResult(proposal.role, [await finish(lens, proposal, watch=turn.watch)])
     return Reply(reply_text([done], lens.options), done.runs, state.after(turn.words, targets=[str(issue)]))

@@ -1,6 +1,6 @@
 """One turn of a user: who asks, in which words, and with what."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,9 +9,9 @@ from msgspec import structs
 
 from issuelens.application.chat.replies import StepResult, text_before_answer
 from issuelens.application.exchange import Request
+from issuelens.application.job import AnswerListener, Streaming
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
-from issuelens.application.streaming import AnswerListener
 from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import MAX_TURNS, QUOTED_BYTES, Result
 from issuelens.domain.chat.scope import Scope
@@ -22,8 +22,6 @@ from issuelens.domain.text.quoting import read_message
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.restraint import Limit, without_preview_words
 
-Streaming = Callable[[str], AnswerListener]
-"""Given a job's subject, who is to get its answer as it is written."""
 _EARLIER_REQUEST_LENGTH = 8000  # each is parsed again on every turn, so a longer one is passed over
 
 

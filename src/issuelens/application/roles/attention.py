@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from issuelens.application.context import Context
+from issuelens.application.exchange import Applied
 from issuelens.application.history.attention import read_attention
 from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.lens import IssueLens
-from issuelens.application.previews import RoleResult, preview_or_apply
-from issuelens.application.roles.notify.job import NotifyJob
+from issuelens.application.previews import RoleResult
+from issuelens.application.roles.notify import send_notification
 from issuelens.application.run import Watcher
 from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.attention.report import SHOWN, Attention, attention_markdown
@@ -20,8 +21,6 @@ from issuelens.domain.grants import Grant, Requester
 
 @dataclass(frozen=True)
 class AttentionJob(RepositoryJob):
-    """For a conversation, in which later steps can use its result."""
-
     role = "attention"
 
     async def draft(self, context: Context) -> Draft:
@@ -33,8 +32,13 @@ class AttentionJob(RepositoryJob):
 async def find_attention(
     lens: IssueLens, repository: str, requester: Requester, *, waiting_label: str | None = None
 ) -> Attention:
-    context = lens.reader(AttentionJob.role, Grant(requester, (repository,)))
+    context = lens.reader(requester, repository)
     return await read_attention(context, await context.open(repository), waiting_label)
+
+
+async def log_attention(lens: IssueLens, repository: str, requester: Requester, watch: Watcher | None) -> Applied:
+    """`find_attention` as a logged run, so that later steps of a conversation can use its result."""
+    return Applied(await lens.propose(AttentionJob(repository), Grant(requester, (repository,)), watch=watch))
 
 
 async def send_digest(
@@ -48,8 +52,8 @@ async def send_digest(
     watch: Watcher | None = None,
 ) -> RoleResult[Attention]:
     """With no recipients, to the operator's."""
-    digest = EarlierAnswer(attention_markdown(report), (report.repository,))
-    job = NotifyJob(channel=channel, recipients=tuple(recipients), earlier=[digest])
-    grant = job.grant(requester.naming(recipients), lens.options.recipients)
-    proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
-    return RoleResult(proposal, receipts, report)
+    digest, requester = EarlierAnswer(attention_markdown(report), (report.repository,)), requester.naming(recipients)
+    sent = await send_notification(
+        lens, "", requester, apply=apply, channel=channel, recipients=recipients, watch=watch, earlier=[digest]
+    )
+    return RoleResult(sent.proposal, sent.receipts, report)

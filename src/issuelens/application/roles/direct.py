@@ -9,8 +9,6 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.reading.issue import read_issue
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.workflows import label_triggers
-from issuelens.application.roles.team_memory.job import memory_grant
-from issuelens.application.roles.team_memory.pages import WritePagesJob
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, IssueEffect
 from issuelens.domain.grants import Grant, Requester
@@ -52,9 +50,4 @@ async def write_to_issue(
     """The effects are of one kind, on one issue."""
     issue = effects[0].issue
     proposal = await lens.propose(_IssueWrites(issue, effects), Grant.on_issue(requester, issue, [effects[0].kind]))
-    return proposal, await lens.apply(proposal)
-
-
-async def write_to_wiki(lens: IssueLens, job: WritePagesJob, requester: Requester) -> tuple[Proposal, list[Receipt]]:
-    proposal = await lens.propose(job, memory_grant(requester, job.subject))
     return proposal, await lens.apply(proposal)

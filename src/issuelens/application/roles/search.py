@@ -2,7 +2,7 @@
 
 from issuelens.application.history.search import search_mirror
 from issuelens.application.lens import IssueLens
-from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.grants import Requester
 from issuelens.domain.search.query import Query
 from issuelens.domain.search.results import SearchResults
 
@@ -10,5 +10,5 @@ from issuelens.domain.search.results import SearchResults
 async def search_issues(
     lens: IssueLens, repository: str, query: str, requester: Requester, *, limit: int = 30
 ) -> SearchResults:
-    context, read = lens.reader("search", Grant(requester, (repository,))), Query(query)
+    context, read = lens.reader(requester, repository), Query(query)
     return await search_mirror(context, await context.open(repository), read, limit=limit)

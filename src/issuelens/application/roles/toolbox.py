@@ -14,7 +14,7 @@ from issuelens.application.job import Draft, Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.application.writers.toolbox import required
-from issuelens.domain.attachments import UNKNOWN_ORIGIN
+from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.effects.toolbox import ANY_TOOL, EARLIER, CallTool
 from issuelens.domain.grants import Grant, Requester, sending_grant
 from issuelens.domain.prompts import Section
@@ -103,9 +103,10 @@ class ToolboxJob(Job):
 
 
 async def use_toolbox(
-    lens: IssueLens, job: ToolboxJob, requester: Requester, watch: Watcher | None = None
+    lens: IssueLens, requester: Requester, earlier: Sequence[EarlierAnswer], call_id: str, watch: Watcher | None = None
 ) -> AsyncIterator[Applied]:
     """Each round, once it has been applied. A call that is refused, held or fails is the end."""
+    job = ToolboxJob(earlier=earlier, call_id=call_id)
     grant = job.grant(requester, lens.options.recipients)
     for number in range(1, _MAX_ROUNDS + 1):
         proposal = await lens.propose(replace(job, is_last_round=number == _MAX_ROUNDS), grant, watch=watch)

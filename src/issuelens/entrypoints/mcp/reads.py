@@ -15,7 +15,6 @@ from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.domain.clock import now
 from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.tracker.issues import GHOST, Issue
 from issuelens.entrypoints.mcp.tool import CLIENT, IssueNumber, McpTool, OnIssue
@@ -63,8 +62,7 @@ async def _preview_triage(lens: IssueLens, arguments: OnIssue) -> Envelope:
 
 def _served(tool: ReadTool[Any]) -> McpTool[Any]:
     async def handle(lens: IssueLens, arguments: InRepository) -> Envelope:
-        context = lens.reader("mcp", Grant(CLIENT, (arguments.repository,)))
-        return await tool.bound_to(context).call(msgspec.to_builtins(arguments))
+        return await tool.bound_to(lens.reader(CLIENT, arguments.repository)).call(msgspec.to_builtins(arguments))
 
     return McpTool(tool.name, tool.description, tool.arguments, handle)
 

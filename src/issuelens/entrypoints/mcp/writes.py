@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from issuelens.application.lens import IssueLens
-from issuelens.application.roles.direct import write_to_issue, write_to_wiki
-from issuelens.application.roles.team_memory.pages import Patch, WritePagesJob
+from issuelens.application.roles.direct import write_to_issue
+from issuelens.application.roles.team_memory.pages import Patch, write_wiki_pages
 from issuelens.application.tools.catalogue import InRepository
 from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
@@ -89,9 +89,10 @@ async def _write_issue(lens: IssueLens, effects: Sequence[IssueEffect]) -> Envel
 
 async def _write_wiki(lens: IssueLens, arguments: WritePages | PatchPages) -> Envelope:
     pages: Mapping[str, str | Patch] = arguments.pages if isinstance(arguments, WritePages) else arguments.patches
-    source = arguments.repository
-    job = WritePagesJob(source, pages, arguments.expected_wiki_repository, arguments.expected_base, arguments.message)
-    proposal, receipts = await write_to_wiki(lens, job, CLIENT)
+    source, wiki, base = arguments.repository, arguments.expected_wiki_repository, arguments.expected_base
+    proposal, receipts = await write_wiki_pages(
+        lens, source, pages, CLIENT, expected_wiki=wiki, expected_base=base, message=arguments.message
+    )
     [receipt] = receipts
     if receipt.outcome != "completed":
         return _envelope(proposal, receipts, {})

@@ -82,6 +82,18 @@ async def test_go_waits_for_its_worker_and_reports_what_came_of_it(enabled, repo
     assert (len(dispatched), len(repo.comments[1])) == (1, 2)
 
 
+async def test_go_in_chat_finds_its_worker_again_when_the_caller_has_standing_instructions(enabled, issue):
+    lens = enabled(project={"actions": {"workflow": "worker.yml", "ref": "main", "profiles": ["editor"]}})
+    request = Request(f"@issuelens go {issue.ref}", channel="chat", instructions="Keep patches small.")
+    replying, dispatched = asyncio.create_task(respond(lens, request)), lens.ports.workshop.workflows.dispatched
+    while not (dispatched or replying.done()):
+        await asyncio.sleep(0.001)
+
+    dispatched[0].run = msgspec.structs.replace(dispatched[0].run, state="failed")
+
+    assert "The worker ended as failed" in (await replying).text
+
+
 @pytest.mark.parametrize("profile", ["editor", "researcher"])
 async def test_approving_a_held_dispatch_collects_its_result_once(enabled, issue, profile):
     lens = enabled(project={"actions": {"workflow": "worker.yml", "ref": "main", "profiles": [profile]}})

@@ -12,7 +12,7 @@ from issuelens.adapters.in_memory import tracker as in_memory
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.application.history import consult_history, sync_repository
 from issuelens.domain.errors import RateLimited
-from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.grants import Requester
 from issuelens.domain.history.mirror import SyncState
 from issuelens.ports.tracker import Quota
 from tests.rigs.history import START, fill
@@ -137,7 +137,7 @@ async def test_the_closest_match_is_checked_once_while_the_listings_are_read(len
     monkeypatch.setattr(tracker, "issue", issue)
     monkeypatch.setattr(tracker, "list_issues", list_issues)
     advice = await consult_history(
-        lens.reader("test", Grant(Requester("cli"), ())), repo.info, repo.open_issue("Upload stalls")
+        lens.reader(Requester("cli"), repo.info.name), repo.info, repo.open_issue("Upload stalls")
     )
     assert (advice.similar[0].issue.number, len(checks)) == (1, 1)
 

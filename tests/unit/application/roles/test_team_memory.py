@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
+from issuelens.application import inbox
 from issuelens.application.evidence import wiki as reading
-from issuelens.application.roles.team_memory.job import EVIDENCE_BYTES, MemoryJob, memory_grant
+from issuelens.application.roles.team_memory.job import EVIDENCE_BYTES, memory_grant
 from issuelens.application.roles.team_memory.maintain import MAX_ATTEMPTS, answer_workflow
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
 from issuelens.application.undo import undo
@@ -360,9 +361,15 @@ async def test_a_private_wikis_page_names_stay_out_of_summaries_and_receipts(len
     assert "Plum" not in f"{refused.result} {written.result} {summaries} {receipts}"
 
 
-async def test_a_proposal_gives_its_job_back(lens, repo):
-    job, grant = memory_job(merged(repo), merged(repo))
-    assert MemoryJob.repeating(await lens(always=records("Redis.")).propose(job, grant)) == job
+async def test_a_held_update_that_went_stale_is_proposed_again_for_the_same_pull_requests(lens, wiki, repo):
+    app, pulls = inbox.holding(lens(always=records("Redis."))), [merged(repo), merged(repo)]
+    held = (await remember(app, *pulls)).proposal
+    wiki.edit(NAME, {"Other.md": "By a person."})
+
+    fresh = await inbox.propose_again(app, held.run_id)
+
+    assert [each["pull_number"] for each in fresh.report["findings"]] == [each.pull_number for each in pulls]
+    assert fresh.grant == held.grant and fresh.effects[0].base != held.effects[0].base
 
 
 async def test_source_files_are_shown_before_tests_and_lock_files(lens, repo):

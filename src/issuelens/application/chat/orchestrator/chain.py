@@ -34,7 +34,7 @@ async def orchestrate(turn: Turn) -> Reply:
         offered=offered,
         attachment_count=len(turn.request.attachments),
         can_recall=bool(turn.recalled),
-        on_answer=turn.request.on_answer,
+        streaming=turn.streaming_after([], RouteJob.role),
     )
     proposal = await lens.propose(job, Grant(turn.requester, ()), watch=turn.watch)
     routing = msgspec.convert(proposal.report, Routing)

@@ -1,36 +1,35 @@
-"""Builds the job and the grant for one checked order, and runs it."""
+"""Carries out one checked step of a request, by calling the function of its role."""
 
 import asyncio
 import secrets
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
 from issuelens.application.chat.replies import StepResult
-from issuelens.application.chat.turn import Streaming, Turn
+from issuelens.application.chat.turn import Turn
 from issuelens.application.concurrency import all_of
 from issuelens.application.exchange import Applied
-from issuelens.application.job import Job
+from issuelens.application.job import Briefing, Streaming
 from issuelens.application.roles.acknowledge import acknowledged
-from issuelens.application.roles.answer.job import AnswerJob
-from issuelens.application.roles.attention import AttentionJob
-from issuelens.application.roles.criticals.job import CriticalsJob, criticals_grant
+from issuelens.application.roles.answer import answer_question
+from issuelens.application.roles.attention import log_attention
+from issuelens.application.roles.criticals import find_criticals
 from issuelens.application.roles.fix import research
-from issuelens.application.roles.hands.chat import HandsJob
-from issuelens.application.roles.notify.job import NotifyJob
-from issuelens.application.roles.plan import PlanJob
-from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
-from issuelens.application.roles.team_memory.maintain import maintain
-from issuelens.application.roles.toolbox import ToolboxJob, use_toolbox
-from issuelens.application.roles.triage import TriageJob
+from issuelens.application.roles.hands.chat import use_hands
+from issuelens.application.roles.notify import send_notification
+from issuelens.application.roles.plan import plan_issue
+from issuelens.application.roles.team_memory.maintain import update_team_memory
+from issuelens.application.roles.toolbox import use_toolbox
+from issuelens.application.roles.triage import triage_issue
 from issuelens.application.roles.triage.backlog import triage_backlog
 from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
 from issuelens.domain.chat.routing import MAX_ISSUES, PREVIEWED, Order, with_fields
 from issuelens.domain.errors import IssueLensError, UpstreamFailed
-from issuelens.domain.grants import Grant
 from issuelens.domain.refs import IssueRef, parse_issue
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
 
@@ -48,7 +47,7 @@ class StepRunner:
     streaming: Streaming | None = None
 
     async def perform(self) -> StepResult:
-        name = self.order.step.job
+        turn, name = self.turn, self.order.step.job
         try:
             match name:
                 case "triage" | "duplicates" | "plan":
@@ -64,21 +63,16 @@ class StepRunner:
                 case "toolbox":
                     return await self._toolbox()
                 case "criticals":
-                    job, grant = self._criticals()
+                    run = await self._criticals()
                 case "attention":
-                    [repository] = self.order.repositories
-                    job, grant = AttentionJob(repository), Grant(self.turn.requester, (repository,))
+                    run = await log_attention(turn.lens, self.order.repositories[0], turn.requester, turn.watch)
                 case "answer":
-                    job, grant = self._answer()
+                    run = await self._answer()
                 case "notify":
-                    job, grant = self._notify()
+                    run = await self._notify()
                 case "hands":
-                    # Without a conversation of its own, a turn would share its notes with strangers.
-                    notebook = self.turn.request.conversation or secrets.token_hex()
-                    # Nothing recalled: it may hold a repository's content, which must not be sent out.
-                    job = HandsJob(notebook, guidance=self.turn.guidance, attachments=self.turn.request.attachments)
-                    grant = Grant(self.turn.requester, ())
-            return StepResult(name, [await self._run(job, grant)])
+                    run = await self._hands()
+            return StepResult(name, [run])
         except IssueLensError as error:
             return StepResult(name, error=error)
 
@@ -98,16 +92,9 @@ class StepRunner:
         found = (parse_issue(each) for handle in self.order.scans for each in self.results[handle].listed)
         return list({issue.key: issue for issue in (*self.order.issues, *found)}.values())
 
-    def _briefed(self, job: Job) -> Job:
-        return replace(job, guidance=self.turn.guidance, attachments=self._attachments, earlier=self._earlier)
-
-    def _streamed(self, job: Job) -> Job:
-        return replace(job, on_answer=self.streaming(job.subject)) if self.streaming else job
-
-    async def _run(self, job: Job, grant: Grant) -> Applied:
-        lens, watch = self.turn.lens, self.turn.watch
-        proposal = await lens.propose(job if grant.kinds else self._streamed(job), grant, watch=watch)
-        return Applied(proposal, await lens.apply(proposal, watch=watch))
+    def _briefing(self, streaming: Streaming | None = None) -> Briefing:
+        guidance = self.turn.guidance
+        return Briefing(guidance=guidance, attachments=self._attachments, earlier=self._earlier, streaming=streaming)
 
     async def _each_issue(self) -> StepResult:
         """One issue's failure does not cut off the writes to another."""
@@ -116,17 +103,18 @@ class StepRunner:
         if preview := step.job in PREVIEWED and (step.preview or turn.asks_for_preview):
             turn, writes = turn.as_if_applied(), writes or PREVIEWED[step.job]
 
+        briefing = self._briefing(self.streaming if len(issues) == 1 and (preview or not writes) else None)
+        kinds = with_fields(writes) if step.job == "triage" else writes
+        role = plan_issue if step.job == "plan" else triage_issue
+        propose = partial(role, kinds=kinds, related=self.order.related, watch=turn.watch, is_preview=preview)
+
         async def work_on(issue: IssueRef) -> Applied | IssueLensError:
-            job = self._briefed((PlanJob if step.job == "plan" else TriageJob)(issue, is_preview=preview))
-            job = self._streamed(job) if len(issues) == 1 and (preview or not writes) else job
-            kinds = with_fields(writes) if step.job == "triage" else writes
-            grant = Grant.on_issue(turn.requester, issue, kinds, self.order.related)
             asked_for = writes and not preview and issue in self.order.issues
             eyes = acknowledged(turn.lens, issue, turn.requester, None, turn.watch) if asked_for else nullcontext()
             try:
                 async with slots:
                     async with eyes:
-                        proposal = await turn.lens.propose(job, grant, watch=turn.watch)
+                        proposal = (await propose(turn.lens, issue, turn.requester, **briefing)).proposal
                     return Applied(proposal, () if preview else await turn.lens.apply(proposal, watch=turn.watch))
             except IssueLensError as error:
                 return error
@@ -172,11 +160,12 @@ class StepRunner:
         turn, order = self.turn, self.order
         repository = order.issues[0].repository if order.issues else order.repositories[0]
         request = MemoryRequest(repository, tuple(MergedPull(each.number) for each in self._issues))
-        job = MemoryJob(request, guidance=turn.guidance, attachments=self._attachments, earlier=self._earlier)
-        grant = memory_grant(turn.requester, repository, write="wiki" in order.step.writes)
-        maintained = await maintain(turn.lens, job, grant, watch=turn.watch)
-        settled = msgspec.structs.replace(maintained.proposal, answer=str(maintained.report))
-        return StepResult("memory", [Applied(settled, maintained.receipts or ())])
+        may_write, briefing = "wiki" in order.step.writes, self._briefing()
+        done = await update_team_memory(
+            turn.lens, request, turn.requester, apply=True, may_write=may_write, watch=turn.watch, **briefing
+        )
+        settled = msgspec.structs.replace(done.proposal, answer=str(done.report))
+        return StepResult("memory", [Applied(settled, done.receipts or ())])
 
     async def _research(self) -> StepResult:
         """It gets only this turn's text, since a worker's log shows its task to whoever can read the repository."""
@@ -186,40 +175,53 @@ class StepRunner:
             turn.lens, subject, turn.guidance, turn.requester, apply=True, again=True, watch=turn.watch
         )
         remark = f"The worker's run: {found.report.url}" if found.report.url else ""
-        return StepResult("research", [Applied(found.proposal, found.receipts or ())], remark)
+        return StepResult("research", [found.applied], remark)
 
     async def _toolbox(self) -> StepResult:
-        turn = self.turn
-        job, runs = ToolboxJob(earlier=self._earlier, call_id=turn.request.call_id), []
+        turn, runs = self.turn, []
         try:
-            async for run in use_toolbox(turn.lens, job, turn.requester, turn.watch):
+            async for run in use_toolbox(turn.lens, turn.requester, self._earlier, turn.request.call_id, turn.watch):
                 runs.append(run)
         except IssueLensError as error:  # the calls that were made before it must still be told
             return StepResult("toolbox", runs, error=error)
         return StepResult("toolbox", runs)
 
-    def _criticals(self) -> tuple[Job, Grant]:
+    async def _criticals(self) -> Applied:
         """Guidance costs a scan one more model call, so it is passed on only when it holds criteria."""
-        step, [repository] = self.order.step, self.order.repositories
-        job = CriticalsJob(repository, guidance=self.turn.guidance if step.customised else "", hours=step.hours)
-        return job, criticals_grant(self.turn.requester, repository, label="label" in step.writes)
+        turn, step = self.turn, self.order.step
+        scan = partial(find_criticals, turn.lens, self.order.repositories[0], turn.requester, watch=turn.watch)
+        guidance = turn.guidance if step.customised else ""
+        done = await scan(apply=True, hours=step.hours, choose_labels="label" in step.writes, guidance=guidance)
+        return done.applied
 
-    def _answer(self) -> tuple[Job, Grant]:
-        order, issues = self.order, self._issues[:MAX_ISSUES]
-        readable = dict.fromkeys([*(each.repository for each in issues), *order.repositories, *order.related])
-        return self._briefed(AnswerJob(order.repositories, issues)), Grant(self.turn.requester, tuple(readable))
+    async def _answer(self) -> Applied:
+        turn, order, issues = self.turn, self.order, self._issues[:MAX_ISSUES]
+        answer = partial(answer_question, turn.lens, turn.requester, watch=turn.watch, **self._briefing(self.streaming))
+        return (await answer(repositories=order.repositories, issues=issues, related=order.related)).applied
 
-    def _notify(self) -> tuple[Job, Grant]:
+    async def _hands(self) -> Applied:
+        """Gets nothing from earlier turns: that may hold a repository's content, which a fetch could send out."""
+        turn = self.turn
+        # Without a conversation of its own, a turn would share its notes with strangers.
+        notebook = turn.request.conversation or secrets.token_hex()
+        briefing = Briefing(guidance=turn.guidance, attachments=turn.request.attachments, streaming=self.streaming)
+        return await use_hands(turn.lens, notebook, turn.requester, turn.watch, **briefing)
+
+    async def _notify(self) -> Applied:
         turn, step = self.turn, self.order.step
         notifier = turn.lens.ports.notifier
         only_teams = notifier is not None and "email" not in notifier.channels
         subjects = (self.results[handle].subject.partition("#")[0] for handle in step.uses)
-        job = NotifyJob(
+        sent = await send_notification(
+            turn.lens,
+            step.message if step.uses else f"{step.message}\n\n{turn.quoted}".strip(),
+            turn.requester,
+            apply=True,
             channel=step.channel or ("teams" if only_teams else "email"),
             recipients=step.recipients,
             repository=next(filter(None, subjects), ""),
-            message=step.message if step.uses else f"{step.message}\n\n{turn.quoted}".strip(),
+            watch=turn.watch,
             earlier=self._earlier,
             guidance=turn.words if step.customised else "",
         )
-        return job, job.grant(turn.requester, turn.lens.options.recipients)
+        return sent.applied

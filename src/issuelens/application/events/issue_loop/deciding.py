@@ -21,7 +21,7 @@ from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.application.roles.follow_up import propose_after_answer
 from issuelens.application.roles.plain import can_be_marked, propose_plain
-from issuelens.application.roles.plan import PLAN_KINDS, PlanJob
+from issuelens.application.roles.plan import plan_issue
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
@@ -100,8 +100,7 @@ async def plan_after(lens: IssueLens, done: Applied, *, watch: Watcher | None = 
                 return earlier
         if has_plan(state) or state.issue.state == "closed" or state.issue.locked:
             return None
-        job, grant = PlanJob(issue, snapshot=snapshot), Grant.on_issue(requester, issue, PLAN_KINDS)
-        return await lens.propose(job, grant, watch=watch)
+        return (await plan_issue(lens, issue, requester, watch=watch, snapshot=snapshot)).proposal
 
 
 async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]:

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -15,8 +16,7 @@ from issuelens.application.events.queue.intake import Intake, merge_jobs
 from issuelens.application.events.queue.missed import catch_up
 from issuelens.application.roles.follow_up import follow_up
 from issuelens.application.roles.team_memory.discovery import discover_push
-from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
-from issuelens.application.roles.team_memory.maintain import maintain
+from issuelens.application.roles.team_memory.maintain import update_team_memory
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.workflow import DispatchWorkflow
 from issuelens.domain.errors import IssueLensError, NotFound, RateLimited, Refused
@@ -123,7 +123,7 @@ class _Attempt:
             if (proposal := decision.proposal) is None:
                 return self._job.done(decision.reason)
             await self._keep(proposal)
-        last = (await finish(self._lens, proposal))[-1]
+        last = await finish(self._lens, proposal)
         if plan := await plan_after(self._lens, last):
             # The job keeps the triage as its run, since that is what leads a later attempt back to the plan.
             return replace(self._after(plan, await self._lens.apply(plan)), run_id=proposal.run_id)
@@ -144,14 +144,14 @@ class _Attempt:
     async def _record(self, merge: RecordMerge) -> QueueItem:
         if not self._intake.wants(Watch.of(merge.repository, "pushes")):
             raise Refused(f"{merge.repository} is not in ISSUELENS_MEMORY_REPOSITORIES any more.")
-        job = MemoryJob(MemoryRequest(merge.repository, (merge.pull,)), can_wait=True)
-        grant = memory_grant(Requester("event", merge.actor), merge.repository)
+        request, requester = MemoryRequest(merge.repository, (merge.pull,)), Requester("event", merge.actor)
+        update = partial(update_team_memory, self._lens, request, requester, can_wait=True)
         if (proposal := await self._stored()) is None:
             if allowances := self._lens.ports.allowances:
                 await allowances.admit(self._job.id, merge.repository, "")
-            proposal = await self._lens.propose(job, grant)
+            proposal = (await update()).proposal
             await self._keep(proposal)
-        outcome = await maintain(self._lens, job, grant, stored=proposal)
+        outcome = await update(apply=True, stored=proposal)
         [finding] = outcome.report.findings
         if outcome.receipts or finding.status == "no-change":
             return self._after(outcome.proposal, outcome.receipts or ())

@@ -1,7 +1,10 @@
 """The answer role: any question that no other role takes. It only reads."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
 
+from issuelens.application.job import Briefing
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult
 from issuelens.application.roles.answer.job import AnswerJob
@@ -16,9 +19,12 @@ async def answer_question(
     *,
     repositories: Sequence[str] = (),
     issues: Sequence[IssueRef] = (),
+    related: Sequence[str] = (),
     watch: Watcher | None = None,
+    **briefing: Unpack[Briefing],
 ) -> RoleResult[str]:
     """The requester's words are the question, and the report is the answer in Markdown."""
-    grant = Grant(requester, tuple(dict.fromkeys([*(each.repository for each in issues), *repositories])))
-    proposal = await lens.propose(AnswerJob(repositories, issues, guidance=requester.words), grant, watch=watch)
+    job = replace(AnswerJob(repositories, issues, guidance=requester.words), **briefing)
+    readable = dict.fromkeys([*(each.repository for each in issues), *repositories, *related])
+    proposal = await lens.propose(job, Grant(requester, tuple(readable)), watch=watch)
     return RoleResult(proposal, None, proposal.answer)

@@ -1,13 +1,18 @@
 """The coding loop: scan, fix, verify, and publish a draft."""
 
+from dataclasses import replace
+from typing import Unpack
+
 from msgspec import convert
 
+from issuelens.application.job import IssueBriefing
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, preview_or_apply
 from issuelens.application.roles.fix.job import FixJob, carry_out, fix_grant
-from issuelens.application.roles.fix.research import ResearchJob, research_grant
+from issuelens.application.roles.fix.research import ResearchJob
 from issuelens.application.roles.fix.scan import ScanJob, scan_grant
 from issuelens.application.run import Watcher
+from issuelens.domain.effects.workflow import workflow_target
 from issuelens.domain.fix.scan import ScanReport
 from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.grants import Grant, Requester
@@ -33,10 +38,11 @@ async def fix_issue(
     here: bool = False,
     again: bool = False,
     watch: Watcher | None = None,
+    **briefing: Unpack[IssueBriefing],
 ) -> RoleResult[FixReport]:
     """The job takes up its own preview, which is good only for the commit that it was verified on."""
-    job = FixJob(issue, guidance=requester.words, profile=profile, here=here, again=again)
-    return await _run(lens, job, fix_grant(requester, issue), apply, watch)
+    job = FixJob(issue, guidance=requester.words, command=requester.command, profile=profile, here=here, again=again)
+    return await _run(lens, replace(job, **briefing), fix_grant(requester, issue), apply, watch)
 
 
 async def research(
@@ -56,7 +62,8 @@ async def research(
         job = ResearchJob(subject, guidance=question, here=here, again=again)
     else:
         job = FixJob(subject, guidance=question, profile="researcher", here=here, again=again)
-    return await _run(lens, job, research_grant(requester, subject), apply, watch)
+    grant = Grant(requester, (job.subject.partition("#")[0],), ("workflow",), (workflow_target(subject),))
+    return await _run(lens, job, grant, apply, watch)
 
 
 async def _run(

@@ -121,11 +121,19 @@ class FixJob(IssueJob):
         return concluded(attempt, base, report, f"Verification failed: {why}." if why else candidate.summary)
 
 
-def job_behind(dispatch: DispatchWorkflow, command: str) -> FixJob | ResearchJob:
+async def apply_fix(lens: IssueLens, proposal: Proposal, watch: Watcher | None) -> tuple[Proposal, list[Receipt]]:
+    """Applies a stored proposal. If that starts a worker, this waits for it, and applies and returns its result."""
+    dispatch = next((each for each in proposal.effects if isinstance(each, DispatchWorkflow)), None)
+    if dispatch is None:
+        return proposal, await lens.apply(proposal, watch=watch)
+    return await carry_out(lens, _job_behind(dispatch, proposal.grant), proposal.grant, watch=watch, stored=proposal)
+
+
+def _job_behind(dispatch: DispatchWorkflow, grant: Grant) -> FixJob | ResearchJob:
     worker = dispatch.delegation
     if isinstance(worker.subject, str):
         return ResearchJob(worker.subject, guidance=dispatch.task)
-    return FixJob(worker.subject, guidance=dispatch.task, profile=worker.profile, command=command)
+    return FixJob(worker.subject, guidance=dispatch.task, profile=worker.profile, command=grant.requester.command)
 
 
 async def carry_out(

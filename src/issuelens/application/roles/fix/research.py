@@ -7,17 +7,10 @@ from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.roles.fix.attempt import project_of
 from issuelens.application.roles.fix.delegation import Worker, findings
 from issuelens.application.roles.fix.worksite import Worksite
-from issuelens.domain.effects.workflow import Delegation, workflow_target
+from issuelens.domain.effects.workflow import Delegation
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.fix.verification import FixReport
-from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.digests import digest
-
-
-def research_grant(requester: Requester, subject: IssueRef | str) -> Grant:
-    repository = subject if isinstance(subject, str) else subject.repository
-    return Grant(requester, (repository,), ("workflow",), (workflow_target(subject),))
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,25 @@
 """Hands in a conversation: an empty workspace, and no way to GitHub."""
 
 from dataclasses import dataclass, replace
+from typing import Unpack
 
 from msgspec import Struct
 
 from issuelens.application.asking import ask
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
-from issuelens.application.job import Draft, Job
+from issuelens.application.exchange import Applied
+from issuelens.application.job import Briefing, Draft, Job
+from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Ports
 from issuelens.application.roles.hands.clis import CliProxy
 from issuelens.application.roles.hands.hosted import NetworkTools
 from issuelens.application.roles.hands.sandboxed import WorkspaceTools
 from issuelens.application.roles.hands.toolkit import Toolkit
+from issuelens.application.run import Watcher
 from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.errors import Refused
+from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.prompts import Section
 from issuelens.domain.text.digests import digest
 
@@ -65,3 +70,9 @@ class HandsJob(Job):
                 answer_in=lambda it: it.get("answer"),
             )
         return Draft(answer=verdict.answer)
+
+
+async def use_hands(
+    lens: IssueLens, conversation: str, requester: Requester, watch: Watcher | None, **briefing: Unpack[Briefing]
+) -> Applied:
+    return Applied(await lens.propose(HandsJob(conversation, **briefing), Grant(requester, ()), watch=watch))

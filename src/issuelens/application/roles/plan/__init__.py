@@ -1,7 +1,10 @@
 """The plan role: an action plan and a design specification for one issue."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import Unpack
 
+from issuelens.application.job import IssueBriefing
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, preview_or_apply
 from issuelens.application.roles.plan.job import PLAN_KINDS, PlanJob
@@ -21,9 +24,12 @@ async def plan_issue(
     *,
     apply: bool = False,
     kinds: Iterable[EffectKind] = PLAN_KINDS,
+    related: Iterable[str] = (),
     watch: Watcher | None = None,
+    **briefing: Unpack[IssueBriefing],
 ) -> RoleResult[PlanReport | None]:
     """It labels or assigns only if `kinds` adds those. A skipped issue or a withdrawn plan has no report."""
-    job, grant = PlanJob(issue, guidance=requester.words), Grant.on_issue(requester, issue, kinds)
+    job = replace(PlanJob(issue, guidance=requester.words, command=requester.command), **briefing)
+    grant = Grant.on_issue(requester, issue, kinds, related)
     proposal, receipts = await preview_or_apply(lens, job, grant, apply, watch)
     return RoleResult(proposal, receipts, proposal.report_as(PlanReport))

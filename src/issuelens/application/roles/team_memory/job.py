@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 from issuelens.application.asking import ask
 from issuelens.application.context import Context
@@ -19,7 +18,6 @@ from issuelens.domain.errors import InvalidInput, IssueLensError, Refused
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, size, trim
-from issuelens.domain.proposals import Proposal
 from issuelens.domain.team_memory.access import objection_to_reading
 from issuelens.domain.team_memory.editing import MemoryVerdict, WorkingCopy
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
@@ -48,14 +46,6 @@ class MemoryJob(Job):
     request: MemoryRequest
     can_wait: bool = field(default=False, kw_only=True)
     """Whether a transient fault is raised, for a caller that tries again later, or fails its pull request."""
-
-    @classmethod
-    def repeating(cls, proposal: Proposal) -> Self | None:
-        """The job behind a proposal that the wiki has moved on from. None if an MCP client gave the pages."""
-        if (report := proposal.report_as(MemoryReport)) is None:
-            return None
-        pulls = tuple(MergedPull(it.pull_number, it.merge_commit_sha) for it in report.findings if it.pull_number)
-        return cls(MemoryRequest(proposal.repository, pulls), guidance=proposal.grant.requester.words)
 
     @property
     def subject(self) -> str:

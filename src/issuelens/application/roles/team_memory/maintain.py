@@ -1,10 +1,12 @@
 """Proposes and applies until the wiki is current, or until it is clear why it cannot be."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Unpack
 
 import msgspec
 
 from issuelens.application.exchange import Applied
+from issuelens.application.job import Briefing
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult, mark_applied, previewed
 from issuelens.application.roles.team_memory.job import MemoryJob, memory_grant
@@ -20,14 +22,27 @@ from issuelens.domain.wiki.snapshots import DestinationChanged
 MAX_ATTEMPTS = 4
 
 
+class _Briefing(Briefing, total=False):
+    can_wait: bool
+
+
 async def update_team_memory(
-    lens: IssueLens, request: MemoryRequest, requester: Requester, *, apply: bool = False, watch: Watcher | None = None
+    lens: IssueLens,
+    request: MemoryRequest,
+    requester: Requester,
+    *,
+    apply: bool = False,
+    may_write: bool = True,
+    stored: Proposal | None = None,
+    watch: Watcher | None = None,
+    **briefing: Unpack[_Briefing],
 ) -> RoleResult[MemoryReport]:
-    job, grant = MemoryJob(request, guidance=requester.words), memory_grant(requester, request.repository)
+    job = replace(MemoryJob(request, guidance=requester.words), **briefing)
+    grant = memory_grant(requester, request.repository, may_write)
     if not apply:
         proposal = await lens.propose(job, grant, watch=watch)
         return RoleResult(proposal, None, msgspec.convert(proposal.report, MemoryReport))
-    done = await maintain(lens, job, grant, watch, await previewed(lens, job, grant))
+    done = await maintain(lens, job, grant, watch, stored or await previewed(lens, job, grant))
     await mark_applied(lens, done.proposal)
     return done
 
@@ -56,8 +71,8 @@ async def answer_workflow(
 ) -> tuple[dict[str, Any], list[Applied]]:
     """The result that the workflow reads, and the run behind it if there was one."""
     try:
-        done = await maintain(lens, MemoryJob(request), memory_grant(requester, request.repository), watch)
-        return workflow_result(request, done.report), [Applied(done.proposal, done.receipts or ())]
+        done = await update_team_memory(lens, request, requester, apply=True, watch=watch)
+        return workflow_result(request, done.report), [done.applied]
     except IssueLensError as error:
         return failure_result(lens, request, error), []
 

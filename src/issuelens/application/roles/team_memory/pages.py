@@ -7,12 +7,17 @@ from msgspec import Struct
 
 from issuelens.application.context import Context
 from issuelens.application.job import Draft, RepositoryJob
+from issuelens.application.lens import IssueLens
 from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_of, writable_wiki
+from issuelens.application.roles.team_memory.job import memory_grant
+from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.wiki import WriteWiki
 from issuelens.domain.errors import Conflict, InvalidInput, NotFound
+from issuelens.domain.grants import Requester
 from issuelens.domain.prompts import size
+from issuelens.domain.proposals import Proposal
 from issuelens.domain.wiki.pages import PageChange, Replacement, check_pages, editable, replaced
 from issuelens.domain.wiki.safety import with_unseen_parts
 from issuelens.domain.wiki.snapshots import WikiMissing, WikiMoved
@@ -71,3 +76,18 @@ class WritePagesJob(RepositoryJob):
             raise InvalidInput(f"`message` must be one line of at most {_MAX_MESSAGE_BYTES} bytes.")
         if sum(len(each.replacements) for each in self.pages.values() if isinstance(each, Patch)) > _MAX_REPLACEMENTS:
             raise InvalidInput(f"One write holds at most {_MAX_REPLACEMENTS} replacements; split it up.")
+
+
+async def write_wiki_pages(
+    lens: IssueLens,
+    repository: str,
+    pages: Mapping[str, str | Patch],
+    requester: Requester,
+    *,
+    expected_wiki: str,
+    expected_base: str,
+    message: str,
+) -> tuple[Proposal, list[Receipt]]:
+    job = WritePagesJob(repository, pages, expected_wiki, expected_base, message)
+    proposal = await lens.propose(job, memory_grant(requester, repository))
+    return proposal, await lens.apply(proposal)

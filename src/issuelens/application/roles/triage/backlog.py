@@ -9,10 +9,10 @@ from msgspec import Struct
 from issuelens.application.concurrency import all_of
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
-from issuelens.application.previews import earlier_run, mark_applied, was_applied
+from issuelens.application.previews import mark_applied, was_applied
 from issuelens.application.reading.paging import pages
 from issuelens.application.reading.policy import load_policy
-from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob
+from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
 from issuelens.application.run import Watcher
 from issuelens.domain.effects.base import EffectKind, Receipt
 from issuelens.domain.effects.issue import OnIssue
@@ -34,7 +34,7 @@ _SYNC_PAGES = 200
 _ABOUT_ONE_ISSUE = (Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotFound)
 _FAILURES_IN_A_ROW = 3
 _PASSED_OVER = "Still waiting for a person after an earlier run: {:,}; `--again` takes another look."
-_Waiting = tuple[IssueRef, Grant, Proposal | None]
+_Waiting = tuple[IssueRef, Proposal | None]
 """With the preview that an earlier run left, if any."""
 
 
@@ -101,13 +101,16 @@ async def triage_backlog(
         # With a partial history each triage needs GitHub's search, which allows only thirty a minute.
         await sync_repository(lens.ports, home, progress=progress, max_pages=_SYNC_PAGES)
 
+    def is_same_request(grant: Grant) -> bool:
+        return (grant.requester, grant.kinds, grant.readable[1:]) == (requester, tuple(kinds), tuple(related))
+
     async def next_batch() -> list[_Waiting]:
         """A budget is checked before each issue, and the first shows whether the model works, so those go alone."""
         batch: list[_Waiting] = []
         size = _TRIAGED_AT_ONCE if token_budget is None and any(not step.failed for step in result.steps[-1:]) else 1
         while len(batch) < size and (issue := await anext(issues, None)):
-            grant = Grant.on_issue(requester, ref := IssueRef(repository, issue.number), kinds, related)
-            earlier, finished = (None, False) if again else await _earlier(lens, ref, issue, grant)
+            ref = IssueRef(repository, issue.number)
+            earlier, finished = (None, False) if again else await _earlier(lens, ref, issue, is_same_request)
             if finished:
                 result.passed_over += not _has_our_mark(issue, earlier)
                 continue
@@ -117,14 +120,15 @@ async def triage_backlog(
                 result.stopped = _over_budget(list(spent.values()), token_budget)
             if result.stopped:
                 break
-            batch.append((ref, grant, earlier))
+            batch.append((ref, earlier))
         return batch
 
-    async def propose(ref: IssueRef, grant: Grant, earlier: Proposal | None) -> Proposal | IssueLensError:
+    # If the model fails, so does the issue: triaged by history alone, it would leave the backlog for good.
+    triage = partial(triage_issue, lens, watch=meter, needs_model=True, is_preview=False)
+
+    async def propose(ref: IssueRef, earlier: Proposal | None) -> Proposal | IssueLensError:
         try:
-            # A backlog can wait for a broken model, and history's verdict would use its issues up.
-            job = TriageJob(ref, guidance=requester.words, needs_model=True)
-            return earlier or await lens.propose(job, grant, watch=meter)
+            return earlier or (await triage(ref, requester, kinds=kinds, related=related)).proposal
         except IssueLensError as error:
             return error
 
@@ -142,7 +146,7 @@ async def triage_backlog(
     issues = _untriaged(lens.ports.tracker, home)
     try:
         while not result.stopped and (batch := await next_batch()):
-            for (ref, *_), proposal in zip(batch, await all_of(starmap(propose, batch)), strict=True):
+            for (ref, _), proposal in zip(batch, await all_of(starmap(propose, batch)), strict=True):
                 result.steps.append(step := await settle(ref, proposal))
                 if on_step:
                     on_step(step)
@@ -181,12 +185,17 @@ async def _untriaged(tracker: TrackerReader, home: Repository) -> AsyncIterator[
                     yield issue
 
 
-async def _earlier(lens: IssueLens, ref: IssueRef, issue: Issue, grant: Grant) -> tuple[Proposal | None, bool]:
-    """A proposal that the same request made for the issue as it stands, and whether nothing is left to do about it."""
-    if earlier := await earlier_run(lens, TriageJob(ref), grant):
-        run, proposal = earlier
-        if proposal.is_reusable(ref.key, issue, run.updated_at):
-            return proposal, was_applied(await lens.ports.runs.events(run.id))
+async def _earlier(
+    lens: IssueLens, ref: IssueRef, issue: Issue, is_same_request: Callable[[Grant], bool]
+) -> tuple[Proposal | None, bool]:
+    """The latest proposal for the same request, if the issue is unchanged since, and whether it was applied."""
+    for run in await lens.ports.runs.recent(subject=str(ref)):
+        if run.role == TriageJob.role and run.status in ("proposed", "held", "completed"):
+            proposal = await lens.stored_proposal(run.id)
+            if is_same_request(proposal.grant) and bool(run.model_calls) == bool(lens.ports.model):
+                if not proposal.is_reusable(ref.key, issue, run.updated_at):
+                    break
+                return proposal, was_applied(await lens.ports.runs.events(run.id))
     return None, False
 
 

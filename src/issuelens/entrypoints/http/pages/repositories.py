@@ -23,7 +23,7 @@ from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport
 from issuelens.domain.effects.issue import PickKind
 from issuelens.domain.errors import IssueLensError, NotFound
-from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.grants import Requester
 from issuelens.domain.history.mirror import MirrorStatus
 from issuelens.domain.inbox.scorecard import Fate, Tally, week_of
 from issuelens.domain.policy import Capability, Instructions, Limits
@@ -114,7 +114,7 @@ async def attention(
     imported: FromQuery[bool] = False,
 ) -> Page:
     repository = (await _known(site, owner, name, imported)).repository
-    context = site.lens.reader("attention", Grant(Requester("user", "browser"), (repository.name,)))
+    context = site.lens.reader(Requester("user", "browser"), repository.name)
     return await site.page(
         "attention", report=(await read_attention(context, repository)).first(max(limit, 0)), imported=imported
     )

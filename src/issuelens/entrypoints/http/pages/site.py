@@ -13,7 +13,7 @@ from litestar.params import SkipValidation
 from litestar.response import Redirect
 
 from issuelens.application.dockets import state_of
-from issuelens.application.inbox import job_behind, queued
+from issuelens.application.inbox import can_propose_again, queued
 from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput, IssueLensError
 from issuelens.domain.inbox.run_state import TONES, RunState
@@ -159,7 +159,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "address": address,
         "release": release,
-        "job_behind": job_behind,
+        "can_propose_again": can_propose_again,
         "state_tones": TONES,
         "draft_name": draft_name,
     }
