@@ -6,7 +6,7 @@ from mcp import Client
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
-from issuelens.application.roles.team_memory.job import MemoryJob
+from issuelens.application.inbox import can_propose_again
 from issuelens.application.undo import undo
 from issuelens.domain.errors import OutcomeUnknown
 from issuelens.domain.grants import Requester
@@ -255,7 +255,7 @@ async def test_the_same_edit_can_be_made_and_undone_twice(call, wiki, on_the_wik
         assert "New.md" not in wiki.files(NAME)
     replayed = await call("write_wiki_pages", pages={"New.md": "New\n"}, **on_the_wiki)
     assert replayed["error"]["type"] == "conflict"
-    assert MemoryJob.repeating(await lens.stored_proposal(reply["result"]["run_id"])) is None
+    assert not can_propose_again(await lens.stored_proposal(reply["result"]["run_id"]))
 
 
 async def test_patching_a_page(call, wiki, on_the_wiki):
