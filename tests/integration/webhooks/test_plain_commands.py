@@ -252,3 +252,17 @@ async def test_chat_applies_its_own_preview_and_nobody_elses(desk, issue, chat, 
     assert "no triage" in await chat(service, "apply acme/widgets#1")
     await chat(service, "triage acme/widgets#1 dry run", "apply")
     assert repo.issues[1].labels == ("bug",)
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("What needs my attention in acme/widgets?", "reporter filed it"),
+        ("@issuelens attention acme/widgets", "reporter filed it"),
+        ("Whose turn is it in acme/widgets? Email it to me.", "`issuelens attention --send`"),
+        ("What needs attention?", "Name one repository"),
+        ("Triage acme/widgets#1, and pay attention to the log", "only commands"),
+    ],
+)
+async def test_chat_says_whose_turn_it_is_with_no_model(service, text, told):
+    assert told in (await respond(service.lens, Request(text, "ana", channel="chat"))).text

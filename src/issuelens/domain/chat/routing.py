@@ -11,7 +11,14 @@ from issuelens.domain.chat.scope import Scope
 from issuelens.domain.criticals.heat import MAX_HOURS
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.errors import InvalidInput, Refused
-from issuelens.domain.refs import IssueRef, issues_named_in, parse_issue, parse_repository
+from issuelens.domain.refs import (
+    IssueRef,
+    has_name,
+    issues_named_in,
+    parse_issue,
+    parse_repository,
+    repositories_named_in,
+)
 from issuelens.domain.text.restraint import QuotedLimits
 from issuelens.domain.verdicts import ANY_WORDS
 
@@ -48,6 +55,8 @@ PREVIEWED: Mapping[JobName, tuple[Write, ...]] = {"triage": _ON_ISSUES, "plan": 
 """The jobs that have a preview, and what it shows if the step lists no writes."""
 _AS_LABELS: tuple[EffectKind, ...] = ("label", "type", "field")
 _HANDLE = re.compile(r"[RS]\d+")
+_ASKS_WHOSE_TURN = re.compile(r"(?:^|@issuelens |\bneeds? (?:\w+ )?)attention\b|\bwhose turn\b", re.I)
+_ASKS_TO_SEND = re.compile(r"\b(?:send|e?mail|post) (?:it|this|that|me|the)\b", re.I)
 
 
 class Step(Struct, frozen=True):
@@ -104,6 +113,17 @@ def authorise(routing: Routing, scope: Scope, state: ConversationState, offered:
         _require_named(order, scope)
         known[f"S{number}"] = step.job
     return orders
+
+
+def routing_without_model(words: str, scope: Scope) -> Routing | None:
+    """Code knows one request in words: whose turn it is, which only reads."""
+    if not _ASKS_WHOSE_TURN.search(words):
+        return None
+    named = [each for each in repositories_named_in(words) if has_name(scope.readable, each)] or scope.readable
+    if len(named) != 1:
+        return Routing(reply="Name one repository, as in “What needs my attention in owner/repo?”")
+    left_out = "send it without a model; `issuelens attention --send` can" if _ASKS_TO_SEND.search(words) else ""
+    return Routing((Step("attention", tuple(named)),), left_out=left_out)
 
 
 def with_fields(writes: Iterable[Write]) -> tuple[EffectKind, ...]:

@@ -13,7 +13,7 @@ from issuelens.application.exchange import Reply
 from issuelens.application.roles.fix.job import fix_enabled
 from issuelens.application.roles.hands.chat import hands_enabled
 from issuelens.domain.chat.commands import COMMANDS_HELP
-from issuelens.domain.chat.routing import JobName, Order, Routing, authorise, handles
+from issuelens.domain.chat.routing import JobName, Order, Routing, authorise, handles, routing_without_model
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant
 
@@ -22,24 +22,13 @@ _READ_ATTACHMENTS: set[JobName] = {"triage", "duplicates", "plan", "memory", "an
 
 async def orchestrate(turn: Turn) -> Reply:
     lens, state = turn.lens, turn.request.state
-    if lens.ports.model is None:
-        text = f"No model is set up, so I understand only commands.\n\n{COMMANDS_HELP}"
-        return Reply(text, state=state.after(turn.words))
     turn = turn.continued()
-    scope, offered = turn.scope, _offered(turn)
-    job = RouteJob(
-        guidance=turn.words,
-        scope=scope,
-        state=state,
-        offered=offered,
-        attachment_count=len(turn.request.attachments),
-        can_recall=bool(turn.recalled),
-        streaming=turn.streaming_after([], RouteJob.role),
-    )
-    proposal = await lens.propose(job, Grant(turn.requester, ()), watch=turn.watch)
-    routing = msgspec.convert(proposal.report, Routing)
+    routing = await _route(turn) if lens.ports.model else routing_without_model(turn.words, turn.scope)
+    if routing is None:
+        text = f"No model is set up, so I understand only commands, and “What needs my attention?”\n\n{COMMANDS_HELP}"
+        return Reply(text, state=state.after(turn.words))
     try:
-        orders = authorise(routing, scope, state, offered)
+        orders = authorise(routing, turn.scope, state, _offered(turn))
     except Refused as refusal:
         text = without_steps(f"Nothing was done: {refusal}.", json_only=routing.json_only)
         return Reply(text, state=state.after(turn.words))
@@ -50,6 +39,20 @@ async def orchestrate(turn: Turn) -> Reply:
         had_files = bool(turn.request.attachments)
         return Reply(text, state=state.after(turn.words, question=question, quoted=turn.quoted, had_files=had_files))
     return await _run(replace(turn, limits=routing.limits), orders, routing)
+
+
+async def _route(turn: Turn) -> Routing:
+    job = RouteJob(
+        guidance=turn.words,
+        scope=turn.scope,
+        state=turn.request.state,
+        offered=_offered(turn),
+        attachment_count=len(turn.request.attachments),
+        can_recall=bool(turn.recalled),
+        streaming=turn.streaming_after([], RouteJob.role),
+    )
+    proposal = await turn.lens.propose(job, Grant(turn.requester, ()), watch=turn.watch)
+    return msgspec.convert(proposal.report, Routing)
 
 
 def _unread(turn: Turn) -> str:
