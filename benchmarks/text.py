@@ -28,7 +28,7 @@ from issuelens.domain.follow_up.forms import Field, Form, parse_form, unanswered
 from issuelens.domain.history.threads import claims_to_fix, sentences_of
 from issuelens.domain.plan.source import absent_paths
 from issuelens.domain.policy import MAX_CONFIG_BYTES, parse_config
-from issuelens.domain.policy_rule import Rule
+from issuelens.domain.policy.rule import Rule
 from issuelens.domain.refs import issues_named_in, repositories_named_in
 from issuelens.domain.rules.matching import Facts
 from issuelens.domain.search.query import Query

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from issuelens.adapters.store import conversations
 from issuelens.adapters.store.conversations import SqlConversations
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.errors import Conflict, NotFound
+from issuelens.domain.model.attachments import Attachment
 from issuelens.ports.conversations import ChatTurn
 
 TURN = ChatTurn(owner="ana", id="r1", thread="c", conversation="c", document={"text": "é\0"}, items=[{"id": "m"}])

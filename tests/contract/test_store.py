@@ -17,8 +17,8 @@ from issuelens.adapters.store.database import Database
 from issuelens.adapters.store.runs import SqlRunLog
 from issuelens.adapters.store.turns import SqlTurns, leases
 from issuelens.domain.clock import now
+from issuelens.domain.effects.pace import Pace
 from issuelens.domain.errors import Conflict, InvalidInput, Misconfigured, NotFound, Unreachable
-from issuelens.domain.pace import Pace
 from issuelens.domain.runs import Progressed, RunSummary
 
 

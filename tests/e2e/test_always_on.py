@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import issuelens
-from issuelens.application import agents
+from issuelens.application.asking import agents
 from tests.rigs.github import call_cli, run_cli
 from tests.rigs.server import environment_of, serving
 from tests.rigs.soak import soak

@@ -17,8 +17,8 @@ from azure.core.exceptions import ClientAuthenticationError
 from issuelens.adapters.azure.entra import FoundryTokens
 from issuelens.adapters.copilot.scratch import Scratch
 from issuelens.adapters.in_memory.model import Call, submit
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, LimitExceeded, Misconfigured, TimedOut, Unauthenticated, Unreachable
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.runs import Declined, Usage
 from tests.rigs.conversations import Talk
 from tests.rigs.copilot_runtime import offline_environment

@@ -2,7 +2,7 @@
 
 import json
 
-from issuelens.application import agents
+from issuelens.application.asking import agents
 from tests.rigs import llama
 from tests.rigs.github import call_cli, cli_environment
 from tests.rigs.programs import missing

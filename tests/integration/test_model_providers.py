@@ -18,11 +18,11 @@ from issuelens.adapters.model.direct import DirectModel
 from issuelens.adapters.model.endpoint import Failed
 from issuelens.adapters.model.providers import Provider
 from issuelens.adapters.model.wires import read_reply
-from issuelens.application.schemas import inline_schema
+from issuelens.application.asking.schemas import inline_schema
 from issuelens.application.setup.checks import Caveat, check_model
 from issuelens.application.tools import CATALOGUE
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import InvalidResponse, LimitExceeded, Misconfigured, Unreachable
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.runs import Usage
 from issuelens.entrypoints.settings import load_settings
 from issuelens.ports.model import Tool

@@ -1,7 +1,7 @@
 """A small conversation for testing models, which records what happens in it."""
 
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput
+from issuelens.domain.model.envelope import Envelope
 from issuelens.ports.model import Conversation, Tool
 
 _ANYTHING = {"type": "object"}

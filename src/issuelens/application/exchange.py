@@ -7,11 +7,11 @@ from typing import Literal
 from msgspec import Struct
 
 from issuelens.application.job import AnswerListener
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.trigger import Trigger
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.proposals import Proposal
 
 

@@ -10,23 +10,23 @@ from typing import Any, Literal, cast
 from msgspec.structs import replace
 
 from issuelens.application.concurrency import all_of
-from issuelens.application.pacing import Pacer, Patience
 from issuelens.application.ports import Options, Ports
 from issuelens.application.reading.policy import load_config
 from issuelens.application.run import Run
 from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
 from issuelens.application.writers.issue import IssueEffectWriter
+from issuelens.application.writers.pacing import Pacer, Patience
 from issuelens.application.writers.suggestions import NotHonoured
-from issuelens.domain.attachments import PRIVATE_REFERENCE, UNKNOWN_ORIGIN
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import BaseEffect, Receipt
 from issuelens.domain.effects.issue import AddLabel, DismissSuggestion, IssueEffect, OnIssue, WriteComment
+from issuelens.domain.effects.pace import Pace
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.fix.publication import as_published
 from issuelens.domain.inbox.docket import suggestions_in
-from issuelens.domain.pace import Pace
+from issuelens.domain.model.attachments import PRIVATE_REFERENCE, UNKNOWN_ORIGIN
 from issuelens.domain.policy import Config, Limits
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal
 from issuelens.domain.refs import same_name

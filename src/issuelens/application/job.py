@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from issuelens.application.context import Context
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
-from issuelens.domain.attachments import UNKNOWN_ORIGIN, Attachment, EarlierAnswer
 from issuelens.domain.effects import Effect
 from issuelens.domain.grants import Grant
+from issuelens.domain.model.attachments import UNKNOWN_ORIGIN, Attachment, EarlierAnswer
 from issuelens.domain.proposals import Seen
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.digests import digest

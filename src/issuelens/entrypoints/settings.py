@@ -19,7 +19,7 @@ from issuelens.application.ports import Options
 from issuelens.domain.errors import InvalidInput, Misconfigured
 from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text
-from issuelens.domain.urls import is_loopback
+from issuelens.domain.text.urls import is_loopback
 from issuelens.entrypoints.files import read_up_to
 
 Positive = Annotated[float, Meta(gt=0)]

@@ -5,8 +5,8 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
+from issuelens.domain.model.attachments import Attachment
 
 
 class ChatTurn(Struct, frozen=True, kw_only=True):

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from issuelens.domain.attachments import Attachment
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import LimitExceeded
+from issuelens.domain.model.attachments import Attachment
+from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.runs import Usage
 
 

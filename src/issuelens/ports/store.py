@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from issuelens.domain.pace import Booking, Pace
+from issuelens.domain.effects.pace import Booking, Pace
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.runs import Event, RunStatus, RunSummary
 from issuelens.domain.tracker.issues import Comment, Issue

@@ -5,9 +5,9 @@ import pytest
 from issuelens.application.commands import propose_command
 from issuelens.application.events.queue.intake import Intake
 from issuelens.application.events.queue.worker import Worker
+from issuelens.domain.effects.pace import Pace
 from issuelens.domain.events.tasks import comment_job, opening_job
 from issuelens.domain.grants import Requester
-from issuelens.domain.pace import Pace
 from tests.rigs.runner import Runner
 from tests.rigs.triage import comments
 

@@ -7,10 +7,10 @@ import pytest
 
 from issuelens.application import inbox
 from issuelens.application.chat.respond import Request, respond
+from issuelens.application.history.suggestions import follow_suggestions
 from issuelens.application.job import Draft, Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.roles.triage import triage_issue
-from issuelens.application.suggestions import follow_suggestions
 from issuelens.application.undo import undo
 from issuelens.domain.effects.issue import CloseIssue, SetField, SetType, closing_with_comment
 from issuelens.domain.grants import Grant, Requester

@@ -5,8 +5,7 @@ from msgspec import Struct
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.api import Grant, Requester
-from issuelens.application import agents
-from issuelens.application.asking import ask
+from issuelens.application.asking import agents, ask
 from issuelens.application.job import Draft, IssueJob
 from issuelens.domain.errors import Misconfigured
 from tests.rigs.foundry import IGNORED

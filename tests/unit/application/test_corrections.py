@@ -6,8 +6,8 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.api import Grant, Requester, undo
 from issuelens.application.roles.acknowledge import AcknowledgeJob
 from issuelens.domain.effects.issue import PostComment
+from issuelens.domain.effects.issue.state import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.errors import OutcomeUnknown
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.stamps import Stamp
 from issuelens.domain.tracker.issues import Timeline

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.api import IssueLens, IssueLensError, IssueRef, Requester, Review, undo
-from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.effects.issue import AddLabel, Assign, React
+from issuelens.domain.effects.pace import Booking
 from issuelens.domain.errors import OutcomeUnknown
-from issuelens.domain.pace import Booking
+from issuelens.domain.model.attachments import EarlierAnswer
 from tests.rigs.triage import comments, named, propose_triage, triage
 
 VERDICT = submit(labels=named("bug"), question="Which version?")

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from issuelens.domain.pace import Pace
+from issuelens.domain.effects.pace import Pace
 
 PERSON, UNATTENDED = Pace(60, goes_first=True), Pace(60, goes_first=False)
 

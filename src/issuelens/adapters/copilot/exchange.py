@@ -21,8 +21,8 @@ from issuelens.adapters.model.endpoint import Endpoint
 from issuelens.adapters.model.providers import Provider
 from issuelens.adapters.model.schemas import for_tool
 from issuelens.adapters.model.turns import Call, Reply, as_text
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, Unreachable
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.runs import Usage
 from issuelens.ports.model import Conversation, Tool
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from issuelens.domain.envelope import Envelope
+from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.runs import Usage
 from issuelens.ports.model import Conversation
 

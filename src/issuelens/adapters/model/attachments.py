@@ -4,8 +4,8 @@ import codecs
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, LimitExceeded
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.prompts import BYTES_PER_TOKEN, Section, render, size, trim
 from issuelens.domain.runs import Usage
 from issuelens.domain.text.redaction import redact

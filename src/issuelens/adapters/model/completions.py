@@ -22,8 +22,8 @@ from issuelens.adapters.model.turns import (
     events,
     usage_of,
 )
+from issuelens.domain.model.verdicts import Schema
 from issuelens.domain.runs import Usage
-from issuelens.domain.verdicts import Schema
 
 _ENDINGS: dict[str, Ending] = {
     "content_filter": "filtered",

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import msgspec
 
 from issuelens.adapters.model.providers import Provider
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import Forbidden, InvalidInput, InvalidResponse, LimitExceeded, NotFound
+from issuelens.domain.model.envelope import Envelope
+from issuelens.domain.model.verdicts import is_answer
 from issuelens.domain.runs import Usage
 from issuelens.domain.text.reasoning import without_reasoning
-from issuelens.domain.verdicts import is_answer
 from issuelens.ports.model import Conversation
 
 Ending = Literal["finished", "cut", "filtered", "refused", "garbled"]

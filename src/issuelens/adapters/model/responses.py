@@ -19,8 +19,8 @@ from issuelens.adapters.model.turns import (
     events,
     usage_of,
 )
-from issuelens.domain.attachments import Attachment
-from issuelens.domain.verdicts import Schema
+from issuelens.domain.model.attachments import Attachment
+from issuelens.domain.model.verdicts import Schema
 
 _DELTAS = ("response.function_call_arguments.delta", "response.output_text.delta")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")

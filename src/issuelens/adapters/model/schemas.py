@@ -1,7 +1,7 @@
 """JSON Schemas in the subset that every provider takes. Code checks the full schema afterwards."""
 
+from issuelens.domain.model.verdicts import Schema
 from issuelens.domain.prompts import size
-from issuelens.domain.verdicts import Schema
 
 _KEPT = ("type", "description", "enum", "required", "minimum", "maximum", "maxItems", "maxLength", "default")
 _LONGEST_TEXT = 1000  # llama.cpp drops the whole grammar, without a word, for a `maxLength` of 2,000

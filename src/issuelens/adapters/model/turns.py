@@ -12,9 +12,9 @@ from httpx_sse import EventSource
 from issuelens.adapters.model.dialect import Body
 from issuelens.adapters.model.dialogue import Ending
 from issuelens.adapters.model.endpoint import MAX_REPLY_BYTES, Failed, whole
-from issuelens.domain.attachments import Attachment
+from issuelens.domain.model.attachments import Attachment
+from issuelens.domain.model.verdicts import Schema
 from issuelens.domain.runs import Usage
-from issuelens.domain.verdicts import Schema
 
 Json = dict[str, Any]
 OnPart = Callable[[str, str], None]

@@ -23,9 +23,9 @@ from sqlalchemy.exc import IntegrityError
 
 from issuelens.adapters.store.columns import as_json, metadata
 from issuelens.adapters.store.database import Database
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.errors import Conflict, NotFound
+from issuelens.domain.model.attachments import Attachment
 from issuelens.ports.conversations import ChatTurn
 
 KEPT_FOR = timedelta(days=30)

@@ -11,8 +11,8 @@ from sqlalchemy import Column, Connection, Double, Table, Text, bindparam, func,
 
 from issuelens.adapters.store.columns import metadata
 from issuelens.adapters.store.database import Database, StoreUnavailable
+from issuelens.domain.effects.pace import HOUR, Booking, Pace
 from issuelens.domain.errors import Conflict, OutcomeUnknown, TimedOut
-from issuelens.domain.pace import HOUR, Booking, Pace
 
 leases = Table(
     "leases",

@@ -10,13 +10,13 @@ import msgspec
 
 from issuelens.application.exchange import Applied
 from issuelens.application.ports import Options
-from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
 from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.model.attachments import Attachment, EarlierAnswer
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.text.sanitiser import fenced, sanitise
 from issuelens.domain.triage.report import TriageReport

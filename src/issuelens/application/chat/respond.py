@@ -15,12 +15,12 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.roles.plain import propose_plain
 from issuelens.application.roles.team_memory.maintain import answer_workflow
 from issuelens.application.run import Watcher
-from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.chat.commands import COMMANDS_HELP, TAKE_NAMES, Command, command_in
 from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, Refused
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.events.workflow_input import WorkflowMetadata, read_labelled
 from issuelens.domain.grants import Requester
+from issuelens.domain.model.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.prompts import size
 from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.team_memory.requests import request_from_metadata

@@ -12,10 +12,10 @@ from issuelens.application.exchange import Request
 from issuelens.application.job import AnswerListener, Streaming
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import MAX_TURNS, QUOTED_BYTES, Result
 from issuelens.domain.chat.scope import Scope
 from issuelens.domain.grants import Requester
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.prompts import Section, render, trim
 from issuelens.domain.refs import issues_named_in
 from issuelens.domain.text.quoting import read_message

@@ -6,8 +6,8 @@ from typing import TypeVar
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.application.job import Job
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import InvalidResponse
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.text.images import MAX_IMAGES, MAX_TOTAL_BYTES, image_urls, is_upload, media_type_of
 from issuelens.domain.tracker.issues import Issue
 from issuelens.ports.tracker import Images

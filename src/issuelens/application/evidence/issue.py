@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section, trim
 from issuelens.domain.text.lines import lines_of

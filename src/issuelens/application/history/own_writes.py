@@ -7,8 +7,8 @@ from typing import Literal
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import BaseEffect, Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, OnIssue, SetOption
+from issuelens.domain.effects.issue.state import CLOCK_SKEW
 from issuelens.domain.history.mirror import Mark
-from issuelens.domain.issue_rules import CLOCK_SKEW
 from issuelens.domain.tracker.fields import option_name
 from issuelens.ports.history import History
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from issuelens.application.concurrency import together
 from issuelens.domain.clock import now
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import InvalidInput, IssueLensError, NotFound
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.tracker.issues import Issue, Repository

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Ports
 from issuelens.domain.effects.issue import OnIssue, PostComment
+from issuelens.domain.effects.issue.state import DELETED, IssueState
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.issue_rules import DELETED, IssueState
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.runs import Event, proposal_in, receipts_in

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from issuelens.application.concurrency import together
 from issuelens.application.reading.issue import read_issue_state
 from issuelens.application.reading.policy import Policy, load_policy
-from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.tracker.issues import Repository

@@ -13,10 +13,10 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.previews import RoleResult
 from issuelens.application.roles.notify import send_notification
 from issuelens.application.run import Watcher
-from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.attention.report import SHOWN, Attention, attention_markdown
 from issuelens.domain.effects.messages import Channel
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.model.attachments import EarlierAnswer
 
 
 @dataclass(frozen=True)

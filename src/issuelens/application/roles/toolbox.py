@@ -14,9 +14,9 @@ from issuelens.application.job import Draft, Job
 from issuelens.application.lens import IssueLens
 from issuelens.application.run import Watcher
 from issuelens.application.writers.toolbox import required
-from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.effects.toolbox import ANY_TOOL, EARLIER, CallTool
 from issuelens.domain.grants import Grant, Requester, sending_grant
+from issuelens.domain.model.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.prompts import Section
 from issuelens.ports.toolbox import ToolboxTool
 

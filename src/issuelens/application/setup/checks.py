@@ -2,21 +2,21 @@
 
 from typing import Any, get_args
 
+from issuelens.application.asking.submission import REMINDER, Submission
 from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Options
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.reading.wiki import wiki_home, writable_wiki
 from issuelens.application.setup.limits import limits_naming_nothing
 from issuelens.application.setup.survey import has_suggestions
-from issuelens.application.submission import REMINDER, Submission
 from issuelens.application.tools import CATALOGUE, INVESTIGATION
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import Forbidden, IssueLensError
+from issuelens.domain.model.envelope import Envelope
+from issuelens.domain.model.verdicts import Names
 from issuelens.domain.policy import Capability
 from issuelens.domain.tracker.issues import Repository
 from issuelens.domain.triage.owner_files import parse_area_owners
 from issuelens.domain.triage.verdict import TriageVerdict
-from issuelens.domain.verdicts import Names
 from issuelens.domain.wiki.snapshots import WikiMissing
 from issuelens.ports.model import Conversation, Model, Tool
 from issuelens.ports.tracker import TrackerReader

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Generic, TypedDict, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from issuelens.application.asking.schemas import inline_schema, parsed
 from issuelens.application.context import Context
-from issuelens.application.schemas import inline_schema, parsed
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, Refused
+from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import parse_repository
 from issuelens.ports.model import Tool

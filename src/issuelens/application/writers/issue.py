@@ -32,9 +32,9 @@ from issuelens.domain.effects.issue import (
     SetType,
     Unassign,
 )
+from issuelens.domain.effects.issue.state import DOUBLE, IssueState
 from issuelens.domain.errors import Conflict, Refused
 from issuelens.domain.inbox.docket import EDITED
-from issuelens.domain.issue_rules import DOUBLE, IssueState
 from issuelens.domain.policy import Config, Limits
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, has_name, same_name

@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from issuelens.domain.attachments import UNKNOWN_ORIGIN, EarlierAnswer
+from issuelens.domain.model.attachments import UNKNOWN_ORIGIN, EarlierAnswer
 from issuelens.domain.prompts import trim
 
 MAX_TURNS = 20

@@ -11,6 +11,7 @@ from issuelens.domain.chat.scope import Scope
 from issuelens.domain.criticals.heat import MAX_HOURS
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.errors import InvalidInput, Refused
+from issuelens.domain.model.verdicts import ANY_WORDS
 from issuelens.domain.refs import (
     IssueRef,
     has_name,
@@ -20,7 +21,6 @@ from issuelens.domain.refs import (
     repositories_named_in,
 )
 from issuelens.domain.text.restraint import QuotedLimits
-from issuelens.domain.verdicts import ANY_WORDS
 
 JobName = Literal[
     "triage",

@@ -5,11 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from issuelens.domain.chat.commands import Command, CommandName, begins_like_a_command, parse_command
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import Refused
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.follow_up.waiting import Wait
 from issuelens.domain.grants import Requester
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.plan.verdict import TITLES
 from issuelens.domain.refs import same_name
 from issuelens.domain.stamps import as_ours

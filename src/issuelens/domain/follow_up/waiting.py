@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.policy import FollowUp
 from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.stamps import Stamp

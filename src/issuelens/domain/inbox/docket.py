@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import DismissSuggestion, OnIssue
+from issuelens.domain.effects.issue.state import MAX_COMMENT_CHARACTERS
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from issuelens.domain.fix.publication import as_published
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.proposals import UNDO, Proposal, Review
 from issuelens.domain.runs import Event, Proposed, Receipted, Reviewed, RunSummary, proposal_in, receipts_in
 from issuelens.domain.text.lines import with_line_ends_of

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import msgspec
 from msgspec import Struct
 
-from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.criticals.report import CriticalIssue, CriticalsReport
 from issuelens.domain.criticals.verdict import PRIORITIES
+from issuelens.domain.model.attachments import EarlierAnswer
 from issuelens.domain.text.sanitiser import sanitise
 
 _MAX_TITLE_CHARS = 150

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from issuelens.domain.effects.issue import PostComment
-from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.plan.verdict import ACTION_PLAN, TITLES, PlanReport, PlanVerdict, Publication
 from issuelens.domain.refs import IssueRef, same_name
 from issuelens.domain.stamps import OurComment, Stamp

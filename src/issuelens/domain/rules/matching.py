@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from issuelens.domain.follow_up.forms import answers_in, question_key
-from issuelens.domain.policy_rule import Rule
+from issuelens.domain.policy.rule import Rule
 from issuelens.domain.refs import matches_any
 from issuelens.domain.text.origins import origin_of_path
 from issuelens.domain.tracker.issues import Issue

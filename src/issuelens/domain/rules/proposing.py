@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct, convert
 
 from issuelens.domain.history.mirror import Precedent
-from issuelens.domain.policy_rule import PARTS, Outcome, Rule
+from issuelens.domain.policy.rule import PARTS, Outcome, Rule
 from issuelens.domain.rules.matching import Facts
 from issuelens.domain.rules.scoring import agreement, decided
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from issuelens.domain.history.backtest import Measure, share
 from issuelens.domain.history.mirror import Precedent
-from issuelens.domain.policy_rule import Outcome, Rule
+from issuelens.domain.policy.rule import Outcome, Rule
 from issuelens.domain.refs import has_name
 from issuelens.domain.rules.matching import Facts
 from issuelens.domain.tracker.fields import TYPE, option_name

@@ -7,8 +7,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from issuelens.domain.errors import InvalidInput
+from issuelens.domain.model.verdicts import ANY_WORDS
 from issuelens.domain.text.lines import lines_of, with_line_ends_of
-from issuelens.domain.verdicts import ANY_WORDS
 from issuelens.domain.wiki.pages import PageChange, Replacement, check_pages, editable, replaced
 from issuelens.domain.wiki.snapshots import WikiSnapshot
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Thread
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.prompts import size, trim
 from issuelens.domain.refs import repositories_named_in
 from issuelens.domain.text.lines import lines_of

@@ -7,8 +7,8 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from issuelens.domain.effects.issue import EditComment, PostComment
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.history.duplicates import HIGH, Match
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.stamps import OurComment, Stamp
 from issuelens.domain.text.citations import issues_cited_in

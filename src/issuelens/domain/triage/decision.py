@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from issuelens.domain.effects.issue import AddLabel, Assign
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.grants import Requester
 from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplicate
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.stamps import as_ours

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.grants import Requester
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Case, Prediction, Writes
 from issuelens.domain.history.options import OptionCustoms
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Config
 from issuelens.domain.text.signatures import crash_in
 from issuelens.domain.tracker.fields import IssueField, Option, field_and_option, option_name

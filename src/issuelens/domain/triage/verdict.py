@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.history.advice import Advice, Similar, Suggestion
 from issuelens.domain.history.duplicates import MatchClaim, find_without_model
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import has_name
 from issuelens.domain.requester import Requester

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from issuelens.domain.errors import Misconfigured, Unauthenticated, Unreachable
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 from issuelens.entrypoints.action.inputs import Inputs
 
 _AUTHORITY = "https://login.microsoftonline.com"

@@ -11,7 +11,7 @@ from issuelens.domain.errors import InvalidInput
 from issuelens.domain.prompts import size
 from issuelens.domain.refs import REPOSITORY
 from issuelens.domain.team_memory.pushes import Sha
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 
 T = TypeVar("T")
 MAX_TASK_BYTES = 64 * 1024

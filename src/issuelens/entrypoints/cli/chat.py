@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 from issuelens.domain.errors import InvalidResponse, IssueLensError, Unreachable, UpstreamFailed
 from issuelens.domain.text.redaction import redact
-from issuelens.domain.urls import is_loopback
+from issuelens.domain.text.urls import is_loopback
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from issuelens.adapters.archive import read_archive
 from issuelens.application.history import sync_repository
 from issuelens.application.history.backtest import TOKENS_PER_ISSUE, run_backtest, sample_for_model, score_model
+from issuelens.application.history.suggestions import follow_suggestions
 from issuelens.application.lens import IssueLens
-from issuelens.application.suggestions import follow_suggestions
 from issuelens.domain.errors import InvalidInput
 from issuelens.domain.history.backtest import Case, Measure, Writes
 from issuelens.domain.history.mirror import MirrorStatus, imported_repository

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter, validators
 
 from issuelens.application import inbox as review
+from issuelens.application.history.suggestions import follow_suggestions
 from issuelens.application.lens import IssueLens
-from issuelens.application.suggestions import follow_suggestions
+from issuelens.domain.effects.issue.state import MAX_COMMENT_CHARACTERS
 from issuelens.domain.inbox.docket import Docket, waiting_on_github
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.domain.triage.report import TriageReport
 from issuelens.entrypoints.cli import UsageError

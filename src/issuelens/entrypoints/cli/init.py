@@ -16,7 +16,7 @@ from issuelens.domain.history.backtest import WriteKind
 from issuelens.domain.history.findings import kinds_to_review
 from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME, MAX_CONFIG_BYTES
 from issuelens.domain.refs import REPOSITORY, parse_repository, same_name
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.checkout import checkout_at, own_source
 from issuelens.entrypoints.cli.output import say, show_json

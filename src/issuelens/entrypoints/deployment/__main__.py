@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from cyclopts import App
 
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 from issuelens.entrypoints.deployment import azd
 from issuelens.entrypoints.deployment.gate import check_gate
 from issuelens.entrypoints.deployment.smoke import smoke_check, smoke_check_of_version

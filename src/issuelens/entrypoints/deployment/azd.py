@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from issuelens.adapters.azure.entra import SCOPE
 from issuelens.domain.errors import InvalidResponse, Misconfigured, UpstreamFailed
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 
 T = TypeVar("T")
 AGENT = "IssueLens"

@@ -12,7 +12,7 @@ from litestar.handlers import BaseRouteHandler
 
 from issuelens.adapters.store.sign_outs import SqlSignOuts
 from issuelens.domain.errors import InvalidInput, Misconfigured, Refused, Unauthenticated
-from issuelens.domain.urls import is_loopback
+from issuelens.domain.text.urls import is_loopback
 from issuelens.entrypoints.http import session
 from issuelens.entrypoints.settings import Settings
 

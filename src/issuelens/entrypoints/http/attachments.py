@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import InvalidInput, LimitExceeded
+from issuelens.domain.model.attachments import Attachment
 
 MEGABYTE = 1024 * 1024
 MAX_COUNT = 10

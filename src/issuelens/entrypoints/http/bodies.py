@@ -11,9 +11,9 @@ import msgspec
 from litestar import Request
 from litestar.openapi.spec import OpenAPIMediaType, Operation, RequestBody, Schema
 
-from issuelens.application.schemas import inline_schema
-from issuelens.domain.attachments import Attachment
+from issuelens.application.asking.schemas import inline_schema
 from issuelens.domain.errors import InvalidInput, LimitExceeded, RateLimited, TimedOut
+from issuelens.domain.model.attachments import Attachment
 from issuelens.entrypoints.http.attachments import MEGABYTE
 
 T = TypeVar("T")

@@ -13,8 +13,8 @@ from issuelens.application.roles.triage import triage_issue
 from issuelens.application.tools import CATALOGUE
 from issuelens.application.tools.catalogue import InRepository, ReadTool
 from issuelens.domain.clock import now
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput
+from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.tracker.issues import GHOST, Issue
 from issuelens.entrypoints.mcp.tool import CLIENT, IssueNumber, McpTool, OnIssue

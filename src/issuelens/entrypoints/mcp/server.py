@@ -9,10 +9,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from issuelens.application.asking.schemas import inline_schema
 from issuelens.application.lens import IssueLens
-from issuelens.application.schemas import inline_schema
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import NotFound
+from issuelens.domain.model.envelope import Envelope
 from issuelens.entrypoints.mcp.reads import READ_TOOLS
 from issuelens.entrypoints.mcp.tool import McpTool
 from issuelens.entrypoints.mcp.writes import ISSUE_WRITERS, WIKI_WRITERS

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Generic
 import msgspec
 from msgspec import Meta
 
+from issuelens.application.asking.schemas import parsed
 from issuelens.application.lens import IssueLens
-from issuelens.application.schemas import parsed
 from issuelens.application.tools.catalogue import A, InRepository
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown
 from issuelens.domain.grants import Requester
+from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.refs import IssueRef, parse_repository
 
 # It has no words, since the arguments are an agent's: what only a maintainer may ask for by name is refused.

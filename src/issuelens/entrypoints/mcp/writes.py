@@ -12,8 +12,8 @@ from issuelens.application.tools.catalogue import InRepository
 from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, IssueEffect, PostComment, React
-from issuelens.domain.envelope import Envelope, ToolError
 from issuelens.domain.errors import ErrorType
+from issuelens.domain.model.envelope import Envelope, ToolError
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import REPOSITORY, IssueRef
 from issuelens.domain.stamps import Stamp

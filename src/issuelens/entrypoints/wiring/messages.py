@@ -1,5 +1,5 @@
 from issuelens.domain.effects.messages import CHANNEL_SETTINGS
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 from issuelens.entrypoints.settings import Settings
 from issuelens.entrypoints.wiring.model import Tokens
 from issuelens.ports.notifier import Notifier

@@ -11,7 +11,7 @@ from issuelens.adapters.copilot.model import CopilotModel
 from issuelens.adapters.model.direct import DirectModel
 from issuelens.adapters.model.providers import INSTALLATION_TOKEN, Provider
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 from issuelens.entrypoints.settings import Settings
 from issuelens.ports.model import Model
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from issuelens.application.telemetry import Telemetry
 from issuelens.domain.errors import Misconfigured
-from issuelens.domain.urls import checked_url
+from issuelens.domain.text.urls import checked_url
 from issuelens.entrypoints.logs import log_record
 from issuelens.entrypoints.settings import Settings, listed
 from issuelens.ports.telemetry import Sink

@@ -12,9 +12,9 @@ from issuelens.adapters.in_memory.toolbox import InMemoryToolbox
 from issuelens.adapters.in_memory.wiki import InMemoryWiki
 from issuelens.application.chat import replies
 from issuelens.application.chat.respond import MAX_TEXT_BYTES, Request, respond
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.chat.conversation import ConversationState
 from issuelens.domain.errors import InvalidInput, IssueLensError, LimitExceeded, NotFound, RateLimited
+from issuelens.domain.model.attachments import Attachment
 
 ONE, WIDGETS = "acme/widgets#1", "acme/widgets"
 TRIAGE = submit(labels=[{"name": "bug"}], assignees=[{"name": "ana"}], question="Which version?", answer="A login bug.")

@@ -6,9 +6,9 @@ import pytest
 
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.application.roles.hands.chat import HandsJob
-from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.model.attachments import EarlierAnswer
 from issuelens.domain.sandbox.operator import SandboxSettings
 from issuelens.entrypoints.settings import load_settings
 from tests.rigs.coding import bubblewrap, execute, web_server

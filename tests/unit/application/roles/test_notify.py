@@ -9,9 +9,9 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.notifier import InMemoryNotifier
 from issuelens.application.roles.notify.job import NotifyJob
 from issuelens.application.writers.messages import email_html
-from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured, OutcomeUnknown
 from issuelens.domain.grants import Requester
+from issuelens.domain.model.attachments import EarlierAnswer
 from issuelens.domain.notify.layout import Group, Layout, compose
 from issuelens.domain.text.addresses import addresses_in
 from issuelens.domain.text.strict_yaml import InvalidFile

@@ -6,9 +6,9 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.adapters.in_memory.toolbox import InMemoryToolbox
 from issuelens.application.chat.respond import Request, respond
 from issuelens.application.roles.toolbox import ToolboxJob, use_toolbox
-from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.grants import Requester
+from issuelens.domain.model.attachments import Attachment, EarlierAnswer
 
 
 def call(tool, **arguments):

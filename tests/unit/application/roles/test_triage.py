@@ -3,8 +3,8 @@ import pytest
 from issuelens.adapters.in_memory.model import Call, ScriptedModel, submit
 from issuelens.adapters.in_memory.tracker import InMemoryTracker
 from issuelens.api import IssueLensError, Requester, Review, undo
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.history.advice import Advice, Suggestion
+from issuelens.domain.model.attachments import Attachment
 from issuelens.domain.triage.owners import Owner
 from issuelens.domain.triage.verdict import TriageEvidence, verdict_from_history
 from tests.rigs.triage import comments, named, propose_triage, same_as, triage

@@ -26,10 +26,10 @@ from issuelens.application.roles.team_memory.maintain import update_team_memory
 from issuelens.application.roles.toolbox import use_toolbox
 from issuelens.application.roles.triage import triage_issue
 from issuelens.application.roles.triage.backlog import triage_backlog
-from issuelens.domain.attachments import Attachment, EarlierAnswer
 from issuelens.domain.chat.conversation import Result
 from issuelens.domain.chat.routing import MAX_ISSUES, PREVIEWED, Order, with_fields
 from issuelens.domain.errors import IssueLensError, UpstreamFailed
+from issuelens.domain.model.attachments import Attachment, EarlierAnswer
 from issuelens.domain.refs import IssueRef, parse_issue
 from issuelens.domain.team_memory.requests import MemoryRequest, MergedPull
 

@@ -25,12 +25,12 @@ from issuelens.application.roles.plan import plan_issue
 from issuelens.application.run import Watcher
 from issuelens.domain.chat.commands import MENTION, CommandName
 from issuelens.domain.clock import now
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import IssueLensError, Misconfigured, Refused, Unauthenticated
 from issuelens.domain.events.rules import EventWork, LoopVerdict, comment_of, has_plan, route
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.follow_up.waiting import wait_in
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import IssueRef, parse_issue
 from issuelens.domain.runs import RunStatus, proposal_in

@@ -6,9 +6,9 @@ from issuelens.application.asking import ask
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import issue_sections
 from issuelens.application.job import Draft, IssueJob
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.events.rules import LoopVerdict, has_plan
 from issuelens.domain.events.trigger import Trigger
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.prompts import Section
 from issuelens.domain.triage.backlog import is_triaged
 

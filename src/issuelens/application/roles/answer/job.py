@@ -15,9 +15,9 @@ from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.job import Draft, Job
 from issuelens.application.roles.answer.evidence import about_issue, about_repository
 from issuelens.application.tools import read_tools
+from issuelens.domain.model.verdicts import ANY_WORDS
 from issuelens.domain.prompts import Section
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.verdicts import ANY_WORDS
 
 _EVIDENCE_BYTES = 80_000
 _PAGE_BYTES = 48_000

@@ -21,8 +21,8 @@ from issuelens.domain.criticals.heat import Criteria
 from issuelens.domain.criticals.report import INCOMPLETE, criticals_answer, criticals_report
 from issuelens.domain.criticals.verdict import BatchVerdict, Critical, criticals_among, most_urgent_first
 from issuelens.domain.effects.issue import AddLabel
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Instructions
 from issuelens.domain.prompts import Section
 from issuelens.domain.proposals import Refusal

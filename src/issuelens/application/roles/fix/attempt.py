@@ -9,8 +9,8 @@ from issuelens.application.evidence.wiki import wiki_sections
 from issuelens.application.job import IssueJob
 from issuelens.application.roles.fix.worksite import Worksite
 from issuelens.domain.effects.code import fix_branch
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import Refused
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.plan.verdict import ACTION_PLAN, DESIGN
 from issuelens.domain.prompts import Section
 from issuelens.domain.runs import Event

@@ -25,10 +25,10 @@ from issuelens.application.run import Watcher
 from issuelens.domain.attention.report import duration
 from issuelens.domain.clock import now
 from issuelens.domain.effects.issue import EndWaiting, PostComment
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse, IssueLensError, LimitExceeded, NotFound
 from issuelens.domain.follow_up.waiting import REMINDER_TEXT, Wait, wait_in
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Config, FollowUp
 from issuelens.domain.proposals import CLOSING, Proposal
 from issuelens.domain.refs import has_name

@@ -17,9 +17,9 @@ from issuelens.application.roles.hands.hosted import NetworkTools
 from issuelens.application.roles.hands.sandboxed import WorkspaceTools
 from issuelens.application.roles.hands.toolkit import Toolkit
 from issuelens.application.run import Watcher
-from issuelens.domain.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.errors import Refused
 from issuelens.domain.grants import Grant, Requester
+from issuelens.domain.model.attachments import UNKNOWN_ORIGIN
 from issuelens.domain.prompts import Section
 from issuelens.domain.text.digests import digest
 

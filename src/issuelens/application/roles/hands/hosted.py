@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from issuelens.application.asking.schemas import parsed
 from issuelens.application.roles.hands.hand import Hand, Input
-from issuelens.application.schemas import parsed
 from issuelens.domain.errors import InvalidInput, NotFound, Refused, Unauthenticated, UpstreamFailed
 from issuelens.domain.fix.cache_memory import memory_objection
 from issuelens.domain.sandbox.azure_devops import Read

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from issuelens.application.asking.schemas import parsed
 from issuelens.application.roles.hands.hand import Hand, Input
-from issuelens.application.schemas import parsed
 from issuelens.domain.errors import InvalidInput, NotFound, Refused, TimedOut, UpstreamFailed
 from issuelens.domain.fix.patch import MAX_PATCH_BYTES
 from issuelens.domain.fix.verification import Execution, Selection

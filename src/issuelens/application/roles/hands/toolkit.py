@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from issuelens.application.asking.schemas import inline_schema, parsed
 from issuelens.application.context import Context
 from issuelens.application.roles.hands.hand import Hand, I, Input
-from issuelens.application.schemas import inline_schema, parsed
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import InvalidInput, IssueLensError, NotFound, Refused, TimedOut
+from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.prompts import trim
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.runs import Event, Executed, Note

@@ -13,10 +13,10 @@ from issuelens.application.job import Draft, Job
 from issuelens.application.reading.hosts import trusted_hosts
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.writers.messages import notifier_for
-from issuelens.domain.attachments import EarlierAnswer
 from issuelens.domain.effects.messages import Channel, Notify
 from issuelens.domain.errors import InvalidInput, LimitExceeded
 from issuelens.domain.grants import Grant, Requester, sending_grant
+from issuelens.domain.model.attachments import EarlierAnswer
 from issuelens.domain.notify.layout import (
     Layout,
     compose,

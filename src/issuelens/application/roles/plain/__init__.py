@@ -15,8 +15,8 @@ from issuelens.application.undo import stop
 from issuelens.domain.chat.commands import Command
 from issuelens.domain.clock import now
 from issuelens.domain.effects.base import EffectKind, Receipt
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.grants import Grant, Requester
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import UNDO, Proposal, Review
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.restraint import kinds_allowed

@@ -26,9 +26,9 @@ from issuelens.domain.effects.issue import (
     Unassign,
     closing_with_comment,
 )
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import NotFound, Refused
 from issuelens.domain.follow_up.waiting import wait_in
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.sweep.findings import NO_ANSWER, THANKS
 from issuelens.domain.tracker.fields import TYPE

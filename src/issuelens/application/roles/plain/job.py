@@ -12,8 +12,8 @@ from issuelens.domain.chat.commands import COMMANDS_HELP
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import PostComment, React
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import Refused
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Limits
 from issuelens.domain.stamps import Stamp
 from issuelens.domain.tracker.issues import Comment

@@ -10,8 +10,8 @@ from issuelens.application.context import Context
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import Assign, OnIssue
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import IssueLensError
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
 from issuelens.domain.tracker.fields import TYPE, field_and_option

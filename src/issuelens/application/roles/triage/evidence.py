@@ -14,11 +14,11 @@ from issuelens.application.reading.policy import Policy
 from issuelens.application.reading.workflows import Triggers, label_triggers
 from issuelens.application.roles.triage.owners import find_owners, read_codeowners
 from issuelens.domain.clock import now
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.duplicates import MatchClaim
 from issuelens.domain.inbox.scorecard import Pick
-from issuelens.domain.issue_rules import IssueState
 from issuelens.domain.policy import Capability, Instructions
 from issuelens.domain.refs import IssueRef, has_name, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in

@@ -16,10 +16,10 @@ from issuelens.application.evidence.issue import issue_sections, policy_sections
 from issuelens.application.history import consult_history
 from issuelens.application.job import Job
 from issuelens.application.roles.triage.prompt import candidate_sections
-from issuelens.domain.attachments import PRIVATE_REFERENCE
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.advice import Similar
 from issuelens.domain.history.duplicates import Match, MatchClaim, find_without_model
+from issuelens.domain.model.attachments import PRIVATE_REFERENCE
 from issuelens.domain.refs import has_name
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.decision import choose_matches

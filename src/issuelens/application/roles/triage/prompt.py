@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from issuelens.application.evidence.issue import describe, issue_sections, policy_sections
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.history.advice import Similar
+from issuelens.domain.model.verdicts import Names
 from issuelens.domain.prompts import Section, trim
 from issuelens.domain.refs import IssueRef, issues_named_in, matches_any
 from issuelens.domain.tracker.fields import IssueField, option_name
@@ -12,7 +13,6 @@ from issuelens.domain.triage.candidates import Comparison
 from issuelens.domain.triage.decision import MAX_UNASKED_LABELS
 from issuelens.domain.triage.options import fields_to_fill
 from issuelens.domain.triage.verdict import TriageEvidence
-from issuelens.domain.verdicts import Names
 
 _IN_DETAIL = 5
 _MAX_CANDIDATES = 20

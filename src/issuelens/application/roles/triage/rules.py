@@ -9,8 +9,8 @@ from issuelens.application.roles.triage.choices import choose_assignees
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import EffectKind
 from issuelens.domain.effects.issue import AddLabel, Assign, PostComment, SetType
-from issuelens.domain.issue_rules import IssueState
-from issuelens.domain.policy_rule import Outcome, Rule
+from issuelens.domain.effects.issue.state import IssueState
+from issuelens.domain.policy.rule import Outcome, Rule
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.requester import Requester

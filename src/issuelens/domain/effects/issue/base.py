@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, BaseEffect, Receipt, worded
-from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.requester import Requester
 from issuelens.domain.text.redaction import redact

@@ -6,8 +6,8 @@ from datetime import datetime
 from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, worded
 from issuelens.domain.effects.issue.base import OnIssue, PickKind, Picks, Removal, picking
 from issuelens.domain.effects.issue.comments import PostComment
+from issuelens.domain.effects.issue.state import CLOCK_SKEW, IssueState
 from issuelens.domain.history.duplicates import was_fixed
-from issuelens.domain.issue_rules import CLOCK_SKEW, IssueState
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import Stamp

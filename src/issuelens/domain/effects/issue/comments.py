@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from issuelens.domain.effects.base import NOT_EDITABLE, Receipt, permanent, shown_as, worded
 from issuelens.domain.effects.issue.base import OnIssue, Picks, Removal, picking
-from issuelens.domain.issue_rules import MAX_COMMENT_CHARACTERS, IssueState
+from issuelens.domain.effects.issue.state import MAX_COMMENT_CHARACTERS, IssueState
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.stamps import OurComment, Stamp, stamped, text_digest

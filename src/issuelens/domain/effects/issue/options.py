@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.domain.effects.base import Receipt, shown_as, worded
 from issuelens.domain.effects.issue.base import OnIssue, Removal, picking
-from issuelens.domain.issue_rules import CLOCK_SKEW, IssueState
+from issuelens.domain.effects.issue.state import CLOCK_SKEW, IssueState
 from issuelens.domain.refs import has_name, same_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.tracker.fields import TYPE

@@ -2,7 +2,7 @@
 
 from issuelens.domain.effects.base import worded
 from issuelens.domain.effects.issue.base import Removal
-from issuelens.domain.issue_rules import IssueState
+from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.requester import Requester
 
 

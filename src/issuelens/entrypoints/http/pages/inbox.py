@@ -10,7 +10,7 @@ from litestar.params import FromPath, FromQuery
 from issuelens.application import inbox as review
 from issuelens.application.concurrency import all_of
 from issuelens.application.dockets import state_of, states_of
-from issuelens.application.suggestions import follow_suggestions
+from issuelens.application.history.suggestions import follow_suggestions
 from issuelens.domain.errors import IssueLensError, Refused
 from issuelens.domain.inbox.docket import EDITED, Docket
 from issuelens.domain.proposals import CLOSING

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import InvalidInput, LimitExceeded
+from issuelens.domain.model.attachments import Attachment
 from issuelens.entrypoints.http.attachments import Encoded, decoded, from_data_url, not_inline
 from issuelens.entrypoints.http.foundry import new_id
 

@@ -10,8 +10,8 @@ from opentelemetry.context import Context
 
 from issuelens.application.chat.respond import Reply, Request
 from issuelens.application.chat.turn import in_order
-from issuelens.domain.attachments import Attachment
 from issuelens.domain.errors import IssueLensError, Unreachable
+from issuelens.domain.model.attachments import Attachment
 from issuelens.entrypoints.http.errors import explained
 from issuelens.entrypoints.http.responses.output import Document, ended
 from issuelens.entrypoints.http.service import Service

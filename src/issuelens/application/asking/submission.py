@@ -5,10 +5,10 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from issuelens.application.schemas import inline_schema
-from issuelens.domain.envelope import Envelope
+from issuelens.application.asking.schemas import inline_schema
 from issuelens.domain.errors import InvalidInput, InvalidResponse
-from issuelens.domain.verdicts import Names, conform, is_answer, with_names
+from issuelens.domain.model.envelope import Envelope
+from issuelens.domain.model.verdicts import Names, conform, is_answer, with_names
 from issuelens.ports.model import Tool
 
 V = TypeVar("V")

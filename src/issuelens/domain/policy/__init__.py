@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from issuelens.domain.policy_rule import Rule
+from issuelens.domain.policy.rule import Rule
 from issuelens.domain.refs import REPOSITORY, matches_any, same_name
 from issuelens.domain.text.strict_yaml import InvalidFile, decode_text, load_yaml
 from issuelens.domain.tracker.issues import Issue

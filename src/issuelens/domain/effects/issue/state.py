@@ -1,4 +1,4 @@
-"""An issue as the rules for writing to it see it. Each kind of write has its rule in `effects/issue/`."""
+"""An issue as the rules for writing to it see it. Each kind of write has its rule beside this file."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from issuelens.application import agents
+from issuelens.application.asking import agents
+from issuelens.application.asking.streaming import AnswerSoFar, VerdictReader
+from issuelens.application.asking.submission import REMINDER, Check, Submission
 from issuelens.application.context import Context
 from issuelens.application.job import Job
-from issuelens.application.streaming import AnswerSoFar, VerdictReader
-from issuelens.application.submission import REMINDER, Check, Submission
-from issuelens.domain.attachments import Attachment
-from issuelens.domain.envelope import Envelope
 from issuelens.domain.errors import LimitExceeded
+from issuelens.domain.model.attachments import Attachment
+from issuelens.domain.model.envelope import Envelope
+from issuelens.domain.model.verdicts import Names
 from issuelens.domain.prompts import BYTES_PER_TOKEN, Section, fit, render, size
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.runs import Gathered, ModelCalled, ModelFailed, ToolFinished, ToolStarted
-from issuelens.domain.verdicts import Names
 from issuelens.ports.model import Conversation, Tool
 
 V = TypeVar("V")

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
+from issuelens.domain.effects.pace import LONGEST_QUEUE, Pace
 from issuelens.domain.errors import RateLimited, Refused
-from issuelens.domain.pace import LONGEST_QUEUE, Pace
 from issuelens.ports.store import Leases
 
 Patience = Literal["drop", "defer", "wait"]

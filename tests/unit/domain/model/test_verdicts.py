@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from issuelens.application.schemas import inline_schema
+from issuelens.application.asking.schemas import inline_schema
 from issuelens.domain.chat.routing import Routing
 from issuelens.domain.criticals.verdict import BatchVerdict
+from issuelens.domain.model.verdicts import Names, conform, is_answer, with_names
 from issuelens.domain.plan.verdict import PlanVerdict
 from issuelens.domain.team_memory.editing import MemoryVerdict
 from issuelens.domain.text.reasoning import without_reasoning
 from issuelens.domain.triage.verdict import TriageVerdict
-from issuelens.domain.verdicts import Names, conform, is_answer, with_names
 
 BUG = {"labels": [{"name": "bug"}]}
 MATCH = {"matches": [{"issue": "3", "confidence": 55}]}
