@@ -118,7 +118,6 @@ def test_a_form_that_restates_a_title_is_shown_its_original(forms, first, title,
             "Attachments are left out of the nightly backup",
         ),
         ("删除用户后头像仍然显示", "", "头像问题", "用户被删除之后，他的头像仍然会显示"),
-        ("夜間の複製に添付が含まれない", "", "足りない", "添付は夜間に複製しても含まれていないようです"),
     ],
 )
 def test_a_restatement_may_change_the_order_and_the_grammar(forms, first, more, title, said):

@@ -21,11 +21,11 @@ from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.tracker.issues import Issue
 
-FORMAT = 13
+FORMAT = 14
 """Raise it with any change to terms, weights or features, so that indexes on disk are built again."""
 _SIMILAR = 20
 _BASELINE = 10
-_MOST_LESSONS, _MOST_UNSETTLED = 150, 1000
+_MOST_LESSONS, _MOST_UNSETTLED = 100, 1000
 """It learns again after so many changed outcomes, or new issues, and sooner on a small tracker."""
 _UNDERSTOOD = 0.9
 _NO_VECTORS: Vectors = {}

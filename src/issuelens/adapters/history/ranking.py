@@ -21,13 +21,13 @@ _LATER = 1.5
 _SAME_CRASH_PLACE = 7
 _LEARNED_FROM, _LOYALTY = 300, 3.0
 """So many of the tracker's newest duplicates move the shipped weights, against this penalty on each squared change."""
-_SHOWN_SHARE, _MEASURED_ON = 0.097, (50, 400)
+_SHOWN_SHARE, _MEASURED_ON = 0.094, (50, 400)
 """This share of the newest issues, no fewer and no more than so many, sets the bar for showing a list.
 
 Matching crashes add a little to it, and issues that the reporter already cites take a little away.
 """
-_SHOWN_FROM = (0.04, 0.3)
-"""The bar for that stays within these scores, however few or many duplicates the tracker has."""
+_LOWEST_BAR, _HIGHEST_BAR = 0.04, (0.22, 0.45)
+"""However few or many duplicates it has. The highest rises with the issues measured, since few tell little."""
 _RUNNER_UP = 0.2
 """Once there is a list, an issue needs only this part of the bar to join it."""
 _ALONE = 0.85
@@ -84,7 +84,8 @@ class Ranking(Struct, frozen=True):
         best = np.concatenate([self._claims(each, self.rank(each, 3))[1].max(axis=1) for each in recent])
         if (bar := np.quantile(best, 1 - _SHOWN_SHARE)) == 1 and not self.repeats_routinely:
             return replace(self, repeats_routinely=True).with_bar(recent)
-        return replace(self, shown_from=float(np.clip(bar, *_SHOWN_FROM)))
+        highest = np.interp(len(best), _MEASURED_ON, _HIGHEST_BAR)
+        return replace(self, shown_from=float(np.clip(bar, _LOWEST_BAR, highest)))
 
     def rank(self, found: Shortlist, limit: int) -> Ranked:
         """A group of duplicates takes one place, with the chances of all its members and the name of the likeliest."""
@@ -128,7 +129,7 @@ class Ranking(Struct, frozen=True):
         ]
 
     def _claims(self, found: Shortlist, ranked: Ranked) -> tuple[Array, Array]:
-        """The scores, and the same with 1 for what plainly says the same, however seldom people record that."""
+        """The scores, and the same raised for what plainly says the same, however seldom people record that."""
         scores = np.minimum.accumulate(sigmoid(ranked.features @ self.confidence), axis=1) * ranked.usable
         copy, restated, closed = (
             np.take_along_axis(each, ranked.places, 1)
@@ -136,8 +137,9 @@ class Ranking(Struct, frozen=True):
         )
         # Several open copies split the chances, and each is still worth showing.
         plain = copy & ((ranked.shares >= _ALONE) | (~closed & (not self.repeats_routinely)))
-        plain |= restated * ranked.shares**2 >= np.where(closed, *_RESTATED)
-        return scores, np.where(plain & ranked.usable, 1, scores)
+        restated = restated * ranked.shares**2
+        claims = np.maximum(scores, restated * (restated >= np.where(closed, *_RESTATED)))
+        return scores, np.where(plain, 1, claims) * ranked.usable
 
 
 def table(found: Shortlist) -> Array:
