@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
 import msgspec
@@ -158,9 +158,11 @@ def load_settings(env_file: Path | None = None, environment: Mapping[str, str] =
     try:
         return msgspec.convert({**values, "VAULT": vault, "OTEL": otel}, Settings, strict=False)
     except msgspec.ValidationError as error:
-        expected, _, name = str(error).partition(" - at `$.")
+        expected, _, name = str(error).removesuffix("`").partition(" - at `$.")
+        if get_origin(kind := Settings.__annotations__.get(name.lower())) is Literal:
+            expected = f"expected {' or '.join(filter(None, get_args(kind)))}"
         expected = expected.removesuffix(", got `str`").replace("Expected", "expected")
-        raise Misconfigured(f"{name.rstrip('`')} is not valid ({expected}); correct it or leave it unset.") from None
+        raise Misconfigured(f"{name} is not valid ({expected}); correct it or leave it unset.") from None
 
 
 def listed(setting: str) -> tuple[str, ...]:

@@ -28,9 +28,29 @@ def test_a_section_that_is_all_comments_is_absent():
     assert parse_config(b"version: 1\nlimits:\n  # disable: [label]\n", "f") == parse_config(b"version: 1", "f")
 
 
+def test_a_file_pasted_from_a_web_page_reads_the_same():
+    assert parse_config(EXAMPLE.replace(b" ", "\xa0".encode()), "f") == parse_config(EXAMPLE, "f")
+
+
+@pytest.mark.parametrize("typed", ["Yes", "off", "1.10", "2024", "2024-05-01", "1:30"])
+def test_text_needs_no_quotes_where_yaml_would_see_another_type(typed):
+    text = f"version: 1\nrules:\n- field: Version\n  matches: {typed}\n  label:\n  - {typed}"
+    [rule] = parse_config(text.encode(), "f").rules
+    assert rule.patterns == rule.outcomes["label"] == (typed,)
+
+
+def test_a_leading_zero_does_not_change_a_number():
+    assert parse_config(b"version: 1\nfollow_up: {remind_after_days: 014}", "f").follow_up.remind_after_days == 14
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("version: 1\nlimits:\n  never_label: [“wont fix”]", "line 3: .*curly quotes"),
+        ("version: 1\nrules:\n- title: é🙂\n  reply: See #12 for more", "line 4: .*`#12` as a comment"),
+        ("version: 1\nrules:\n- title: *crash*", "line 3: .*in quotes"),
+        ("version: 1\nrules:\n- assign: @ana", "line 3: .*in quotes"),
+        ("version: 1\nlimits:\n  review: [labels]", "line 3: .*valid values: .*label, "),
         ("", "it is empty"),
         ("limits: {}", "missing required field `version`"),
         ("version: '1'", "line 1"),

@@ -40,3 +40,8 @@ def test_repositories_may_be_addresses(tmp_path):
     given = "https://github.com/acme/widgets.git, git@github.com:acme/core.git https://github.com/other/*"
     settings = load_settings(None, {"ISSUELENS_REPOSITORIES": given, "ISSUELENS_HOME": str(tmp_path)})
     assert settings.issuelens_repositories == "acme/widgets,acme/core,other/*"
+
+
+def test_a_value_that_is_not_among_the_choices_is_told_them(tmp_path):
+    with pytest.raises(Misconfigured, match=r"ISSUELENS_MODEL_WIRE .*expected completions or responses"):
+        load_settings(environment={"ISSUELENS_HOME": str(tmp_path), "ISSUELENS_MODEL_WIRE": "chat"})
