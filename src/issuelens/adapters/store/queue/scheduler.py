@@ -25,7 +25,7 @@ _APPLICATION, _VERSION, _WORKFLOW = "issuelens", "1", "attempt"
 _QUEUE, _QUEUE_FOR_PEOPLE = "jobs", "requests"
 _POLL_SECONDS = 0.1
 _DELETED_AT_ONCE = 500
-_IDLE_TURN_SECONDS, _SECONDS_BETWEEN_LOOKS, _MOST_LOOKS = 0.0005, 0.01, 100
+_LOOK_SECONDS, _BUSY_SHARE, _LONGEST_WAIT_SECONDS = 0.02, 0.5, 1
 
 
 class Scheduler:
@@ -42,6 +42,8 @@ class Scheduler:
         self._node = ""
         self._is_consuming = False
         self._running: set[asyncio.Task[Any]] = set()
+        self._started: set[asyncio.Task[Any]] = set()
+        """Those of `_running` that no longer wait for a lull."""
         self._starting = asyncio.Lock()
         self._ended: list[str] = []
         self._ended_earlier: list[str] = []
@@ -122,22 +124,25 @@ class Scheduler:
         assert task
         self._running.add(task)
         try:
-            if len(self._running) > 1:
+            async with self._starting:
                 await self._wait_for_a_lull()
+                self._started.add(task)
             await attempt(job_id, ticket)
             self._ended.append(ticket)
         finally:
             self._running.remove(task)
+            self._started.discard(task)
 
     async def _wait_for_a_lull(self) -> None:
-        """Once the event loop is busy, one more job finishes no sooner, and every acknowledgement waits behind it."""
-        async with self._starting:
-            for _ in range(_MOST_LOOKS):
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-                began = time.perf_counter()
-                await asyncio.sleep(0)
-                if time.perf_counter() - began < _IDLE_TURN_SECONDS:
-                    return
+        """Once this process is busy, one more job finishes no sooner, and every acknowledgement waits behind it."""
+        give_up = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while self._started and (began := time.monotonic()) < give_up:
+            used = time.process_time()
+            await asyncio.wait(self._started, timeout=_LOOK_SECONDS)
+            # A late return counts as busy too, since other processes may be what takes the core.
+            busy = max(time.process_time() - used, time.monotonic() - began - _LOOK_SECONDS)
+            if busy < _LOOK_SECONDS * _BUSY_SHARE:
+                return
 
     async def _regularly(self, chore: Callable[[], Awaitable[None]]) -> None:
         while True:
