@@ -33,6 +33,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     original_title: str = ""
     fixed_by: str = ""
     """Such as "pull request #12"."""
+    pull: int | None = None
+    """The number of that pull request."""
     evidence_url: str = ""
     asked_at: datetime | None = None
     """When the question was put that nobody has answered."""

@@ -56,6 +56,7 @@ class Claim(Struct, frozen=True):
     quote: str
     at: datetime
     url: str
+    pull: int | None = None
 
 
 def claims_in_commits(commits: Sequence[PastCommit], repository: str) -> dict[int, Claim]:
@@ -76,12 +77,13 @@ def probably_fixed(threads: Iterable[Thread], by_commit: dict[int, Claim]) -> It
 
 
 def _by_a_change(thread: Thread, by_commit: Claim | None) -> Finding | None:
-    merged = (Claim(f"pull request #{it.pull}", it.quote, it.at, it.url) for it in thread.fixes if it.state == "merged")
-    claim = max(merged, key=lambda each: each.at, default=by_commit)
+    merged = (each for each in thread.fixes if each.state == "merged")
+    claims = (Claim(f"pull request #{each.pull}", each.quote, each.at, each.url, each.pull) for each in merged)
+    claim = max(claims, key=lambda each: each.at, default=by_commit)
     if claim is None or claim.at < thread.issue.created_at or _is_disputed(thread, claim.at):
         return None
     why = f"The {claim.by}, merged on {claim.at:%Y-%m-%d}, did not close it, but says {quoted(claim.quote)}"
-    return Finding.about(thread.issue, "fixed", why, fixed_by=claim.by, evidence_url=claim.url)
+    return Finding.about(thread.issue, "fixed", why, fixed_by=claim.by, pull=claim.pull, evidence_url=claim.url)
 
 
 def _by_its_reporter(thread: Thread) -> Finding | None:

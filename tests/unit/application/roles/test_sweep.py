@@ -147,6 +147,16 @@ async def test_a_merged_change_that_says_so_counts_until_someone_disagrees(sweep
     assert (first.number, first.fixed_by, second.number, second.fixed_by[:6]) == (1, "pull request #5", 2, "commit")
 
 
+async def test_the_evidence_names_a_branch_other_than_the_default(sweep, repo):
+    repo.branches["experiment"] = repo.branches["main"]
+    for base in ("main", "experiment"):
+        issue = repo.open_issue(f"A fault on {base}")
+        repo.merge(repo.open_pull_request("Mend it", {base: ""}, body=f"Fixes #{issue.number}", base=base).number)
+    reasons = {each.number: each.why for each in (await sweep()).report.fixed}
+    assert "merged into" not in reasons[1]
+    assert reasons[3].endswith("It was merged into experiment, not into main.")
+
+
 async def test_abandoned_takes_a_request_for_facts_and_silence(sweep, repo):
     repo.labels.append(Label(WAITING))
     repo.commit(FILES)

@@ -110,7 +110,20 @@ async def _fixed_or_abandoned(
         by_commit = await context.optional("The commits", _claims_in_commits(context, name, still_open), {})
         unedited = await all_of(_is_unedited(context, threads[each.number].issue, each) for each in silent)
         silent = list(compress(silent, unedited))
-    return [*await asyncio.to_thread(list, probably_fixed(still_open, by_commit)), *silent]
+    fixed = await asyncio.to_thread(list, probably_fixed(still_open, by_commit))
+    return [*await all_of(_with_its_branch(context, repository, each) for each in fixed), *silent]
+
+
+async def _with_its_branch(context: Context, repository: Repository, finding: Finding) -> Finding:
+    """A fix on another branch may be a backport or may never be released, so whoever decides must be told."""
+    if finding.pull is None or repository.host == IMPORTED:
+        return finding
+    reading = context.tracker.pull_request(IssueRef(repository.name, finding.pull))
+    pull = await context.optional("The branch of a pull request", reading, None)
+    if pull is None or pull.base_ref == repository.default_branch:
+        return finding
+    branch = f"It was merged into {pull.base_ref}, not into {repository.default_branch}."
+    return replace(finding, why=f"{finding.why} {branch}")
 
 
 async def _claims_in_commits(context: Context, repository: str, threads: Sequence[Thread]) -> dict[int, Claim]:
