@@ -139,7 +139,7 @@ async def test_a_preview_cannot_be_approved_or_proposed_again(desk):
 
 @pytest.mark.parametrize("effect", ["", "zz"])
 async def test_an_unknown_effect_is_an_error(desk, effect):
-    with pytest.raises(NotFound, match="not one effect"):
+    with pytest.raises(NotFound, match="names no single change"):
         await decide(desk, await desk.hold(), approve=[effect])
 
 

@@ -108,7 +108,7 @@ class Docket(Struct, frozen=True):
             case [effect]:
                 return effect
         raise NotFound(
-            f"{effect_id[:40]!r} is not one effect of this run; `issuelens inbox show {self.run.id}` lists them."
+            f"{effect_id[:40]!r} names no single change of this run; see `issuelens inbox show {self.run.id}`."
         )
 
     def news_in(self, review: Review) -> Review:

@@ -59,7 +59,7 @@ async def list_(
 
 @app.command
 async def show(run: RunId, /, *, common: Common = DEFAULTS) -> None:
-    """Show one proposal, with its effects' ids."""
+    """Show one proposal, with an id for each change."""
     async with common.wired() as container:
         docket = await review.docket_of(container.runs(), run)
     if common.json:
@@ -75,7 +75,7 @@ async def show(run: RunId, /, *, common: Common = DEFAULTS) -> None:
 
 @app.command
 async def approve(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -> int:
-    """Write a proposal's effects, after reading their target again."""
+    """Write a proposal's changes, after checking that they still apply."""
     async with common.lens(no_model=True) as lens:
         ids = effects or (await review.docket_of(lens.ports.runs, run)).undecided
         return await _carry_out(lens, await review.decide(lens, run, _BY, approve=ids), common)
@@ -83,7 +83,7 @@ async def approve(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -
 
 @app.command
 async def reject(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -> int:
-    """Reject effects, so that triage does not propose them for that issue again."""
+    """Reject changes, so that triage does not propose them for that issue again."""
     async with common.lens(no_model=True) as lens:
         ids = effects or (await review.docket_of(lens.ports.runs, run)).undecided
         return await _carry_out(lens, await review.decide(lens, run, _BY, reject=ids), common)
@@ -108,10 +108,10 @@ async def edit(
     /,
     *,
     file: Annotated[Path | None, Parameter(help="Read the text from this file.")] = None,
-    page: Annotated[str | None, Parameter(help="Which wiki page, if the effect changes several.")] = None,
+    page: Annotated[str | None, Parameter(help="Which wiki page, if the change covers several.")] = None,
     common: Common = DEFAULTS,
 ) -> int:
-    """Write your own version of an effect in its place."""
+    """Write your own version of a change in its place."""
     if (text is None) == (file is None):
         raise UsageError("Give either the new text or --file.")
     content = decode_text(read_up_to(file, _MAX_BYTES), str(file), _MAX_BYTES) if file else text or ""
