@@ -114,7 +114,7 @@ def _on_owners(judged: Sequence[Judged], held_back: Sequence[Judged], among: str
     if held_back:
         sentences += [
             f"It would only have suggested {counted(len(held_back), 'likely owner')}, "
-            "since history's record here did not earn an assignment.",
+            "because its past guesses here were too few, or too often wrong.",
             f"Those people took {_rates(held_back)[0]}.",
         ]
     return Finding("Owners", "assign", supported, written, decided, tuple(sentences), _misses(judged, "nobody"))
