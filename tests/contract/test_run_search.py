@@ -39,5 +39,4 @@ async def test_runs_are_found_by_what_people_know_of_them(database):
 
     assert {text: await found(text) for text in FOUND} == FOUND
     assert (await found(status="held", limit=1), await found(before=start + timedelta(minutes=1))) == ("b", "a")
-    assert (await search.latest("ACME/widgets", "find-criticals")).id == "cccccccc03"
     assert (await search.count_held(), await search.count_held(but={"aaaaaaaa01"})) == (2, 1)

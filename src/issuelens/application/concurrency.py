@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from issuelens.domain.errors import RateLimited
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 MODEL_CALLS_AT_ONCE = 12
 
 
@@ -37,6 +38,17 @@ async def all_of(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     async with together() as group:
         tasks = [group.create_task(each) for each in work]
     return [task.result() for task in tasks]
+
+
+async def map_at_once(most: int, function: Callable[[Item], Awaitable[T]], items: Iterable[Item]) -> list[T]:
+    """The function's result for each item, in their order, with at most `most` calls running at a time."""
+    slots = asyncio.Semaphore(most)
+
+    async def in_turn(item: Item) -> T:
+        async with slots:
+            return await function(item)
+
+    return await all_of(map(in_turn, items))
 
 
 async def singly_if_limited(call: Callable[[], Awaitable[T]], alone: asyncio.Lock) -> T:

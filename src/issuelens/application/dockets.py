@@ -81,7 +81,7 @@ async def keep_newest(ports: Ports, held: Proposal) -> None:
     """Leaves an issue one proposal in the inbox. What was approved stays, and what the newest could not propose."""
     if held.role not in _ONE_FOR_AN_ISSUE:
         return
-    runs = [run for run in await ports.runs.recent(subject=held.subject, status="held") if run.role == held.role]
+    runs = await ports.runs.recent(subject=held.subject, status="held", role=held.role)
     if len(runs) > 1:
         newest, *older = await dockets_of(ports.runs, runs)
         for docket in older:

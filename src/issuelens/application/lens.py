@@ -25,6 +25,7 @@ from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.inbox.scorecard import picks_applied
 from issuelens.domain.proposals import Proposal, Refusal, Review
 from issuelens.domain.runs import Failed, Proposed, Reviewed, RunStatus, RunSummary, Settled, Started
+from issuelens.domain.text.redaction import redact
 
 _ONLY_A_NAME = ("label", "type", "field", "assign")
 """Writes that publish nothing but a name that the repository has already."""
@@ -55,7 +56,7 @@ class IssueLens:
         context.sources.update(job.sources)
         context.restrain()
         seconds = self.options.deadline_seconds * job.effort
-        async with _recording_failure(run, context):
+        async with _recording_failure(run, self.options.secrets):
             await run.save(Started(job.role, job.subject, job.request_digest(grant)))
             try:
                 async with asyncio.timeout(seconds):
@@ -78,7 +79,7 @@ class IssueLens:
         if proposal.is_empty:
             return []
         run = self._run(await self.ports.runs.summary(proposal.run_id), watch)
-        async with _recording_failure(run):
+        async with _recording_failure(run, self.options.secrets):
             if review:
                 await run.save(Reviewed(review))
             executor = Executor(self.ports, self.options, proposal, run)
@@ -153,7 +154,7 @@ def _kept_private(effect: Effect, context: Context) -> Effect:
 
 
 @asynccontextmanager
-async def _recording_failure(run: Run, context: Context | None = None) -> AsyncIterator[None]:
+async def _recording_failure(run: Run, to_redact: Sequence[str]) -> AsyncIterator[None]:
     """However a run ends, its log says so. One that was in the inbox stays there."""
     was_held = run.summary.status == "held"
     failed: RunStatus = "held" if was_held else "failed"
@@ -164,8 +165,7 @@ async def _recording_failure(run: Run, context: Context | None = None) -> AsyncI
         await asyncio.shield(run.save(Settled("held" if was_held else "cancelled")))
         raise
     except IssueLensError as error:
-        message = context.redacted(str(error)) if context else str(error)
-        await run.save(Failed(error.type, message, error.http_status), Settled(failed))
+        await run.save(Failed(error.type, redact(str(error), to_redact), error.http_status), Settled(failed))
         raise
     except Exception as error:
         await run.save(Failed("internal_error", f"A bug in IssueLens: {type(error).__name__}."), Settled(failed))

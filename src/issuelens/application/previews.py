@@ -18,7 +18,6 @@ from issuelens.domain.runs import Event, Progressed, RunSummary, Settled, Starte
 
 R_co = TypeVar("R_co", covariant=True)
 _GOOD_FOR = timedelta(days=1)
-_RUNS_SEARCHED = 20
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,8 @@ async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:
     if not lens.ports.model:
         return None
     request = job.request_digest(grant)
-    for run in await lens.ports.runs.recent(subject=job.subject, limit=_RUNS_SEARCHED):
-        if run.role != job.role or not run.model_calls or now() - run.updated_at > _GOOD_FOR:
+    for run in await lens.ports.runs.recent(subject=job.subject, role=job.role):
+        if not run.model_calls or now() - run.updated_at > _GOOD_FOR:
             continue
         events = await lens.ports.runs.events(run.id)
         same = any(isinstance(each, Started) and each.request == request for each in events)

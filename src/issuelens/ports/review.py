@@ -37,6 +37,4 @@ class RunSearch(Protocol):
         Runs of the roles in `without` are left out, unless they failed.
         """
 
-    async def latest(self, repository: str, role: str) -> RunSummary | None: ...
-
     async def count_held(self, but: Collection[str] = ()) -> int: ...

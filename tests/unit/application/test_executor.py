@@ -8,7 +8,7 @@ from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.api import IssueLens, IssueLensError, IssueRef, Requester, Review, undo
 from issuelens.domain.effects.issue import AddLabel, Assign, React
 from issuelens.domain.effects.pace import Booking
-from issuelens.domain.errors import OutcomeUnknown
+from issuelens.domain.errors import OutcomeUnknown, UpstreamFailed
 from issuelens.domain.model.attachments import EarlierAnswer
 from tests.rigs.triage import comments, named, propose_triage, triage
 
@@ -199,6 +199,19 @@ async def test_the_operators_secrets_reach_neither_github_nor_the_log(wire, repo
     proposal, _ = await triage(lens, issue)
 
     assert "hunter2" not in comments(repo, issue)[0] + repr(await lens.ports.runs.events(proposal.run_id))
+
+
+async def test_a_failure_that_ends_an_apply_is_logged_without_secrets(wire, issue, monkeypatch):
+    lens = wire(ScriptedModel(VERDICT), gh_token="hunter2-hunter2").lens()
+    proposal = await propose_triage(lens, issue)
+    error = UpstreamFailed("No way in with hunter2-hunter2.")
+    fail_once(monkeypatch, lens.ports.history, "remember_own_writes", error, after_writing=False)
+
+    with pytest.raises(UpstreamFailed):
+        await lens.apply(proposal)
+
+    log = repr(await lens.ports.runs.events(proposal.run_id))
+    assert "No way in" in log and "hunter2" not in log
 
 
 async def test_what_was_held_stays_held_in_a_process_without_review(wire, tracker, issue):

@@ -5,8 +5,10 @@ import pytest
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
 from issuelens.application import previews
 from issuelens.application.previews import previewed
+from issuelens.application.roles.direct import write_to_issue
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
 from issuelens.domain.clock import now
+from issuelens.domain.effects.issue import React
 from issuelens.domain.grants import Grant, Requester
 
 
@@ -29,6 +31,14 @@ async def test_the_latest_preview_is_taken_up_once(lens, asked):
     assert (await previewed(lens, *asked)).effects == latest.effects
     await lens.apply(latest)
     assert await previewed(lens, *asked) is None
+
+
+async def test_a_preview_is_found_behind_many_runs_of_other_roles(lens, asked):
+    shown = await lens.propose(*asked)
+    for _ in range(25):
+        await write_to_issue(lens, [React(asked[0].issue)], Requester("cli"))
+
+    assert (await previewed(lens, *asked)).run_id == shown.run_id
 
 
 async def test_other_instructions_are_another_request(lens, asked):

@@ -40,21 +40,14 @@ class SqlRunSearch:
             conditions.append(runs.c.status == status)
         if before:
             conditions.append(runs.c.started_at < before)
-        return await self._newest(limit, *conditions)
-
-    async def latest(self, repository: str, role: str) -> RunSummary | None:
-        found = await self._newest(1, func.lower(runs.c.subject) == repository.lower(), runs.c.role == role)
-        return next(iter(found), None)
+        query = select(runs).where(*conditions).order_by(runs.c.started_at.desc()).limit(limit)
+        return await self._database.read(lambda db: [RunSummary(**row) for row in db.execute(query).mappings()])
 
     async def count_held(self, but: Collection[str] = ()) -> int:
         query = select(func.count()).where(runs.c.status == "held")
         if but:
             query = query.where(runs.c.id.not_in(list(but)))
         return await self._database.read(lambda db: db.scalar(query) or 0)
-
-    async def _newest(self, limit: int, *conditions: ColumnElement[bool]) -> list[RunSummary]:
-        query = select(runs).where(*conditions).order_by(runs.c.started_at.desc()).limit(limit)
-        return await self._database.read(lambda db: [RunSummary(**row) for row in db.execute(query).mappings()])
 
     def _matching(self, word: str) -> ColumnElement[bool]:
         with suppress(InvalidInput):

@@ -47,7 +47,12 @@ async def read_issue_state(tracker: IssueReader, ref: IssueRef, limits: Limits, 
 def require_issue(issue: Issue, repository: Repository, *, to_write: bool) -> None:
     if issue.is_pull_request:
         raise InvalidInput(f"{issue.ref} is a pull request; give the number of an issue.")
-    if to_write and repository.archived:
-        raise InvalidInput(f"{repository.name} is archived; unarchive it first.")
+    if to_write:
+        require_unarchived(repository)
     if to_write and issue.locked:
         raise InvalidInput(f"{issue.ref} is locked; unlock it first.")
+
+
+def require_unarchived(repository: Repository) -> None:
+    if repository.archived:
+        raise InvalidInput(f"{repository.name} is archived; unarchive it first.")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import map_at_once
 from issuelens.application.context import Context
 from issuelens.application.reading.policy import Policy
 from issuelens.domain.errors import LimitExceeded, NotFound
@@ -43,18 +43,19 @@ async def label_triggers(context: Context, repository: str, policy: Policy) -> T
         return known.triggers
 
 
-async def _read(source: SourceReader, repository: str, policy: Policy) -> Triggers:
-    slots = asyncio.Semaphore(_READ_AT_ONCE)
+async def workflow_paths(source: SourceReader, repository: str) -> list[str]:
+    names = await source.folder(repository, _FOLDER)
+    return [f"{_FOLDER}/{name}" for name in names if name.endswith((".yml", ".yaml"))]
 
+
+async def _read(source: SourceReader, repository: str, policy: Policy) -> Triggers:
     async def triggers_in(path: str) -> Triggers:
         labels_in = labels_with_actions if path == _LABEL_ACTIONS else labels_listened_for
-        async with slots:
-            with suppress(NotFound, LimitExceeded):
-                # With no commit in the address, GitHub confirms an unchanged file at no cost to the quota.
-                return tuple((label, path) for label in sorted(labels_in(await source.file(repository, path))))
+        with suppress(NotFound, LimitExceeded):
+            # With no commit in the address, GitHub confirms an unchanged file at no cost to the quota.
+            return tuple((label, path) for label in sorted(labels_in(await source.file(repository, path))))
         return ()
 
-    names = await source.folder(repository, _FOLDER)
-    paths = [f"{_FOLDER}/{name}" for name in names if name.endswith((".yml", ".yaml"))]
+    paths = await workflow_paths(source, repository)
     paths += filter(None, [await policy.first_of([_LABEL_ACTIONS])])
-    return tuple(each for found in await all_of(map(triggers_in, paths)) for each in found)
+    return tuple(each for found in await map_at_once(_READ_AT_ONCE, triggers_in, paths) for each in found)

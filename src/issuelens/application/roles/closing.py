@@ -72,8 +72,8 @@ async def propose_closing(
 
 async def was_put_to_a_maintainer(lens: IssueLens, repository: str, finding: Finding) -> bool:
     """Whether it waits in the inbox, or was dismissed from there, and nothing has happened on the issue since."""
-    runs = await lens.ports.runs.recent(subject=str(IssueRef(repository, finding.number)))
-    for docket in await dockets_of(lens.ports.runs, [each for each in runs if each.role == CLOSING]):
+    runs = await lens.ports.runs.recent(subject=str(IssueRef(repository, finding.number)), role=CLOSING)
+    for docket in await dockets_of(lens.ports.runs, runs):
         earlier = docket.proposal.report_as(Finding)
         is_current = earlier and earlier.updated_at >= finding.updated_at and earlier.original == finding.original
         if docket.was_held and is_current:

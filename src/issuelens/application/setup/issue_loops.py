@@ -8,12 +8,12 @@ from msgspec import Struct, field
 
 from issuelens.application.concurrency import all_of
 from issuelens.application.reading.policy import Policy
+from issuelens.application.reading.workflows import workflow_paths
 from issuelens.application.setup.checks import Caveat
 from issuelens.domain.policy import CONFIG_FOLDER
 from issuelens.domain.text.plain_yaml import read_yaml
 from issuelens.ports.tracker import SourceReader
 
-_FOLDER = f"{CONFIG_FOLDER}/workflows"
 _Permissions = dict[str, str] | str | None
 _NEEDED = {
     "issues": ("write", "it can write nothing"),
@@ -39,8 +39,7 @@ async def check_issue_loops(source: SourceReader, repository: str) -> list[str]:
     """The paths of those workflows. Raises `Caveat` with what they lack."""
     if "workflows" not in await Policy(source, repository).names_in(CONFIG_FOLDER):
         return []
-    names = await source.folder(repository, _FOLDER)
-    paths = [f"{_FOLDER}/{each}" for each in names if each.endswith((".yml", ".yaml"))]
+    paths = await workflow_paths(source, repository)
     contents = await all_of(source.file(repository, path) for path in paths)
     loops = [(path, *loop) for path, content in zip(paths, contents, strict=True) for loop in _loops_in(content)]
     if faults := [f"In {path}, {fault}." for path, inputs, granted in loops for fault in _faults(inputs, granted)]:

@@ -13,6 +13,7 @@ from issuelens.domain.errors import LimitExceeded, NotFound
 from issuelens.domain.wiki.pages import MAX_PAGE_BYTES, PageChange, unified_diff
 from issuelens.domain.wiki.search import containing
 from issuelens.domain.wiki.snapshots import WikiSnapshot
+from issuelens.ports.tracker import numbered_page
 
 Ref = Annotated[str, Meta(pattern="^(HEAD|[0-9a-fA-F]{40})$", description="HEAD, or a full commit SHA of the wiki.")]
 PagePath = Annotated[str, Meta(min_length=1, max_length=240)]
@@ -105,7 +106,7 @@ async def _open(context: Context, arguments: InRepository, ref: str) -> WikiSnap
 
 
 def _listing(arguments: ListPages, wiki: WikiSnapshot, paths: Sequence[str]) -> dict[str, Any]:
-    shown = paths[(arguments.page - 1) * _PER_PAGE :][:_PER_PAGE]
+    shown = numbered_page(paths, _PER_PAGE, arguments.page)
     return _from(
         arguments, wiki, result=[{"path": each, "sha": wiki.files[each]} for each in shown], total_count=len(paths)
     )

@@ -1,6 +1,5 @@
 """Carries out one checked step of a request, by calling the function of its role."""
 
-import asyncio
 import secrets
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -11,7 +10,7 @@ import msgspec
 
 from issuelens.application.chat.replies import StepResult
 from issuelens.application.chat.turn import Turn
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import map_at_once
 from issuelens.application.exchange import Applied
 from issuelens.application.job import Briefing, Streaming
 from issuelens.application.roles.acknowledge import acknowledged
@@ -99,7 +98,7 @@ class StepRunner:
     async def _each_issue(self) -> StepResult:
         """One issue's failure does not cut off the writes to another."""
         turn, step, issues = self.turn, self.order.step, self._issues
-        slots, writes = asyncio.Semaphore(_ISSUES_AT_ONCE), step.writes
+        writes = step.writes
         if preview := step.job in PREVIEWED and (step.preview or turn.asks_for_preview):
             turn, writes = turn.as_if_applied(), writes or PREVIEWED[step.job]
 
@@ -112,14 +111,13 @@ class StepRunner:
             asked_for = writes and not preview and issue in self.order.issues
             eyes = acknowledged(turn.lens, issue, turn.requester, None, turn.watch) if asked_for else nullcontext()
             try:
-                async with slots:
-                    async with eyes:
-                        proposal = (await propose(turn.lens, issue, turn.requester, **briefing)).proposal
-                    return Applied(proposal, () if preview else await turn.lens.apply(proposal, watch=turn.watch))
+                async with eyes:
+                    proposal = (await propose(turn.lens, issue, turn.requester, **briefing)).proposal
+                return Applied(proposal, () if preview else await turn.lens.apply(proposal, watch=turn.watch))
             except IssueLensError as error:
                 return error
 
-        outcomes = dict(zip(issues, await all_of(map(work_on, issues[:MAX_ISSUES])), strict=False))
+        outcomes = dict(zip(issues, await map_at_once(_ISSUES_AT_ONCE, work_on, issues[:MAX_ISSUES]), strict=False))
         failures = {issue: each for issue, each in outcomes.items() if isinstance(each, IssueLensError)}
         remarks = [f"- {issue} failed: {error}" for issue, error in failures.items()] if len(issues) > 1 else []
         if left := issues[MAX_ISSUES:]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from issuelens.application.concurrency import together
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import describe, issue_sections
 from issuelens.application.reading.issue import read_issue_state
+from issuelens.application.reading.paging import numbered_items
 from issuelens.domain.errors import Conflict
 from issuelens.domain.policy import Limits
 from issuelens.domain.prompts import Section, size, trim
@@ -104,11 +106,8 @@ async def _pinned_files(context: Context, ref: IssueRef) -> tuple[PullRequest, l
     """GitHub's file list follows the branch, so it counts only if both ends stood still while it was paged."""
     after = await context.tracker.pull_request(ref)
     for _ in range(2):
-        before, files = after, list[ChangedFile]()
-        for number in range(1, _MAX_FILES // _FILES_PER_PAGE + 1):
-            files += (page := await context.tracker.pull_request_files(ref, per_page=_FILES_PER_PAGE, page=number))
-            if len(page) < _FILES_PER_PAGE:
-                break
+        before, listing = after, partial(context.tracker.pull_request_files, ref)
+        files = await numbered_items(listing, _FILES_PER_PAGE, _MAX_FILES // _FILES_PER_PAGE)
         after = await context.tracker.pull_request(ref)
         if (before.base_sha, before.head_sha) == (after.base_sha, after.head_sha):
             return after, files

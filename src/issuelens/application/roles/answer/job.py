@@ -1,6 +1,5 @@
 """From a question to an answer."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from issuelens.application.asking import ask
-from issuelens.application.concurrency import all_of, together
+from issuelens.application.concurrency import all_of, map_at_once, together
 from issuelens.application.context import Context
 from issuelens.application.evidence.images import with_issue_images
 from issuelens.application.evidence.wiki import wiki_sections
@@ -76,19 +75,15 @@ class AnswerJob(Job):
     async def _notes_on(self, context: Context, pages: Sequence[Section]) -> list[Section]:
         """Each page is read on its own, so no context grows with the change. A third of the calls stay in reserve."""
         question = replace(self, attachments=(), earlier=())
-        slots = asyncio.Semaphore(_PAGES_AT_ONCE)
 
         async def read(page: Section) -> Section:
-            async with slots:
-                context.progress(f"Reading: {page.title}")
-                prompts = ("answer-page", "skills/evidence")
-                verdict = await ask(
-                    context, question, PageNotes, [page], prompts=prompts, evidence_bytes=_EVIDENCE_BYTES
-                )
+            context.progress(f"Reading: {page.title}")
+            prompts = ("answer-page", "skills/evidence")
+            verdict = await ask(context, question, PageNotes, [page], prompts=prompts, evidence_bytes=_EVIDENCE_BYTES)
             return Section(f"Notes on: {page.title}", verdict.notes, weight=2)
 
         calls_left = context.max_model_calls - context.run.summary.model_calls
-        return await all_of(map(read, pages[: calls_left * 2 // 3]))
+        return await map_at_once(_PAGES_AT_ONCE, read, pages[: calls_left * 2 // 3])
 
 
 async def _ask(context: Context, job: Job, sections: Sequence[Section], *, may_page: bool) -> Answer:

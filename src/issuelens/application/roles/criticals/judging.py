@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from issuelens.application.asking import ask
-from issuelens.application.concurrency import MODEL_CALLS_AT_ONCE, all_of, singly_if_limited
+from issuelens.application.concurrency import MODEL_CALLS_AT_ONCE, map_at_once, singly_if_limited
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import describe
 from issuelens.application.job import Job
@@ -35,7 +35,7 @@ async def judge(
     assert context.ports.model, "the job asks only when there is a model"
     size = max(min(_BATCH, context.ports.model.context_tokens // _TOKENS_OF_AN_ISSUE - 1), 1)
     batches = [activities[start : start + size] for start in range(0, len(activities), size)]
-    turn, alone = asyncio.Semaphore(MODEL_CALLS_AT_ONCE), asyncio.Lock()
+    alone = asyncio.Lock()
     failures: list[tuple[IssueLensError, int]] = []
     judged = 0
 
@@ -47,17 +47,16 @@ async def judge(
 
     async def judge_batch(batch: Sequence[Activity]) -> list[Critical]:
         nonlocal judged
-        async with turn:
-            try:
-                verdict = await singly_if_limited(partial(verdict_on, batch), alone)
-                judged += len(batch)
-                context.progress(f"Judged {judged:,} of {len(activities):,} issues.")
-            except IssueLensError as error:
-                failures.append((error, len(batch)))
-                verdict = BatchVerdict()
+        try:
+            verdict = await singly_if_limited(partial(verdict_on, batch), alone)
+            judged += len(batch)
+            context.progress(f"Judged {judged:,} of {len(activities):,} issues.")
+        except IssueLensError as error:
+            failures.append((error, len(batch)))
+            verdict = BatchVerdict()
         return criticals_among(batch, verdict, criteria, customised=customised)
 
-    criticals = [each for found in await all_of(map(judge_batch, batches)) for each in found]
+    criticals = [each for found in await map_at_once(MODEL_CALLS_AT_ONCE, judge_batch, batches) for each in found]
     if not failures:
         return criticals, []
     if not judged:

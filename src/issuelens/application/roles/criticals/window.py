@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from issuelens.application.concurrency import all_of
+from issuelens.application.concurrency import map_at_once
 from issuelens.application.context import Context
 from issuelens.application.history import catch_up
 from issuelens.application.reading.paging import items, pages
@@ -66,9 +66,7 @@ async def measure(
             known[issue.number] = replace(known[issue.number], reports=count_reports(issue, similar[issue.number]))
     if older := [each for each in undecided() if each.unread]:
         await add_listed_comments(older, min(each.issue.created_at for each in older))
-    rest = undecided()
-    for start in range(0, len(rest), _AT_ONCE):
-        await all_of(map(settle, rest[start : start + _AT_ONCE]))
+    await map_at_once(_AT_ONCE, settle, undecided())
     return list(known.values())
 
 

@@ -73,5 +73,5 @@ async def current_attempt(coding: CodingPorts, repository: Repository, number: i
 async def earlier_runs(context: Context, subject: str) -> list[list[Event]]:
     """The logs of the latest fix runs on an issue, newest first."""
     log = context.ports.runs
-    runs = [each for each in await log.recent(subject=subject, limit=100) if each.role == "fix"]
-    return [await log.events(each.id) for each in runs[:_RUNS_RECALLED] if each.id != context.run.summary.id]
+    runs = await log.recent(subject=subject, role="fix", limit=_RUNS_RECALLED)
+    return [await log.events(each.id) for each in runs if each.id != context.run.summary.id]

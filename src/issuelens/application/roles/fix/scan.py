@@ -9,7 +9,7 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import describe
 from issuelens.application.job import Draft, RepositoryJob
-from issuelens.application.reading.paging import pages
+from issuelens.application.reading.paging import numbered_items, pages
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.fix.attempt import correlation_id, earlier_runs, project_of
 from issuelens.application.tools import INVESTIGATION, read_tools
@@ -44,7 +44,8 @@ class ScanJob(RepositoryJob):
         project = project_of(context, self.repository)
         repository = await context.open(self.repository)
         limits = (await load_policy(context.tracker, repository.name)).limits
-        recent, pulls = await _recent_issues(context, repository), await _open_pulls(context, repository)
+        recent = await _recent_issues(context, repository)
+        pulls = await numbered_items(partial(context.tracker.open_pull_requests, repository.name), _PAGE_SIZE, _PAGES)
         claimed = {
             ref.key: pull for pull in pulls for ref in issues_named_in(f"{pull.title}\n{pull.body}", pull.repository)
         }
@@ -90,15 +91,6 @@ async def _recent_issues(context: Context, repository: Repository) -> list[Issue
             break
     # The listing goes by time of update, which our own comments would otherwise keep winning.
     return sorted(issues, key=lambda issue: -issue.number)[:_RECENT]
-
-
-async def _open_pulls(context: Context, repository: Repository) -> list[PullRequest]:
-    pulls: list[PullRequest] = []
-    for page in range(1, _PAGES + 1):
-        pulls += await context.tracker.open_pull_requests(repository.name, per_page=_PAGE_SIZE, page=page)
-        if len(pulls) < page * _PAGE_SIZE:
-            break
-    return pulls
 
 
 async def _reason_to_skip(context: Context, repository: Repository, issue: Issue, pull: PullRequest | None) -> str:

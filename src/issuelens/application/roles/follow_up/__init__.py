@@ -186,8 +186,8 @@ async def _closing(
 async def _was_tried(lens: IssueLens, wait: Wait, role: str) -> bool:
     """What was held, rejected, refused or deleted leaves no trace on GitHub, and must not come back every round."""
     since = wait.answered_at or wait.labelled_at
-    runs = await lens.ports.runs.recent(subject=str(wait.state.issue.ref))
-    recent = [each for each in runs if each.role == role and each.started_at >= since]
+    runs = await lens.ports.runs.recent(subject=str(wait.state.issue.ref), role=role)
+    recent = [each for each in runs if each.started_at >= since]
     return any(
         (receipt := docket.receipts.get(effect.id)) and not receipt.failed
         for docket in await dockets_of(lens.ports.runs, recent)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from issuelens.application.concurrency import all_of
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import preview_or_apply
+from issuelens.application.reading.issue import require_unarchived
 from issuelens.application.roles.closing import propose_closing, was_put_to_a_maintainer
 from issuelens.application.roles.sweep.job import DEFAULT_CHECKS, SweepJob
 from issuelens.application.run import Watcher
-from issuelens.domain.errors import InvalidInput, NotFound
+from issuelens.domain.errors import NotFound
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.sweep.findings import Finding
@@ -40,8 +41,8 @@ async def sweep_backlog(
 ) -> SweepResult:
     """With `apply`, up to `limit` more closings wait in the inbox. It never writes to an issue."""
     home = await lens.ports.tracker.repository(repository)
-    if apply and home.archived:
-        raise InvalidInput(f"{home.name} is archived; unarchive it first.")
+    if apply:
+        require_unarchived(home)
     proposal, _ = await preview_or_apply(
         lens, SweepJob(home.name, checks), Grant(requester, (home.name,)), apply, watch
     )

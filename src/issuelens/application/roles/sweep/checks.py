@@ -45,12 +45,11 @@ class Checker:
     async def recall(self) -> None:
         """What the last sweep's model said stands until the issue changes, so each sweep gets further."""
         runs = self.context.ports.runs
-        for run in await runs.recent(subject=self.job.subject):
-            if run.role == self.job.role and run.status == "completed":
-                report = (await docket_of(runs, run.id)).proposal.report_as(SweepReport)
-                if report and report.opinions:
-                    self.opinions = {_key(each): each for each in report.opinions}
-                    return
+        for run in await runs.recent(subject=self.job.subject, role=self.job.role, status="completed"):
+            report = (await docket_of(runs, run.id)).proposal.report_as(SweepReport)
+            if report and report.opinions:
+                self.opinions = {_key(each): each for each in report.opinions}
+                return
 
     async def check(self, candidates: Sequence[Finding], budget: int) -> None:
         self.opinions = {key: self.opinions[key] for each in candidates if (key := _key(each)) in self.opinions}

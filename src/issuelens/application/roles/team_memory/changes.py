@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from issuelens.application.concurrency import together
 from issuelens.application.context import Context
+from issuelens.application.reading.paging import numbered_items
 from issuelens.domain.errors import Refused
 from issuelens.domain.prompts import Section, size, trim
 from issuelens.domain.refs import IssueRef
@@ -48,11 +50,7 @@ async def verified(context: Context, source: Repository, claim: MergedPull) -> t
 
 async def read_change(context: Context, pull: PullRequest, sha: str) -> MergedChange:
     """From the pull request's own files, which a merge fixes: after a rebase, its last commit is only a part."""
-    files: list[ChangedFile] = []
-    for page in range(1, _MAX_PAGES + 1):
-        files += await context.tracker.pull_request_files(pull.ref, per_page=_FILES_A_PAGE, page=page)
-        if len(files) < page * _FILES_A_PAGE:
-            break
+    files = await numbered_items(partial(context.tracker.pull_request_files, pull.ref), _FILES_A_PAGE, _MAX_PAGES)
     files.sort(key=lambda each: bool(_NOISE.search(each.path)))
     patches, whole = _patches(files)
     gaps = [f"the diffs of {len(files) - whole} of {len(files)} files, in whole or in part"] * (whole < len(files))

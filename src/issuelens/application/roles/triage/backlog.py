@@ -10,6 +10,7 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
 from issuelens.application.previews import mark_applied, was_applied
+from issuelens.application.reading.issue import require_unarchived
 from issuelens.application.reading.paging import pages
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.triage import TRIAGE_KINDS, TriageJob, triage_issue
@@ -95,8 +96,7 @@ async def triage_backlog(
         if watch:
             watch(run, event)
 
-    if (home := await lens.ports.tracker.repository(repository)).archived:
-        raise InvalidInput(f"{home.name} is archived; unarchive it first.")
+    require_unarchived(home := await lens.ports.tracker.repository(repository))
     if home.host != IMPORTED and not (await lens.ports.history.status(home)).sync.complete:
         # With a partial history each triage needs GitHub's search, which allows only thirty a minute.
         await sync_repository(lens.ports, home, progress=progress, max_pages=_SYNC_PAGES)
@@ -189,8 +189,8 @@ async def _earlier(
     lens: IssueLens, ref: IssueRef, issue: Issue, is_same_request: Callable[[Grant], bool]
 ) -> tuple[Proposal | None, bool]:
     """The latest proposal for the same request, if the issue is unchanged since, and whether it was applied."""
-    for run in await lens.ports.runs.recent(subject=str(ref)):
-        if run.role == TriageJob.role and run.status in ("proposed", "held", "completed"):
+    for run in await lens.ports.runs.recent(subject=str(ref), role=TriageJob.role):
+        if run.status in ("proposed", "held", "completed"):
             proposal = await lens.stored_proposal(run.id)
             if is_same_request(proposal.grant) and bool(run.model_calls) == bool(lens.ports.model):
                 if not proposal.is_reusable(ref.key, issue, run.updated_at):

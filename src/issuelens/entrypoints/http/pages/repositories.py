@@ -62,7 +62,7 @@ async def index(site: Sited) -> Page:
 async def show(site: Sited, owner: FromPath[str], name: FromPath[str], imported: FromQuery[bool] = False) -> Page:
     mirror = await _known(site, owner, name, imported)
     repository = mirror.repository
-    scan = await site.search.latest(repository.name, CriticalsJob.role)
+    scan = next(iter(await site.lens.ports.runs.recent(subject=repository.name, role=CriticalsJob.role, limit=1)), None)
     proposal = proposal_in(await site.runs.events(scan.id)) if scan else None
     backtest = await site.lens.ports.history.last_backtest(repository)
     weeks = [week_of(now()) - timedelta(weeks=back) for back in reversed(range(WEEKS))]
