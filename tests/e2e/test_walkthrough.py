@@ -95,3 +95,8 @@ def test_the_walkthrough_shows_what_happens(tmp_path, monkeypatch):
 
     assert repo.originals == {414: 388}
     assert repo.issues[419].assignees == ("demo-wren",)
+
+
+def test_the_triage_page_opens_with_the_walkthroughs_preview():
+    preview = (ROOT / "docs/triage.md").read_text(encoding="utf-8").split("```")[1]
+    assert preview in (ROOT / "docs/walkthrough.md").read_text(encoding="utf-8")
