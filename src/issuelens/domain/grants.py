@@ -49,7 +49,7 @@ class Grant(Struct, frozen=True):
 def sending_grant(
     requester: Requester, kind: EffectKind, target: str, by_operator: Iterable[str], readable: tuple[str, ...] = ()
 ) -> Grant:
-    """Only to addresses that the requester or the operator wrote, and never for something said on an issue."""
+    """A grant to send to addresses that the requester or operator gave. A request made on an issue may send nothing."""
     if requester.origin not in ("cli", "user"):
         return Grant(requester, readable)
     return Grant(requester, readable, (kind,), (target,), (*addresses_in(requester.words), *by_operator))

@@ -17,7 +17,7 @@ HEADINGS: dict[Turn, str] = {
     "idle": "Assigned but idle",
     "waiting_on_reporter": "Waiting on the reporter",
 }
-"""In the order in which they press on a maintainer."""
+"""Most urgent first."""
 SHOWN = 10
 _MAX_TITLE = 80  # so that a digest fits into one Teams message in any script
 
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     why: str
     since: datetime
     days: int
-    """How long it has been so."""
+    """Whole days from `since` to the time of the report."""
     assignees: tuple[str, ...] = ()
 
 
@@ -52,7 +52,7 @@ class Attention(Struct, frozen=True, kw_only=True):
         return f"It is the maintainers' turn on {yours:,} of {self.open_issues:,} open issues."
 
     def first(self, limit: int) -> Self:
-        """Each list cut short. The totals stay."""
+        """A copy with at most `limit` entries in each list. `totals` still counts them all."""
         return replace(self, **{turn: getattr(self, turn)[:limit] for turn in HEADINGS})
 
     def lists(self) -> Iterator[tuple[str, int, tuple[Entry, ...]]]:

@@ -1,4 +1,4 @@
-"""Works out whose turn it is from who spoke last. What bots and IssueLens wrote is nobody's turn."""
+"""Works out whose turn it is from who commented last, ignoring bots and IssueLens itself."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ class _Finding(NamedTuple):
     since: datetime
     why: str
     pressure: tuple[float, ...]
-    """Higher comes first."""
+    """The sort key within its list, highest first."""
 
 
 def whose_turn(repository: str, threads: Sequence[Thread], at: datetime, waiting_label: str | None = None) -> Attention:
@@ -62,7 +62,7 @@ def whose_turn(repository: str, threads: Sequence[Thread], at: datetime, waiting
 
 
 def _triagers(threads: Iterable[Thread]) -> set[str]:
-    """Who has labelled or assigned someone else's issue. GitHub does not show a private member as a maintainer."""
+    """People who labelled or assigned someone else's issue: GitHub does not mark private members as maintainers."""
     return {
         mark.actor.casefold()
         for thread in threads
@@ -118,7 +118,10 @@ class _Talk:
         return _Finding("heating_up", since, f"It gained {gained} in {self._ago(since)}.", (people + thumbs,))
 
     def _under(self, label: str) -> _Finding:
-        """Without a record of when the label was set, the last time that the project spoke stands in for it."""
+        """For an issue with the waiting label.
+
+        If we do not know when it was set, the project's last comment dates it.
+        """
         asked = [each.created_at for each in self._thread.remarks if each.ours or each in self._answers]
         mark = self._thread.last_set("label", label)
         since = mark.at if mark else max(asked, default=self._issue.created_at)
@@ -137,7 +140,7 @@ class _Talk:
         return _Finding("reporter_replied", reply.created_at, why, self._pressure(reply.created_at))
 
     def _asked(self) -> _Finding | None:
-        """The project's last word is a question or a request, and is not addressed to someone else."""
+        """The issue waits for its reporter if the project's last comment asked them for something."""
         last = self._answers[-1]
         if not (_ASKS.search(last.text) and _ASKS.search(words := read_message(last.text).words)):
             return None
@@ -172,7 +175,7 @@ class _Talk:
         return _Finding("idle", since, why, (-since.timestamp(),))
 
     def _pressure(self, since: datetime) -> tuple[float, ...]:
-        """Someone who is still around comes first, by the length of their wait. Then the rest, newest first."""
+        """Issues with recent activity come first, longest wait first. Dormant ones follow, newest first."""
         last_word = self._people[-1].created_at if self._people else self._issue.created_at
         if self._at - last_word < DORMANT_AFTER:
             return 1, -since.timestamp()

@@ -31,7 +31,7 @@ class Arguments(Struct, frozen=True):
 
 
 def read_arguments(text: str, start: int, *, takes_names: bool) -> Arguments | None:
-    """None if it reads as a sentence, such as "this as a bug", which is for a model to understand."""
+    """What follows a command at `start`, or None if it is a sentence ("this as a bug"), which needs a model."""
     found = Arguments(end=start)
     for place, (words, end) in enumerate(_clauses(text, start)):
         issues = [word for word, _ in words if _is_an_issue(word)]
@@ -44,7 +44,7 @@ def read_arguments(text: str, start: int, *, takes_names: bool) -> Arguments | N
 
 
 def _clauses(text: str, start: int) -> Iterator[tuple[list[tuple[str, bool]], int]]:
-    """Up to the end of the sentence or the line: the words between commas, whether each is quoted, and their end."""
+    """Splits the rest of the sentence at commas. Yields each part's (word, is_quoted) pairs and where it ends."""
     words: list[tuple[str, bool]] = []
     position = start + text.startswith((":", ","), start)
     if text.startswith(",", start):

@@ -66,10 +66,10 @@ _SPOKEN_OF = re.compile(
     re.IGNORECASE,
 )
 _ONLY_OUTRIGHT = {"go", "apply", "undo", "duplicate", "close"}
-"""Commands that cost too much to be taken from the middle of a clause, in whichever language it may be."""
+"""These are costly if misread, so only polite words such as "please" may come before them in their clause."""
 TAKE_NAMES = frozenset({"label", "unlabel", "assign", "unassign", "type"})
 _GUIDE_A_TRIAGE = frozenset({"label", "assign", "type"})
-"""Beside `triage` these are no commands of their own, but part of its instructions."""
+"""In a comment that also says `triage`, these count as instructions for that triage, not as commands."""
 _MOST_READ = 6
 _REACH = 200
 
@@ -79,11 +79,11 @@ class Command(Struct, frozen=True):
     guidance: str = ""
     """The rest of the person's own words."""
     next_word: str = ""
-    """Where its issue is named, if anywhere."""
+    """The word after the command, which may name an issue."""
     names: tuple[str, ...] = ()
     """The labels, people or type that a plain command gives, or a duplicate's original."""
     refusal: str = ""
-    """Why a comment's commands were not understood. `help` then stands in for them, and replies with this."""
+    """Set when the comment was not understood. The command is then `help`, which replies with this reason."""
 
     @property
     def is_plain(self) -> bool:
@@ -118,12 +118,12 @@ def parse_command(markdown: str) -> Command | None:
 
 
 def begins_like_a_command(markdown: str) -> bool:
-    """Also if it goes on as a sentence, as in "@issuelens assign to me"."""
+    """Whether a command is given, even one that goes on as a sentence, such as "@issuelens assign to me"."""
     return MENTION in markdown and any(map(_is_given, _COMMAND.finditer(read_message(markdown).words)))
 
 
 def command_in(words: str) -> Command | None:
-    """Takes a person's own words. Raises `Refused` when they hold several commands."""
+    """The command in text that has had its quotations and code removed. Raises `Refused` if there are several."""
     given = list(islice(filter(None, map(_read, filter(_is_given, _COMMAND.finditer(words)))), _MOST_READ))
     if len(given) < _MOST_READ and any(each.name in ("triage", "retriage") for each in given):
         given = [each for each in given if each.name not in _GUIDE_A_TRIAGE]
@@ -160,7 +160,7 @@ def _original_among(issues: Sequence[str], text: str) -> str:
 
 
 def _is_given(found: re.Match[str]) -> bool:
-    """Rather than forbidden, put off or talked about, as in "Please don't run @issuelens go yet"."""
+    """False if the command is only forbidden, put off or talked about, as in "Don't run @issuelens go yet"."""
     before = _WRAPPED.sub(r"\1 ", found.string[max(found.start() - _REACH, 0) : found.start()])
     sentence = _SENTENCE_END.split(before)[-1]
     # A label may be called "later". There, it is the form of the arguments that tells a command from talk.

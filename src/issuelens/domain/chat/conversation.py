@@ -43,7 +43,7 @@ class ConversationState(Struct, frozen=True):
     quoted: str = ""
     """What the user had pasted in that turn."""
     attached_to: str = ""
-    """The transport's name for the latest turn that came with attachments."""
+    """The interface's id for the latest turn that came with attachments."""
     had_files: bool = False
     """Whether the turn that `question` is about came with attachments."""
     runs: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The orchestrator's verdict, and the check that turns it into orders which the user really gave."""
+"""The steps that the model proposes for a request, and the check that they touch only what the user named."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -40,7 +40,7 @@ JobName = Literal[
 Write = Literal["label", "assign", "comment", "wiki"]
 MAX_STEPS = 8
 MAX_ISSUES = 25
-"""In one step."""
+"""The most issues that one step may target."""
 
 _ON_ISSUES: tuple[Write, ...] = ("label", "assign", "comment")
 _WRITES: Mapping[JobName, tuple[Write, ...]] = {
@@ -102,7 +102,7 @@ def handles(state: ConversationState) -> dict[str, str]:
 
 
 def authorise(routing: Routing, scope: Scope, state: ConversationState, offered: Collection[JobName]) -> list[Order]:
-    """Raises `InvalidInput` for a slip that the model can mend, and `Refused` for what nobody named."""
+    """Checks each step. Raises `InvalidInput` if the model can correct it, or `Refused` for an unnamed target."""
     if not (routing.steps or routing.reply.strip() or routing.question.strip()):
         raise InvalidInput("Give steps, a reply or a question.")
     known, orders = handles(state), []
@@ -116,7 +116,7 @@ def authorise(routing: Routing, scope: Scope, state: ConversationState, offered:
 
 
 def routing_without_model(words: str, scope: Scope) -> Routing | None:
-    """Code knows one request in words: whose turn it is, which only reads."""
+    """Without a model, the only request in words that is understood is "what needs my attention?"."""
     if not _ASKS_WHOSE_TURN.search(words):
         return None
     named = [each for each in repositories_named_in(words) if has_name(scope.readable, each)] or scope.readable
@@ -127,7 +127,7 @@ def routing_without_model(words: str, scope: Scope) -> Routing | None:
 
 
 def with_fields(writes: Iterable[Write]) -> tuple[EffectKind, ...]:
-    """Where a repository sorts its issues by type and field, to label one is also to set those."""
+    """The kinds of effect that these writes allow. "label" also allows setting the type and fields."""
     return tuple(kind for each in writes for kind in (_AS_LABELS if each == "label" else (each,)))
 
 

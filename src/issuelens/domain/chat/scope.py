@@ -20,7 +20,7 @@ _WITH_NUMBER = re.compile(r"#\d|/(?:issues|pull)/\d")
 
 class Scope(Struct, frozen=True):
     whole: tuple[str, ...]
-    """Repositories named on their own. Naming one issue does not open the others to writes."""
+    """Repositories named without an issue number. Only these may be scanned or triaged as a whole."""
     readable: tuple[str, ...]
     issues: tuple[str, ...]
     numbers: tuple[int, ...]

@@ -31,7 +31,7 @@ class Criteria(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Activity(Struct, frozen=True):
-    """What is known of an issue so far. It gives bounds, so more is read only where they disagree."""
+    """An issue's activity as far as we have read it. More is fetched only while `is_undecided` is true."""
 
     issue: Issue
     comments: tuple[Comment, ...] = ()
@@ -49,7 +49,7 @@ class Activity(Struct, frozen=True):
         return [each for each in self.comments if not each.author.is_bot]
 
     def signals(self, criteria: Criteria) -> list[str]:
-        """Those that are certain, in words."""
+        """Describes each signal that is already known to have reached its threshold."""
         counts = [
             (self.reports or 1, criteria.min_reports, "{} users reported it"),
             (self._supporters()[0], criteria.min_supporters, "{} or more users gave a 👍 or commented"),
@@ -69,7 +69,7 @@ class Activity(Struct, frozen=True):
         return sum(possible) >= criteria.min_signals and not self.is_hot(criteria)
 
     def _supporters(self) -> tuple[int, int]:
-        """At least and at most. A count of 👍 does not say whether the same people also commented."""
+        """The lowest and highest possible count. A total of 👍 does not say whether those people also commented."""
         commenters = {each.author.login for each in self.by_people if _is_substantive(each.body)}
         fans = {each.user.login for each in self.reactions or () if each.content == "+1" and not each.user.is_bot}
         named = len((commenters | fans) - {self.issue.author.login})
@@ -78,7 +78,7 @@ class Activity(Struct, frozen=True):
 
 
 def count_reports(issue: Issue, similar: Iterable[Similar]) -> int:
-    """A similar issue that was fixed or given up on says nothing about today."""
+    """How many people reported this problem. Issues closed as fixed or not planned do not count."""
     alive = (
         each.issue
         for each in similar

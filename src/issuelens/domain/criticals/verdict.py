@@ -36,7 +36,11 @@ class Critical(Struct, frozen=True):
 def criticals_among(
     batch: Sequence[Activity], verdict: BatchVerdict, criteria: Criteria, *, customised: bool
 ) -> list[Critical]:
-    """Only the count makes an issue hot. Other criteria, and exclusions, need a request or a policy behind them."""
+    """The batch's critical issues.
+
+    Code, not the model, decides which are hot. The model's own criteria and exclusions count only if `customised`,
+    which means that the request or the policy gave some.
+    """
     findings = {each.number: each for each in verdict.critical}
     judged = {"blocking", "regression", *(["custom"] if customised else [])}
     criticals = []

@@ -51,7 +51,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
 
     @property
     def failed(self) -> bool:
-        """A hold, a rejection or a refusal is the rules at work, not a failure."""
+        """True only if something went wrong. Being held, rejected or refused is not a failure."""
         return self.outcome != "completed" and self.cause not in ("held", "rejected", "refused")
 
 
@@ -67,15 +67,15 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
     needs_a_person: ClassVar[bool] = False
     """Whether it waits for a person's approval or command, whatever the settings say."""
     observable: ClassVar[bool] = True
-    """Whether reading the target tells if it was done. One that is not is never sent twice."""
+    """Whether we can read the target to see if the write happened. If not, as with email, it is never retried."""
     doubles: ClassVar[bool] = False
-    """Whether sending it twice leaves two. After a lost reply, such a write is given time to land."""
+    """Whether repeating the write leaves two, as with a comment. If so, we wait for a lost one before retrying."""
 
     reason: str = ""
     after: EffectKind | None = None
     """Applied only once the proposal's earlier effects of this kind have completed."""
     for_review: bool | msgspec.UnsetType = msgspec.UNSET
-    """True if only an approval releases it. Unset, it is left out of the JSON, and so of the id."""
+    """True if it must wait for approval. UNSET keeps it out of the JSON, so that older effects keep their ids."""
 
     @property
     def id(self) -> str:
@@ -87,7 +87,7 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
     @property
     @abstractmethod
     def target(self) -> str:
-        """What it changes, in lower case: the unit of grants and of leases."""
+        """The name of what it changes, in lower case. Grants allow, and locks are taken on, these names."""
 
     @property
     def destination(self) -> str | None:
@@ -123,7 +123,7 @@ class BaseEffect(Struct, frozen=True, kw_only=True, tag_field="type"):
 
     @property
     def texts(self) -> dict[str, str]:
-        """What an edit starts from."""
+        """The current text of each field that a maintainer may edit."""
         return {name: getattr(self, field) for name, field in self.editable.items()}
 
     def with_texts(self, texts: Mapping[str, str]) -> Self:

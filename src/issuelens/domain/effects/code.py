@@ -99,7 +99,7 @@ class OpenDraft(OnCode, frozen=True, tag="open_draft"):
         return " ".join(sanitise(" ".join(self.title.split()), self.destination, secrets, hosts=hosts).split())
 
     def _safe_body(self, secrets: Sequence[str] = (), hosts: Collection[str] | None = None) -> str:
-        """It may close its own issue, in its first line, and no other."""
+        """Sanitises the body, but keeps its first line, which closes the issue when the pull request is merged."""
         closing = f"Fixes #{self.issue.number}\n\n"
         rest = sanitise(self.body.removeprefix(closing), self.destination, secrets, hosts=hosts)
         return closing + rest if self.body.startswith(closing) else rest

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 HOUR = 3600 + 5
 _MINUTE = 60 + 2
-"""Both a little long, since a request arrives later than it was booked."""
+"""The hour and the minute have a margin, since a request reaches GitHub a little after its booked time."""
 _BURST, _IN_A_MINUTE, _IN_AN_HOUR = 40, 80, 500
 _KEPT_FOR_PEOPLE = 100
-"""Of each hour's writes, so that a flood of issues cannot keep a command or an approval waiting."""
+"""Writes an hour kept for commands and approvals, so that a flood of issues cannot delay them."""
 LONGEST_QUEUE = 120
 """In seconds. Nothing is booked further ahead."""
 
@@ -18,17 +18,17 @@ class Booking(Struct, frozen=True):
     waits: tuple[float, ...]
     """The seconds until each write."""
     is_made: bool
-    """If not, ask again after the first wait."""
+    """Whether the times are reserved. If not, ask again after the first wait."""
 
 
 class Pace(Struct, frozen=True):
     per_minute: float
-    """Once a burst is over. More than 60 is for a server with higher limits, which are raised in proportion."""
+    """The steady rate after the first burst. Above 60, for Enterprise servers, the other limits rise in proportion."""
     goes_first: bool
-    """What a person asked for books ahead. Unattended work takes only a turn that is free now."""
+    """True for a person's request, which may reserve future times. Unattended work can only start now or ask again."""
 
     def book(self, booked: Sequence[float], now: float, count: int) -> Booking:
-        """Turns that follow each other, so that one proposal is finished before the next begins."""
+        """Finds times for `count` writes in a row, so that one proposal is finished before the next begins."""
         scale, interval = max(self.per_minute / 60, 1), 60 / self.per_minute
         hourly = int((_IN_AN_HOUR - (0 if self.goes_first else _KEPT_FOR_PEOPLE)) * scale)
         times = sorted(booked)
@@ -43,5 +43,5 @@ class Pace(Struct, frozen=True):
 
 
 def _frees_up(times: Sequence[float], limit: int, seconds: float) -> float:
-    """From when on fewer than `limit` writes lie within the last `seconds`."""
+    """The earliest time at which fewer than `limit` writes lie within the preceding `seconds`."""
     return times[-limit] + seconds if len(times) >= limit else 0

@@ -14,7 +14,7 @@ from issuelens.domain.wiki.safety import new_links, safe_page
 
 
 def wiki_target(repository: str) -> str:
-    """A project's memory, in whichever wiki its policy keeps it: a grant is made before policy is read."""
+    """Named after the project, not the wiki: the grant is made before policy says which wiki is used."""
     return f"{repository}:wiki".lower()
 
 
@@ -87,7 +87,7 @@ class WriteWiki(OnWiki, frozen=True, tag="write_wiki"):
 
 
 class RevertWiki(OnWiki, frozen=True, tag="revert_wiki"):
-    """Holds as long as its own pages are as we left them, whatever has happened to the others."""
+    """Applies as long as nobody has edited its pages since our commit. Edits to other pages do not matter."""
 
     kind = "revert_wiki"
     summary = worded("restore {_pages}")

@@ -28,7 +28,7 @@ class Delegation(Struct, frozen=True):
 
     @property
     def run_name(self) -> str:
-        """The worker names its run so, which is how a retry finds it."""
+        """The name that the worker gives its Actions run, by which a retry finds that run."""
         return f"issuelens {self.correlation_id}"
 
     def objection(self, operator: Operator) -> str | None:
@@ -59,7 +59,7 @@ class OnWorkflow(BaseEffect, frozen=True):
     editable = NOT_EDITABLE
     delegation: Delegation
     newer_than: int
-    """The id of the last run that is spent, or 0. Only a later one is this effect's."""
+    """The id of the latest earlier run for this job, or 0. Only a run with a higher id belongs to this effect."""
 
     @property
     def target(self) -> str:
@@ -77,7 +77,7 @@ class DispatchWorkflow(OnWorkflow, frozen=True, tag="dispatch_workflow"):
 
     @property
     def inputs(self) -> dict[str, str]:
-        """Data, never a command line."""
+        """The workflow's inputs. The worker reads them as data, and never puts them on a command line."""
         job = self.delegation
         return {
             "correlation_id": job.correlation_id,

@@ -50,7 +50,7 @@ class QueueItem(Struct, frozen=True, kw_only=True):
         return self._became("parked", reason)
 
     def deferred(self, reason: str, seconds: float | None) -> Self:
-        """Not held against it: being told to wait is no failure."""
+        """Puts the job off without counting a failure, as when we are rate limited."""
         wait = timedelta(seconds=max(seconds or _RATE_LIMIT_SECONDS, 1))
         return replace(self._became("deferred", reason), not_before=now() + wait)
 

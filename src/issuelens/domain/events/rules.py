@@ -26,7 +26,7 @@ _NOT_UNDERSTOOD = "that is a sentence, and there is no model to read it; `@issue
 
 class EventWork(Struct, frozen=True):
     name: CommandName | None
-    """None when it takes judgement."""
+    """The work to do, or None if a model must decide."""
     requester: Requester
     comment_id: int | None = None
     ends: Wait | None = None

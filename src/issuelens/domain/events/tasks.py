@@ -18,11 +18,11 @@ from issuelens.domain.tracker.issues import Comment, Issue, is_known_maintainer
 
 Feed = Literal["issues", "pushes"]
 _APPROVALS_AT_ONCE = 4
-"""Each books its writes ahead, so more would make a command wait longer and finish no sooner."""
+"""Each approval reserves its write times ahead, so running more at once would only delay commands."""
 
 
 class Watch(Struct, frozen=True):
-    """A repository that is known to send us one kind of events, so that missing them is a loss."""
+    """A repository that sends us one kind of webhook. After downtime, we look there for events that we missed."""
 
     repository: str
     feed: Feed
@@ -104,7 +104,7 @@ Task = (
 class Delivery(Struct, frozen=True):
     watches: tuple[Watch, ...] = ()
     job: QueueItem | None = None
-    """For the repository of its only watch."""
+    """The work that the webhook calls for. If there is any, `watches` has one entry, which is its repository."""
     departed: tuple[str, ...] = ()
     """Repositories that will send no more events."""
     for_history: QueueItem | None = None
@@ -112,7 +112,7 @@ class Delivery(Struct, frozen=True):
 
 
 def opening_job(issue: Issue) -> QueueItem:
-    """Charged to the author, also when it was a maintainer who moved the issue here."""
+    """The job counts against the author's daily cap, even if a maintainer transferred the issue here."""
     return _event_job(_on_issue(issue, "opened", issue.author.login), "opened", int(issue.created_at.timestamp()))
 
 
@@ -128,7 +128,7 @@ def edit_job(issue: Issue, actor: str) -> QueueItem | None:
 
 
 def comment_job(issue: IssueRef, comment: Comment, editor: str | None = None) -> QueueItem | None:
-    """One look at the issue covers all that a person has said by then. What may be a command stands alone."""
+    """A person's waiting comments share one job, since it reads them all. A possible command gets its own job."""
     trigger = Trigger.for_comment(issue, comment)
     if trigger.reason_to_ignore:
         return None
@@ -152,7 +152,7 @@ def remark_job(issue: Issue, comment: Comment, *, deleted: bool) -> QueueItem:
 
 
 def removal_job(issue: Issue) -> QueueItem:
-    """In the series of changes, so that none of those brings it back."""
+    """Shares the series of `change_job`, so that it replaces any waiting update that would restore the issue."""
     return ForgetIssue(issue.ref).job(issue.created_at, key=issue.ref.key, subject=issue.ref, series="history")
 
 

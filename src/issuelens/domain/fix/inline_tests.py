@@ -50,7 +50,7 @@ def with_tests_of(path: str, old: str, new: str) -> str | None:
 
 
 def _split(path: str, text: str) -> tuple[list[str], dict[int, str]]:
-    """The lines of code; and the tests, each by the number of those lines that come before it."""
+    """Splits a file into its lines of code and its tests. Each test is keyed by how many lines of code precede it."""
     text += "" if text.endswith("\n") else "\n"
     in_test = bytearray(len(text))
     for start, end in _spans(PurePosixPath(path).suffix, text):

@@ -70,8 +70,8 @@ def publication(
     command: str,
     timestamp: int,
 ) -> list[Effect]:
-    """In an order in which no label says more than has been published."""
-    # A commit's message is not Markdown, so it cannot be defused; it holds no word of the model's.
+    """The writes that publish a fix. Each label comes after the thing that it announces."""
+    # GitHub acts on mentions and "fixes #N" in a commit message, so it holds none of the model's words.
     fix = Commit(base.commit, f"Draft a fix for #{issue.number} {SKIP_CI}\n", candidate.changes, timestamp)
     steps = f"This branch has the new tests without the fix. To see #{issue.number}, run:"
     commands = "\n".join(

@@ -31,7 +31,7 @@ class ScanVerdict(Struct, frozen=True):
 
 
 class ScanReport(Struct, frozen=True):
-    """From scan to fix."""
+    """What the scan hands to the fixer."""
 
     issues: tuple[Sorting, ...] = ()
     skipped: dict[int, str] = {}
@@ -39,7 +39,7 @@ class ScanReport(Struct, frozen=True):
 
 
 def listed_once(verdict: ScanVerdict, shown: Collection[int]) -> tuple[Sorting, ...]:
-    """A model that says two things about one issue is held to the first."""
+    """The model's first answer for each issue that it was shown."""
     first: dict[int, Sorting] = {}
     for sorting in verdict.issues:
         if sorting.number in shown:

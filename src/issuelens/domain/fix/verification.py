@@ -32,7 +32,7 @@ class Execution(Struct, frozen=True):
 
     @property
     def failed(self) -> bool:
-        """Which says something about the code only if the tests started."""
+        """Whether it ran and failed. A command that never started says nothing about the code."""
         return not self.passed and self.code not in NEVER_STARTED
 
     @property
@@ -62,7 +62,7 @@ class SampleRuns(Struct, frozen=True):
 
 
 class Candidate(Struct, frozen=True):
-    """From fix to verify, within one process or from a worker. Nothing in it is trusted."""
+    """A proposed patch, from the fixer or from an Actions worker. Nothing in it is trusted until it is verified."""
 
     title: Annotated[str, Meta(min_length=1, max_length=120)]
     summary: Annotated[str, Meta(max_length=8000)]
@@ -81,7 +81,7 @@ class Verification(Struct, frozen=True):
     after: Execution | None = None
     suite: Execution | None = None
     suite_before: Execution | None = None
-    """The model has no say in this command, so its selection cannot be what made the difference."""
+    """The whole suite without the fix. It shows that the bug appears without the model's choice of test arguments."""
     sample: SampleRuns | None = None
 
     @property
@@ -134,7 +134,7 @@ class FixReport(Struct, frozen=True):
     outcome: Literal["verified", "unverified", "exists", "skipped", "delegated", "researched"]
     branch: str = ""
     candidate: Candidate | None = None
-    """Once proposed, without its changes: a report is redacted, which would alter them. The push holds them."""
+    """In a stored report its `changes` are empty, because redaction would alter them. `PushFix` holds them."""
     verification: Verification | None = None
     url: str = ""
     """Of the pull request that exists, or of the worker's run."""

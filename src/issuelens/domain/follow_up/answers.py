@@ -1,4 +1,4 @@
-"""Whether an answer says anything. It does once a single word of it is about the matter."""
+"""Tells a real answer from an empty one, such as "idk". One meaningful word makes it real."""
 
 import re
 

@@ -22,17 +22,17 @@ _HOW = "You can reply here, or edit the issue."
 
 
 class Enquiry(Struct, frozen=True):
-    """The default is that of a repository with the loop off: it changes nothing."""
+    """What triage may ask the reporter. The defaults, for a repository without follow-up, ask nothing."""
 
     label: str = ""
     may_ask: bool = False
     forms: Sequence[Form] = ()
     question: str = ""
-    """For what code alone can see is missing."""
+    """A question about the gaps that code found by itself, such as an empty field of the form."""
 
     @property
     def sections(self) -> list[Section]:
-        """For the model, which can also see what a report lacks in its own words."""
+        """Evidence for the model, so that it can ask about other gaps without repeating `question`."""
         if not self.may_ask:
             return []
         needs = (
@@ -44,7 +44,7 @@ class Enquiry(Struct, frozen=True):
         ]
 
     def added_to(self, verdict: TriageVerdict, matches: Sequence[Match] = ()) -> TriageVerdict:
-        """The original of a duplicate has the details already."""
+        """Adds our question to the verdict, unless the issue is a duplicate, whose original has the details."""
         if not self.question or any(each.relation == "duplicate" for each in matches):
             return verdict
         return replace(verdict, question="\n\n".join(filter(None, [self.question, verdict.question.strip()])))
@@ -52,7 +52,10 @@ class Enquiry(Struct, frozen=True):
     def labelled(
         self, ref: IssueRef, effects: Sequence[Effect], question: str, state: IssueState, requester: Requester
     ) -> list[Effect]:
-        """The waiting label starts a clock, so it never comes without a question unless a maintainer named it."""
+        """Adds the waiting label only along with a question, since it leads to reminders.
+
+        A maintainer can override that.
+        """
         if not self.label or requester.named(self.label):
             return list(effects)
         kept = [each for each in effects if not (isinstance(each, AddLabel) and same_name(each.label, self.label))]
@@ -64,7 +67,7 @@ class Enquiry(Struct, frozen=True):
 
 
 def may_ask(state: IssueState, label: str) -> bool:
-    """Once, and only of someone from outside the project."""
+    """We ask only once per issue, and only a reporter from outside the project."""
     issue = state.issue
     has_waited = has_name(issue.labels, label) or state.timeline.events_of("labeled", label)
     is_insider = issue.author.is_robot or is_known_maintainer(issue.author, issue.association)

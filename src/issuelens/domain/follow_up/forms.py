@@ -102,7 +102,7 @@ def unanswered_fields(body: str, forms: Sequence[Form]) -> list[str] | None:
 
 
 def answers_in(body: str) -> dict[str, list[str]]:
-    """By question: the whole answer, and each choice in it. GitHub joins those by commas, or ticks their boxes."""
+    """Maps each question to its whole answer and to each choice in it, whether joined by commas or ticked."""
     found = {}
     for question, text in _sections(body, _headings(body)).items():
         answer = text.strip()
@@ -139,5 +139,5 @@ def _is_unanswered(field: Field, answer: str) -> bool:
 
 @lru_cache(1024)
 def question_key(label: str) -> str:
-    """The same for a question in a form's file, in policy and in a report."""
+    """Normalises a question, so that its spellings in the form, in policy and in a report compare equal."""
     return words_of(prose(parse(f"### {label}")))

@@ -9,7 +9,10 @@ EARNED_FROM = 0.75
 """The share of its sure guesses that history must have got right on a repository's recent past."""
 FEWEST_ASSIGNMENTS = 10
 STRONG_FROM = 0.1
-"""Until a repository has its own bar. It is low only in appearance: people record few of the duplicates they meet."""
+"""The score from which a match is strong, until a repository has learned its own.
+
+It is low because a score is the chance of a recorded duplicate, and people record few of those they meet.
+"""
 
 
 class Similar(Struct, frozen=True):
@@ -29,11 +32,11 @@ class Record(Struct, frozen=True):
     right: int
     out_of: int
     needed: int = 0
-    """With fewer cases than this, nothing is earned."""
+    """The fewest cases that it takes before history may write unattended."""
 
     @property
     def shortfall(self) -> str:
-        """Why it has not earned a write, or nothing."""
+        """Why this record is not good enough for unattended writes, or "" if it is."""
         if self.out_of < self.needed:
             return "history has too short a record here"
         if self.right < EARNED_FROM * self.out_of:
@@ -50,7 +53,10 @@ class Suggestion(Struct, frozen=True, gc=False):
     likely: bool = True
     """Part of the best guess, rather than only a candidate."""
     record: Record | None = None
-    """A label's own, once it has one. Owners share theirs, in which an issue that nobody took counts as wrong."""
+    """How such guesses fared lately.
+
+    Each label has its own record. All owners share one, in which an issue that nobody took counts as wrong.
+    """
 
     @property
     def confident(self) -> bool:

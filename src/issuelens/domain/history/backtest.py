@@ -35,7 +35,7 @@ class Prediction(Struct, frozen=True):
     by_bm25: tuple[int, ...] = ()
     """What plain text search would have found."""
     options: tuple[Suggestion, ...] = ()
-    """The likeliest type and option of each field, once customs have taken them out of `labels`."""
+    """The likeliest issue type and value of each field. They are learned as labels, but are not among `labels`."""
 
 
 class Writes(Struct, frozen=True, gc=False):
@@ -112,7 +112,7 @@ class LabelRecord(Struct, frozen=True):
     written: Rate
     """On issues where people set such a thing."""
     on_bare_issues: int
-    """How often it was written besides."""
+    """How often it was written on issues where people set no such thing."""
     used_by_people: int
     misses: tuple[Miss, ...] = ()
     """The newest of them."""
@@ -137,7 +137,7 @@ Case = tuple[Precedent, Prediction]
 
 
 def newest_fifth(items: Sequence[T]) -> Sequence[T]:
-    """Labels and owners are scored there, since by then there was history to learn from."""
+    """The newest 20%, on which labels and owners are scored, since by then there was history to learn from."""
     return items[int(0.8 * len(items)) :]
 
 

@@ -57,9 +57,10 @@ def means_duplicate(label: str) -> bool:
 
 
 def judge(issue: Issue, candidate: Similar, finding: MatchClaim, *, own_rubric: bool = False) -> Match | None:
-    """`own_rubric` says that the user or policy replaced the thresholds, which only a model can read.
+    """Turns a claim into a match, with its score capped by the evidence, or None if it is too weak.
 
-    A "regression" stands only once `was_fixed` has confirmed it.
+    With `own_rubric` there is no cap, since the user or policy replaced the thresholds. The caller must confirm a
+    "regression" with `was_fixed`.
     """
     other = candidate.issue
     claimed = {each.strip().lower().removeprefix("same ") for each in finding.supporting} - {"link"}
@@ -74,7 +75,7 @@ def judge(issue: Issue, candidate: Similar, finding: MatchClaim, *, own_rubric: 
 
 
 def find_without_model(issue: Issue, candidate: Similar) -> MatchClaim | None:
-    """Similarity alone makes an issue related. More takes an identical signature, and is never High."""
+    """Similarity alone makes an issue related. A duplicate needs the same error or text, and is never rated High."""
     other = candidate.issue
     name = other.ref.seen_from(issue.repository)
     if primary := _primary_match(issue, candidate):
@@ -99,7 +100,7 @@ def was_fixed(timeline: Timeline) -> bool:
 
 
 def _ceiling(issue: Issue, other: Issue, primary: str, support: tuple[str, ...]) -> int:
-    """The most that the stated evidence can bear."""
+    """The highest score that the stated evidence justifies."""
     ours, theirs = _crash(issue), _crash(other)
     if not primary.strip() or (ours and theirs and not ours.starts_like(theirs)):
         return MEDIUM - 1
@@ -143,7 +144,7 @@ def _primary_match(issue: Issue, candidate: Similar) -> str:
 
 
 def _fail_in_one_place(issue: Issue, other: Issue) -> bool:
-    """A project may end every kind of fault in one function, so a stock message needs the same callers too."""
+    """Whether both crash in the same function. With a generic error message, the callers must match too."""
     ours, theirs = _crash(issue), _crash(other)
     if not (ours and theirs and ours.in_project and ours.starts_like(theirs) and ours.has_error_of(theirs)):
         return False

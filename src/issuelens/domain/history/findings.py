@@ -59,12 +59,12 @@ def kinds_to_review(findings: Sequence[Finding]) -> list[WriteKind]:
 
 
 def poor_labels(records: Sequence[LabelRecord]) -> list[str]:
-    """Those that fall short even at the high end of their range."""
+    """Labels whose precision is too low even at the high end of its likely range."""
     return [each.name for each in records if each.written.likely_range[1] < EARNED_FROM and not is_option(each.name)]
 
 
 def policy_lines(findings: Sequence[Finding], records: Sequence[LabelRecord], present: Limits) -> str:
-    """Each line can replace the policy's own, since it keeps what the backtest says nothing about."""
+    """The `limits` to paste into policy. They keep the present entries that the backtest says nothing about."""
     scored = {each.kind for each in findings}
     supported = scored.difference(kinds_to_review(findings))
     review = [*kinds_to_review(findings), *(kind for kind in present.review if kind not in scored)]
@@ -80,7 +80,7 @@ def policy_lines(findings: Sequence[Finding], records: Sequence[LabelRecord], pr
 
 
 def _on_labels(title: str, kind: WriteKind, judged: Sequence[Judged], among: str, *, noun: str, bare: str) -> Finding:
-    """Bare issues do not decide: that nobody sorted an issue says little about a label."""
+    """Judged only on issues that people labelled: that nobody looked at an issue says little about our label."""
     written, decided = _rates(judged)
     if not judged:
         return Finding(title, kind, False, written, decided, (f"Triage would have set no {noun} on {among}.",))
@@ -102,7 +102,7 @@ def _on_field(field: str, judged: Sequence[Judged], among: str) -> Finding:
 
 
 def _on_owners(judged: Sequence[Judged], held_back: Sequence[Judged], among: str) -> Finding:
-    """An assignment summons a person, so one on an issue that nobody took is wrong."""
+    """An assignment notifies a person, so one on an issue that nobody took counts as wrong."""
     written, decided = _rates(judged)
     supported, why = _verdict(written, EARNED_FROM)
     sentences = [f"Triage would have assigned {_how_many(judged)} of {among}."]

@@ -63,7 +63,7 @@ class Precedent(Struct, frozen=True):
     remarks: tuple[Remark, ...] = ()
     """Its comments, oldest first."""
     marks: tuple[Mark, ...] = ()
-    """The last word on each label and assignee: who set or removed it, and when."""
+    """The latest change to each label and assignee: who set or removed it, and when."""
     options: tuple[str, ...] = ()
     """Its type and fields, each named as by `option_name`. Marks and `unjudged` treat those names as labels."""
 
@@ -72,7 +72,11 @@ class Precedent(Struct, frozen=True):
         return replace(self.as_of(datetime.min.replace(tzinfo=UTC)).issue, updated_at=self.issue.created_at)
 
     def as_of(self, moment: datetime) -> "Precedent":
-        """Only the final state is on record, so an outcome counts from when it had very likely been reached."""
+        """The issue as it probably was at `moment`.
+
+        We know only its final state, so labels count from a week after it was filed, and assignees and originals from
+        when it was closed.
+        """
         issue = self.issue
         closed = issue.closed_at is not None and issue.closed_at < moment
         labelled = issue.created_at + LABELS_SETTLE <= moment
@@ -137,7 +141,7 @@ class Unlisted(Struct, frozen=True):
 
     created_before: datetime
     read_down_to: int | None = None
-    """An issue's number."""
+    """The number of the last issue whose timeline was read. They are read from the highest down."""
 
 
 class SyncState(Struct, frozen=True):
@@ -229,7 +233,7 @@ def marks_in_comments(comments: Iterable[Comment], repository: str) -> Iterator[
 
 
 def latest(marks: Iterable[Mark]) -> tuple[Mark, ...]:
-    """The last word on each subject, in whatever order the marks arrived. A passer-by's never beats a maintainer's."""
+    """The latest mark on each subject. An outsider's mark never replaces a maintainer's."""
     ordered = sorted(marks, key=lambda mark: (mark.standing != "anyone", mark.at))
     return tuple({(mark.kind, mark.subject.casefold()): mark for mark in ordered}.values())
 

@@ -22,7 +22,7 @@ class OptionCustoms(Struct, frozen=True):
     """Which types and fields a repository's people use, and whether those have taken the place of labels."""
 
     options: tuple[str, ...] = ()
-    """Every organization has types, but a repository may never set them. Its fields count once people do."""
+    """The types and field values in use here. A field counts only once people have set it a few times."""
     moved: frozenset[str] = frozenset()
     """The fields whose labels have gone out of use."""
 
@@ -70,7 +70,7 @@ def learn_option_customs(precedents: Sequence[Precedent]) -> OptionCustoms:
 
 
 def _moved_fields(given: Sequence[tuple[str, ...]]) -> frozenset[str]:
-    """Those for which no label has stood in since the latest few issues that have the field."""
+    """The fields that have replaced labels: no equivalent label was used on the latest issues that have the field."""
     places: dict[str, list[int]] = defaultdict(list)
     options: dict[str, set[str]] = defaultdict(set)
     for place, name in ((place, name) for place, each in enumerate(given) for name in each if is_option(name)):

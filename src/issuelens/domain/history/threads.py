@@ -27,7 +27,7 @@ _DOUBT_BEFORE = re.compile(
     r"|attempts?|tr(?:y|ies)|helps?|need(?:s|ed)?|todo|follow-?up will)|n['’]t)\b[^,(]*$",
     re.I,
 )
-"""In the claim's own clause: "Do not crash, fixes #1" has none."""
+"""Looks only within the claim's own clause, so "Do not crash, fixes #1" still counts as a fix."""
 _DOUBT_AFTER = re.compile(
     r"\W*(?:\w+ ){0,2}(?:partial(?:ly)?|partly|in part)\b|[ ,(]*(?:\w+ ){0,2}(?:only|later)\b|[^.]*\?$", re.I
 )
@@ -91,7 +91,7 @@ def remark_of(comment: Comment) -> Remark:
 
 
 def sentences_of(markdown: str) -> list[str]:
-    """Its writer's own: not from a template's hidden comments, nor from code or quotations."""
+    """The writer's own sentences, without hidden comments, code or quotations."""
     return _SENTENCE_END.split(read_message(markdown).words)
 
 

@@ -38,7 +38,7 @@ def was_approved(mark: Mark, suggestions: Iterable[Suggested]) -> bool:
 
 
 def was_commanded(mark: Mark, thread: Thread, our_login: str) -> bool:
-    """By a command that names it. Or we set it after an `apply` that no other command has followed."""
+    """Whether a maintainer's command led to this mark: one that names it, or an `apply` that was the latest command."""
     kind, name = _as_command(mark)
     is_last = True
     for remark in reversed(thread.remarks):
@@ -53,7 +53,7 @@ def was_commanded(mark: Mark, thread: Thread, our_login: str) -> bool:
 
 
 def as_a_persons(mark: Mark) -> Mark:
-    """Dated a little later, so that it outlasts GitHub's own event whenever that is read again."""
+    """The mark as a maintainer's. It is dated a second later, so that it wins when GitHub's event is synced again."""
     return replace(mark, standing="maintainer", at=mark.at + timedelta(seconds=1))
 
 

@@ -59,7 +59,7 @@ class Docket(Struct, frozen=True):
 
     @property
     def can_retry(self) -> bool:
-        """A preview has no receipts, so a retry never writes what nobody asked to."""
+        """Whether approved writes failed and can be sent again. A preview has no receipts, so it is never retried."""
         has_failed = any(each.failed for each in self.receipts.values())
         is_unfinished = has_failed or (self.run.status in ("failed", "cancelled") and bool(self.receipts))
         return is_unfinished and bool(self.unwritten) and not self.is_stale
@@ -112,7 +112,10 @@ class Docket(Struct, frozen=True):
         )
 
     def news_in(self, review: Review) -> Review:
-        """Without what is already so. The first decision on an effect stands, since it may be on its way."""
+        """The part of `review` that is new.
+
+        Changing an earlier decision is a `Conflict`, as its write may have begun.
+        """
         news: list[tuple[str, ...]] = []
         for ids, agreeing in ((review.approved, ("approved", "written", "refused")), (review.rejected, ("rejected",))):
             for effect_id in ids:
@@ -124,7 +127,7 @@ class Docket(Struct, frozen=True):
         return Review(review.by, approved=news[0], rejected=news[1])
 
     def revised(self, old: Effect, new: Effect) -> Proposal:
-        """The other effects stay in it, whatever became of them, so that undo still finds them."""
+        """The proposal with one effect replaced. The others stay, even if written, so that undo still finds them."""
         effects = (new if each.id == old.id else each for each in self.proposal.effects)
         return replace(self.proposal, effects=tuple({each.id: each for each in effects}.values()))
 

@@ -23,9 +23,9 @@ class IssueRecord(Struct, frozen=True, kw_only=True):
 
 
 def record_of(docket: Docket, *, with_held: bool) -> RunRecord:
-    """Only writes to the issue that were made, or held. Both had been cleared for publication there.
+    """Keeps only the run's writes to the issue that were made or held, since those were cleared for publication.
 
-    Without `with_held`, a held one is kept only if it was shown on the issue, as a suggestion.
+    Without `with_held`, a held one is kept only if it was shown on the issue as a suggestion.
     """
     proposal, receipts = docket.proposal, docket.receipts
     effects = tuple(

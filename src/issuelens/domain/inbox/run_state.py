@@ -137,7 +137,10 @@ class RunState:
 
     @property
     def can_undo(self) -> bool:
-        """Something is left that undo can reverse. What it was refused once, it would be refused again."""
+        """Whether any change is left to reverse.
+
+        One whose undo was refused does not count, as it would be refused again.
+        """
         is_left = (receipt is None or receipt.failed for receipt in self._undoing.values())
         return bool(self.docket and self.docket.can_undo and any(is_left))
 

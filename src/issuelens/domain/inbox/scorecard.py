@@ -23,7 +23,7 @@ class Pick(Struct, frozen=True):
     issue: IssueRef
     kind: PickKind
     name: str
-    """In lower case. A reversal with none stands for all of its kind on the issue."""
+    """In lower case. An empty name in a reversal means every pick of that kind on the issue."""
     fate: Fate
     at: datetime
 

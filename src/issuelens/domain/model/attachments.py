@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 UNKNOWN_ORIGIN = "(unknown origin)"
-"""A source that is no repository. It counts as private, since it may hold a private repository's content."""
+"""The source of material whose origin we do not know. It counts as private, to be safe."""
 PRIVATE_REFERENCE = "(private reference)"
-"""Nor is this one. A private repository's issue is named and no more, which only the public must not see."""
+"""The source of text that only names a private repository's issue. It may be published anywhere but in public."""
 
 
 class Attachment(Struct, frozen=True):
@@ -15,7 +15,10 @@ class Attachment(Struct, frozen=True):
     media_type: str
     data: bytes
     recalled: bool = False
-    """From an earlier turn, so nobody handed it over for this request, and its origin is unknown."""
+    """Whether it comes from an earlier turn.
+
+    If so, nobody gave it for this request, and its origin counts as unknown.
+    """
 
 
 class EarlierAnswer(Struct, frozen=True):

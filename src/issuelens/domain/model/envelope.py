@@ -14,7 +14,7 @@ class ToolError(Struct, frozen=True):
     type: ErrorType
     message: str
     telemetry_message: str
-    """Free of content, unlike `message`."""
+    """Unlike `message`, it holds no text from users or repositories, so it is safe to export."""
     http_status: int | None = None
 
 

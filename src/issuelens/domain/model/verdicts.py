@@ -18,7 +18,7 @@ ANY_WORDS = Meta(extra_json_schema={"x-any-words": True})
 """Marks an optional text in which "None" is a real answer, and not filler."""
 
 _NOTHING = r"n/?a|none|null|nil|-+|—|无|無|なし|없음"
-# Filler is a denial with no word of substance in it, such as "There is no known workaround at this time".
+# Words that add nothing to a "no", as in "There is no known workaround at this time".
 _HOLLOW = (
     r"is|are|there|currently|at|this|the|time|moment|point|for|now|yet|so|far|known|further|open|additional|more"
     r"|available|needed|necessary|required|found|identified|applicable|provided|missing|information|details"
@@ -105,7 +105,7 @@ def _unwrapped(value: dict[str, Any], fields: Schema) -> dict[str, Any]:
 
 
 def _named(value: dict[str, Any], fields: Schema) -> dict[str, Any]:
-    """What belongs to a field, whether it is spelt `primaryMatch` or `Label`. The exact spelling wins."""
+    """The entries whose keys name a field, even as `primaryMatch` or `Label`. An exact spelling wins."""
     names = {_plain(name).removesuffix("s"): name for name in fields}
     near = {names[key]: each for name, each in value.items() if (key := _plain(name).removesuffix("s")) in names}
     return near | {name: each for name, each in value.items() if name in fields}

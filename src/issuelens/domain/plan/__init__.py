@@ -1,1 +1,1 @@
-"""Planning rules: what is owed, what is cited, who approved, and what is published."""
+"""Planning rules: which files to read, who approved, and which comments to post."""

@@ -1,4 +1,4 @@
-"""Which of a plan's comments are owed, and how they read."""
+"""Which of a plan's comments still need posting, and their text."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ _FOOTER = re.compile(r"\n\n---\nReadiness: .*")
 
 
 class PlanHistory(Struct, frozen=True):
-    """One reason to plan: a command, or else what people and the requester have said so far."""
+    """The plan's comments so far. An occasion is one command, or else one state of the discussion."""
 
     state: IssueState
     command: str = ""
@@ -46,7 +46,7 @@ class PlanHistory(Struct, frozen=True):
         return [stamp for stamp in same if stamp.basis == same[-1].basis]
 
     def missing(self) -> list[str] | None:
-        """The kinds that an interrupted delivery still owes. None if no delivery began."""
+        """The kinds of comment that an interrupted run has yet to post. None if it posted nothing."""
         if not (delivered := self.delivered()):
             return None
         return [kind for kind in delivered[0].parts or TITLES if all(kind != stamp.kind for stamp in delivered)]
@@ -130,7 +130,7 @@ def _footer(report: PlanReport, new_paths: Sequence[str]) -> str:
 
 
 def plan_so_far(fields: Mapping[str, object]) -> object:
-    """How the answer begins, from an unfinished verdict. Its readiness comes last, once code has checked it."""
+    """The text to stream while the model is still writing. Readiness is left out until code has checked it."""
     texts = (str(fields.get(name) or "") for name in ("action_plan", "design_specification"))
     # Until its line has ended, a first heading may turn out to be the title, which code adds itself.
     action_plan, design = ("" if text.startswith("#") and "\n" not in text else text for text in texts)

@@ -1,4 +1,4 @@
-"""What every write to an issue has. Roles ask its rule before they propose, and the executor before it writes."""
+"""The base of every write to an issue. Its `rule` is checked when it is proposed, and again before writing."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ Picks = Sequence[tuple[PickKind, str]]
 
 
 def picking(**names: str) -> Any:
-    """For `picks` or `reverses`: each kind of choice, and its name as `worded` takes it."""
+    """Builds a `picks` or `reverses` property from templates, as in `picking(owner="{login}")`."""
     return property(lambda effect: [(kind, worded(name).fget(effect).casefold()) for kind, name in names.items()])
 
 
@@ -67,7 +67,7 @@ class OnIssue(Rated, frozen=True):
         return None
 
     def staleness(self, issue: Issue) -> str:
-        """For a kind that goes out of date sooner than the proposal's fingerprint of the issue."""
+        """Why the write is out of date, or "". Override it where the proposal's own check for changes is not enough."""
         return ""
 
     @abstractmethod
@@ -83,5 +83,5 @@ class Removal(OnIssue, frozen=True):
     needs_a_person = True
 
     def inverse(self, receipt: Receipt) -> OnIssue | None:
-        """What an undo removed is not put back."""
+        """By default, a removal cannot itself be undone."""
         return None

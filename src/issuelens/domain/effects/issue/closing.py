@@ -23,7 +23,7 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
     original: int | None = None
     """The issue of the same repository that a duplicate points to."""
     activity: str = ""
-    """The issue's, when we proposed this. It is empty when the closing is a person's own idea."""
+    """`Issue.activity` at the time we proposed the closing. Empty if a person commanded it."""
 
     @property
     def summary(self) -> str:
@@ -55,11 +55,11 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
         return "a maintainer rejected closing it before" if self.was_rejected(state.rejected) else None
 
     def was_rejected(self, rejected: Collection[tuple[str, str]]) -> bool:
-        """Whoever kept an issue open is not asked again on another ground."""
+        """Whether a maintainer rejected closing this issue before. If so, we do not propose it for another reason."""
         return bool(self.activity) and any(pick[0] == "closing" or pick in self.picks for pick in rejected)
 
     def _was_overruled(self, state: IssueState) -> bool:
-        """Reopening after a fix that did not hold says nothing about whether it is a duplicate."""
+        """Whether a person reopened the issue. For a duplicate, reopening because a fix failed does not count."""
         timeline = state.timeline
         if self.resolution != "duplicate":
             return state.issue.state_reason == "reopened" or bool(timeline.events_of("reopened"))
@@ -77,7 +77,7 @@ class CloseIssue(OnIssue, frozen=True, tag="close_issue"):
         return _is_closed_by_us(state) and state.issue.state_reason == self.resolution
 
     def change(self, state: IssueState) -> Change | None:
-        """A closing that is a person's own idea needs no suggestion, and no dismissal stands in its way."""
+        """None if a person commanded the closing: it needs no suggestion, and a dismissed one must not block it."""
         return Change("close_issue", self.resolution, original=self.original) if self.activity else None
 
     def inverse(self, receipt: Receipt) -> "ReopenIssue":

@@ -71,7 +71,7 @@ class PostComment(WriteComment, frozen=True, tag="post_comment"):
         return RetractComment(self.issue, text_digest(self.text), comment_id=comment_id)
 
     def _says_the_same(self, old: Stamp) -> bool:
-        """Two racing runs word one reply differently, so what it answers counts as well as its text."""
+        """Whether `old` is this same reply. Two runs may word one reply differently, so what it answers counts too."""
         new = self.stamp
         if new.command:
             return same_name(old.command, new.command)

@@ -16,7 +16,7 @@ from issuelens.domain.tracker.suggestions import Suggested
 
 MAX_COMMENT_CHARACTERS = 65_536
 DELETED = "deleted"
-"""Among the corrections, it stands before the kind of a comment of ours that a person deleted."""
+"""`IssueState.rejected` holds (DELETED, kind) when a person has deleted our comment of that kind."""
 DOUBLE = "double"
 """The stamp of a comment that we withdrew because it had been posted twice."""
 CLOCK_SKEW = timedelta(minutes=1)
@@ -90,7 +90,7 @@ class IssueState(Struct, frozen=True):
         return next((each for each in self.ours() if each.comment.id == comment_id), None)
 
     def changed_since(self, added: EventKind, removed: EventKind, name: str, added_at: datetime | None) -> str | None:
-        """Why a label or an assignee is no longer ours to take back."""
+        """Why undo must leave this label or assignee alone, or None if it is still as we set it."""
         additions, removals = self.timeline.events_of(added, name), self.timeline.events_of(removed, name)
         # With a personal token a maintainer shares our login, so only a removal in between gives their change away.
         put_back = added_at is not None and any(event.at >= added_at - CLOCK_SKEW for event in removals)
