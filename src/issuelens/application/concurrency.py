@@ -23,14 +23,14 @@ async def together() -> AsyncIterator[asyncio.TaskGroup]:
         async with asyncio.TaskGroup() as group:
             yield group
     except ExceptionGroup as failures:
-        # Older groups leave their parent counted as cancelled, which turns its next timeout into a cancellation.
+        # Before 3.13, a failed group leaves its parent marked as cancelled, which breaks its next timeout.
         if sys.version_info < (3, 13) and task.cancelling() > cancellations:
             task.uncancel()
         raise failures.exceptions[0] from None
 
 
 async def at_hand(value: T) -> T:
-    """For a function that can begin before its argument is read, when the caller has it already."""
+    """Wraps a value that is already known, for a function that expects an awaitable."""
     return value
 
 

@@ -37,7 +37,7 @@ class Context:
         self._assignable: dict[tuple[str, str], bool] = {}
 
     async def open(self, name: str, just_read: Repository | None = None) -> Repository:
-        """The door to a repository: checks the grant, and notes it as a source of the evidence."""
+        """Call this before reading a repository. It checks the grant, and notes the repository as a source."""
         async with self._opening:
             if name.lower() in self._opened:
                 return self._opened[name.lower()]
@@ -46,14 +46,14 @@ class Context:
             return self._admit(name, just_read or await self.tracker.repository(name))
 
     async def open_public(self, name: str) -> Repository:
-        """For a repository that policy names. Policy cannot widen a grant, so only what anyone may read."""
+        """Opens a repository that policy names. Policy cannot widen a grant, so it must be public."""
         repository = self._opened.get(name.lower()) or await self.tracker.repository(name)
         if repository.visibility != "public":
             raise Refused(f"{name} is not public, so it was not read.")
         return self._admit(name, repository)
 
     async def is_assignable(self, repository: str, login: str) -> bool:
-        """The tracker is asked once in a run."""
+        """Remembers the answer for the rest of the run."""
         if (key := (repository.lower(), login.lower())) not in self._assignable:
             self._assignable[key] = await self.tracker.is_assignable(repository, login)
         return self._assignable[key]
@@ -63,7 +63,7 @@ class Context:
         return {name: repository.id for name, repository in self._opened.items()}
 
     def restrain(self, limits: Iterable[Limit] = ()) -> None:
-        """Takes out of the grant what the requester's own words rule out. `limits` are those that a model quotes."""
+        """Removes from the grant what the request rules out. `limits` are those that a model found in it."""
         before, self.grant = self.grant.kinds, self.grant.restrained(limits)
         if ruled_out := [kind for kind in before if kind not in self.grant.kinds]:
             self.note(f"The request's own words rule out these kinds of write: {', '.join(ruled_out)}.")
@@ -76,7 +76,7 @@ class Context:
         self.run.record(Progressed(self.redacted(message)))
 
     def note(self, message: str) -> None:
-        """Tells the requester, and never the issue."""
+        """Adds a note that the requester sees. It is never posted on the issue."""
         if (message := self.redacted(message)) not in self.notes:
             self.notes.append(message)
 
@@ -88,7 +88,7 @@ class Context:
                 self.run.record(Declined(refusal))
 
     async def optional(self, what: str, evidence: Awaitable[T], fallback: T) -> T:
-        """For evidence whose absence is reported but stops nothing."""
+        """Awaits `evidence`. If it cannot be read, the run gets a note and goes on with `fallback`."""
         try:
             return await evidence
         except IssueLensError as error:

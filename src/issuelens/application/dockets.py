@@ -1,4 +1,4 @@
-"""Reads what has become of a run and its effects, and gives up those that are not to be written after all."""
+"""Reads what has become of a run and its effects, and withdraws effects that are no longer wanted."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ from issuelens.ports.store import RunLog
 
 JOBS_SEARCHED = 10_000
 _ONE_FOR_AN_ISSUE = ("triage", "plan", CLOSING)
-"""Each proposal of these roles is a whole verdict on its issue, so a newer one outdates it."""
+"""A proposal of these roles covers the whole issue, so a newer one replaces it."""
 _RUNS_SEARCHED = 1000
 
 
@@ -36,7 +36,7 @@ async def dockets_of(log: RunLog, runs: Sequence[RunSummary]) -> list[Docket]:
 
 
 async def withdraw(ports: Ports, docket: Docket, effect_ids: Collection[str], by: str, why: str) -> Docket:
-    """From now on no process writes them. Returns once any write that was on its way has its receipt."""
+    """Stops every process from writing these effects. A write that is under way is waited for."""
     if not effect_ids:
         return docket
     await Run(docket.run, ports.runs, ()).save(Reviewed(Review(by, withdrawn=dict.fromkeys(effect_ids, why))))
@@ -70,7 +70,7 @@ async def stalled_jobs(jobs: Queue, run_id: str) -> list[QueueItem]:
 
 
 async def end_jobs(ports: Ports, run_id: str) -> None:
-    """Those that would come back to the run. One that is under way finds its effects withdrawn, and ends itself."""
+    """Dismisses the stalled jobs that would resume this run. A running one finds its effects withdrawn, and ends."""
     if ports.jobs:
         for job in await stalled_jobs(ports.jobs, run_id):
             with suppress(Conflict):
@@ -78,7 +78,7 @@ async def end_jobs(ports: Ports, run_id: str) -> None:
 
 
 async def keep_newest(ports: Ports, held: Proposal) -> None:
-    """Leaves an issue one proposal in the inbox. What was approved stays, and what the newest could not propose."""
+    """Withdraws an issue's older held proposals, except what was approved or the newest may not write."""
     if held.role not in _ONE_FOR_AN_ISSUE:
         return
     runs = await ports.runs.recent(subject=held.subject, status="held", role=held.role)
@@ -100,7 +100,7 @@ async def states_of(log: RunLog, runs: Sequence[RunSummary]) -> list[RunState]:
 
 
 async def _undoing(log: RunLog, run: RunSummary) -> dict[str, Receipt]:
-    """An undo is a run of its own on the same subject. A success stands, whatever a repeat of it came to."""
+    """The receipts of later undo runs on the same subject. A success counts, even if a repeat of it failed."""
     receipts: dict[str, Receipt] = {}
     for later in await log.recent(subject=run.subject, role=UNDO, limit=_RUNS_SEARCHED):
         if later.started_at > run.started_at:

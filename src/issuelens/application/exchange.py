@@ -23,7 +23,7 @@ class Request:
     channel: Literal["invocation", "chat"] = "invocation"
     attachments: Sequence[Attachment] = ()
     earlier_attachments: Sequence[Attachment] = ()
-    """What the transport has kept from the turns before."""
+    """The files from earlier turns of the conversation."""
     history: Sequence[tuple[str, str]] = ()
     """From a client that keeps the conversation itself: each earlier message's role and text."""
     event: Trigger | None = None
@@ -32,7 +32,7 @@ class Request:
     instructions: str = ""
     """The caller's standing guidance for the roles. It grants nothing and carries no command."""
     conversation: str = ""
-    """Names the user's conversation across its turns, for the notes that the hands keep."""
+    """Identifies the conversation, so that the model's sandbox notes last from one turn to the next."""
     call_id: str = ""
     """Foundry's `x-agent-foundry-call-id`, which the toolbox needs."""
     on_answer: AnswerListener | None = None

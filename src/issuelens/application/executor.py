@@ -61,7 +61,7 @@ class Executor:
 
     @property
     def status(self) -> RunStatus:
-        """What was once held stays in the inbox until it is written or dismissed, or goes stale undecided."""
+        """A held run stays in the inbox until its effects are written, dismissed, or stale before approval."""
         receipts = [self._receipts[effect.id] for effect in self._proposal.effects]
         unfinished = (each.cause != "conflict" or each.effect_id in self._approved for each in receipts if each.failed)
         return "held" if self._held and any(unfinished) else status_after(receipts)
@@ -77,7 +77,7 @@ class Executor:
         return [self._receipts[effect.id] for effect in self._proposal.effects]
 
     async def _catch_up(self) -> None:
-        """Under the lease, since another process may just have applied this same proposal."""
+        """Rereads the run's log. Call it under the lease: another process may just have applied this proposal."""
         events = await self._run.stored_events()
         reviews = [event.review for event in events if isinstance(event, Reviewed)]
         self._receipts = receipts_in(events)
@@ -90,7 +90,7 @@ class Executor:
         self._writers.clear()
 
     async def _settle(self, request: Sequence[Effect], later: Sequence[Sequence[Effect]], lease: Lease) -> None:
-        """Gives a receipt to each of the effects that one request would write."""
+        """Writes the effects that go in one request to GitHub, and gives each a receipt."""
         ready = [effect for effect in request if await self._is_ready(effect)]
         try:
             if ready and await self._paced(ready[0], later):
@@ -108,7 +108,7 @@ class Executor:
             await self._withdraw_doubles(comment, lease)
 
     async def _is_ready(self, effect: Effect) -> bool:
-        """Whether it is to be written now. If not, it has its receipt."""
+        """Whether the effect should be written now. If not, this gives it the receipt that says why."""
         earlier = self._receipts.get(effect.id)
         in_doubt = earlier if earlier and earlier.outcome == "unknown" else None
         if earlier and earlier.outcome == "completed":
@@ -146,7 +146,7 @@ class Executor:
                 else:
                     written = await writer.write(as_published(first, self._receipts.values()))
         except OutcomeUnknown as error:
-            # Waiting here, and not only before a retry, also protects a new run that knows nothing of this one.
+            # The reply was lost. Wait now to see if the write arrived, or a new run could write it a second time.
             for effect in effects:
                 result = None
                 with suppress(IssueLensError):
@@ -161,13 +161,13 @@ class Executor:
                 self._give(_suggested(effect, written.suggested[effect.id]))
             else:
                 self._give(_completed(effect, written.result, changed=written.changed))
-        if was_in_doubt:  # the first try may have landed at the last moment
+        if was_in_doubt:  # reread, since the first try may have arrived late and left a duplicate
             self._writers.clear()
             with suppress(IssueLensError):
                 await self._writer(first)
 
     async def _suggest(self, request: Sequence[Effect], lease: Lease) -> None:
-        """Puts what waits for approval on the issue too. If that fails, it is still in the inbox."""
+        """Also offers held effects as suggestions on the issue. If that fails, they are still in the inbox."""
         writer = self._writers.get(request[0].target)
         if self._suggesting_is_unsafe or not isinstance(writer, IssueEffectWriter):
             return
@@ -198,7 +198,7 @@ class Executor:
             self._give(_suggested(each, waiting[each.id]) if each.id in waiting else _withheld(each, "held", message))
 
     async def _dismiss_rejected(self, request: Sequence[Effect], lease: Lease) -> None:
-        """What was rejected in the inbox no longer waits on the issue either."""
+        """Dismisses the suggestions on the issue whose effects were rejected in the inbox."""
         for effect in request:
             if isinstance(effect, OnIssue) and effect.id in self._rejected and effect.id in self._suggested:
                 dismissal = DismissSuggestion(effect.issue, self._suggested[effect.id], effect.summary)
@@ -209,7 +209,7 @@ class Executor:
                             await writer.write(dismissal)
 
     async def _landed(self, effect: Effect, sent_at: datetime) -> dict[str, str] | None:
-        """The result of a write whose reply was lost, if it shows in time."""
+        """Looks for a write whose reply was lost. Returns its result, or None if it does not appear in time."""
         while True:
             left = self._options.settle_seconds - (now() - sent_at).total_seconds() if effect.doubles else 0
             self._writers.clear()
@@ -229,7 +229,7 @@ class Executor:
                     self._run.record(Progressed(f"Withdrew a comment that GitHub had posted twice: {double.url}"))
 
     async def _needless(self, effect: Effect) -> Receipt | None:
-        """A receipt if it is already true. Raises if the target, as it is now, does not allow it."""
+        """Returns a receipt if the target has the change already. Raises if the target no longer allows it."""
         if (result := await self._observe(effect)) is not None:
             return _completed(effect, result, changed=False)
         await (await self._writer(effect)).check(effect)
@@ -251,7 +251,7 @@ class Executor:
         self._cleared_destinations.add(destination)
 
     async def _guard_private_sources(self, destination: str) -> None:
-        """Checked live, and by id because of renames. A source that cannot be read fails the write."""
+        """Refuses to publish what came from a private repository. Checked live, and by id because of renames."""
         if UNKNOWN_ORIGIN in self._proposal.sources:
             raise Refused(
                 "it draws on earlier messages, earlier files or a tool's results, which may be private; "
@@ -267,7 +267,7 @@ class Executor:
                     raise Refused(f"it draws on {source.name}, which is not public")
 
     async def _waiting(self, effect: Effect) -> Receipt | None:
-        """Whether it must wait for a maintainer, or for an effect that it depends on."""
+        """Returns a "held" receipt if the effect must wait for a maintainer, or for an effect before it."""
         if effect.after:
             effects: Sequence[Effect] = self._proposal.effects
             before = [self._receipts[each.id] for each in effects[: effects.index(effect)] if each.kind == effect.after]
@@ -280,7 +280,7 @@ class Executor:
         return None
 
     async def _is_released(self, effect: Effect) -> bool:
-        """The one place that says whose word lets a write through."""
+        """Whether the effect may be written without further approval. This is decided only here."""
         options, commanded = self._options, self._proposal.grant.requester.origin == "command"
         if effect.id in self._approved:
             return True
@@ -307,7 +307,7 @@ class Executor:
         return (await self._current_config()).limits
 
     async def _current_config(self) -> Config:
-        """Policy as it is now. It has no say in an undo, which must work even when policy is broken."""
+        """The current policy. An undo ignores it, so that undoing works even when the policy is broken."""
         if not self._proposal.repository or self._proposal.role == UNDO:
             return Config(1)
         if self._config is None:
@@ -332,7 +332,7 @@ class Executor:
         self._run.record(Receipted(receipt))
 
     def _fail(self, effect: Effect, error: IssueLensError) -> None:
-        # A failure now says nothing about what an earlier attempt did.
+        # If an earlier attempt's outcome is unknown, this failure does not settle it.
         unknown = isinstance(error, OutcomeUnknown) or (self._is_in_doubt(effect) and not isinstance(error, Refused))
         self._give(
             Receipt(

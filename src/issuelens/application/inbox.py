@@ -64,12 +64,12 @@ async def edit(lens: IssueLens, run_id: str, by: str, effect_id: str, texts: Map
 
 
 async def carry_out(lens: IssueLens, run_id: str, watch: Watcher | None = None) -> list[Receipt]:
-    """Writes what is approved."""
+    """Writes the run's approved effects."""
     return await holding(lens).apply(await lens.stored_proposal(run_id), watch=watch)
 
 
 async def carry_out_later(jobs: Queue, docket: Docket) -> None:
-    """As a job, which outlasts an outage and a restart."""
+    """Queues the writing of the approved effects, so that it survives an outage or a restart."""
     for job in await stalled_jobs(jobs, docket.run.id):
         if job.kind == WriteApproved.__struct_config__.tag:
             with suppress(Conflict):  # its wait has just ended
@@ -78,14 +78,14 @@ async def carry_out_later(jobs: Queue, docket: Docket) -> None:
 
 
 async def queued(jobs: Queue) -> dict[str, bool]:
-    """The runs with a decision that is on its way to GitHub, and for each whether all of it is decided."""
+    """The runs whose approvals are queued for writing, each with whether all its effects are decided."""
     under_way = reversed(await jobs.listed(("queued", "running"), JOBS_SEARCHED))
     approvals = (job.task for job in under_way if job.kind == WriteApproved.__struct_config__.tag)
     return {task.run_id: task.is_last for task in (msgspec.json.decode(each, type=WriteApproved) for each in approvals)}
 
 
 async def dismiss(lens: IssueLens, run_id: str, by: str) -> Docket:
-    """Takes a proposal out of the inbox with the rest of it unwritten. That is no correction of it."""
+    """Takes a proposal out of the inbox unwritten. Unlike a rejection, this lets triage propose it again."""
     async with _deciding(lens, run_id, to_write=False) as docket:
         await end_jobs(lens.ports, docket.run.id)
         return await withdraw(lens.ports, docket, docket.unwritten, by, "a maintainer dismissed it")
@@ -94,14 +94,14 @@ async def dismiss(lens: IssueLens, run_id: str, by: str) -> Docket:
 async def collect(
     lens: IssueLens, docket: Docket, watch: Watcher | None = None, *, standing: Standing = "approved"
 ) -> tuple[Proposal, list[Receipt]] | None:
-    """Waits for the worker of a dispatch that has this `standing`, if there is one, and holds its result."""
+    """If the run starts a worker and that effect has this `standing`, waits for its result and holds that."""
     if any(isinstance(it, DispatchWorkflow) and docket.standing(it.id) == standing for it in docket.proposal.effects):
         return await apply_fix(holding(lens), docket.proposal, watch)
     return None
 
 
 def require_reach(lens: IssueLens, proposal: Proposal) -> None:
-    """The executor would refuse every effect, the undecided too, and the proposal would be gone."""
+    """Fails early if this process may not write there. Otherwise the executor would refuse every effect for good."""
     for destination in filter(None, (each.destination for each in proposal.effects)):
         if not lens.options.may_write_to(destination):
             raise Refused(
@@ -154,7 +154,7 @@ async def why_not_again(lens: IssueLens, proposal: Proposal) -> str:
 
 
 async def propose_again(lens: IssueLens, run_id: str) -> Proposal:
-    """Replaces a stale proposal with a new one under the same grant. That is no correction of the old one."""
+    """Replaces a stale proposal with a new one under the same grant. The old one does not count as rejected."""
     docket = await docket_of(lens.ports.runs, run_id)
     old, grant = docket.proposal, docket.proposal.grant
     if not (can_propose_again(old) and docket.was_held and await staleness(lens, old)):
@@ -180,7 +180,7 @@ async def try_again(lens: IssueLens, docket: Docket, watch: Watcher | None = Non
 
 
 def holding(lens: IssueLens) -> IssueLens:
-    """This process may not be the one that has review turned on."""
+    """A copy with review on, so that undecided effects stay held even if this process has review off."""
     return lens.with_options(dataclasses.replace(lens.options, review=True))
 
 
@@ -208,7 +208,7 @@ async def _record(lens: IssueLens, docket: Docket, review: Review, *revision: Ev
 
 
 async def _vetted(lens: IssueLens, proposal: Proposal, effect: Effect) -> Effect:
-    """The executor would refuse a slip of the keyboard too, but only once the original was gone."""
+    """Checks an edit now. The executor would catch a typo too, but only after the original was rejected."""
     tracker, why = lens.ports.tracker, proposal.grant.objection(effect)
     if isinstance(effect, OnIssue):
         policy = await load_policy(tracker, proposal.repository or effect.issue.repository)

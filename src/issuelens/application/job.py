@@ -45,7 +45,7 @@ class Draft:
     report: Struct | None = None
     fingerprints: dict[str, str] = field(default_factory=dict)
     narrowed_to: Sequence[str] | None = None
-    """Fewer targets than the grant allows."""
+    """If set, the proposal's grant is cut down to these targets."""
     incomplete: bool = False
     seen: Seen | None = None
     guesses: Sequence[Effect] = ()
@@ -62,7 +62,7 @@ class Job:
     attachments: Sequence[Attachment] = ()
     earlier: Sequence[EarlierAnswer] = ()
     streaming: Streaming | None = field(default=None, repr=False, compare=False)
-    """For showing the answer while it is written. A role whose answer code must check first never calls it."""
+    """Shows the answer while the model writes it. Roles whose answer code must check first ignore it."""
 
     @property
     def subject(self) -> str:
@@ -71,7 +71,7 @@ class Job:
 
     @property
     def sources(self) -> set[str]:
-        """Of what it is handed, rather than reads for itself."""
+        """Where its attachments and earlier answers came from, since private material must not be published."""
         recalled = {UNKNOWN_ORIGIN for attachment in self.attachments if attachment.recalled}
         return recalled | {source for answer in self.earlier for source in answer.sources}
 
@@ -95,18 +95,18 @@ class RepositoryJob(Job):
 class IssueJob(Job):
     issue: IssueRef
     command: str = field(default="", kw_only=True)
-    """The command that asked for it, as `Stamp.command`."""
+    """The id of the comment command that asked for it, if any. Its reply's stamp repeats the id."""
     snapshot: IssueSnapshot | None = field(default=None, kw_only=True, repr=False)
-    """If the caller has only just read it."""
+    """The issue, if the caller has only just read it. This saves reading it again."""
     is_preview: bool = field(default=False, kw_only=True, repr=False)
-    """Nothing is about to be written."""
+    """Whether the result will only be shown, and not written."""
 
     @property
     def subject(self) -> str:
         return str(self.issue)
 
     def heed(self, context: Context, limits: Sequence[Limit]) -> None:
-        """A preview shows what would be written without the words that asked for a preview."""
+        """Obeys limits such as "no comment". A preview ignores "dry run", or it would have nothing to show."""
         context.restrain(each for each in limits if not (self.is_preview and each.asks_for_preview))
 
     async def open(self, context: Context) -> IssueSnapshot:

@@ -1,4 +1,4 @@
-"""The application's two verbs."""
+"""`IssueLens`, through which all work goes: `propose` works out what to change, and `apply` writes it."""
 
 import asyncio
 import secrets
@@ -38,7 +38,7 @@ class IssueLens:
         self._watchers = list(watchers)
 
     def watch(self, watcher: Watcher) -> None:
-        """It sees each run that starts from now on."""
+        """Calls `watcher` with each event of every run that starts from now on."""
         self._watchers.append(watcher)
 
     def with_options(self, options: Options) -> Self:
@@ -93,7 +93,7 @@ class IssueLens:
         return receipts
 
     def reader(self, requester: Requester, repository: str) -> Context:
-        """For reads outside any job. They ask no model and are not logged, or they would crowd out the real runs."""
+        """A context for reads outside any job, such as a search. They ask no model, and leave no run in the log."""
         grant = Grant(requester, (repository,))
         return Context(self.ports, self.options, grant, Run(_new_summary("", "", grant), self.ports.runs, ()), 0)
 
@@ -155,7 +155,7 @@ def _kept_private(effect: Effect, context: Context) -> Effect:
 
 @asynccontextmanager
 async def _recording_failure(run: Run, to_redact: Sequence[str]) -> AsyncIterator[None]:
-    """However a run ends, its log says so. One that was in the inbox stays there."""
+    """Logs a failure or a cancellation. A run that was in the inbox stays there."""
     was_held = run.summary.status == "held"
     failed: RunStatus = "held" if was_held else "failed"
     try:

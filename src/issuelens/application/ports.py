@@ -50,30 +50,30 @@ class Options:
     review: bool = False
     """Hold every effect until a maintainer approves it."""
     without_inbox: bool = False
-    """Nothing that is held can be approved later, as on a runner. A maintainer's own request is then the approval."""
+    """Set on an Actions runner, where nothing can be approved later. A maintainer's request counts as approval."""
     started_by_maintainer: bool = False
-    """Whether a maintainer started this process by hand, which makes all its work their request."""
+    """Whether a maintainer started this process by hand. All its work then counts as their request."""
     repositories: tuple[str, ...] = ()
-    """Patterns of the repositories that the operator vouches for."""
+    """Patterns of the repositories that the operator has listed as served."""
     confined: bool = False
-    """Write only to `repositories`. A service is confined; a person at their own terminal is not."""
+    """Whether to write only to `repositories`. True for a service, and false for a person's own terminal."""
     private_pairs: tuple[tuple[str, str], ...] = ()
-    """Each is a repository that is not public, and another in which its triage may seek duplicates."""
+    """Pairs of a private repository and another one in which its triage may look for duplicates."""
     recipients: tuple[str, ...] = ()
     """Who gets a notification when the requester names nobody."""
     writes_per_minute: float = 60
-    """After a burst, and within GitHub's limits for a minute and an hour. Zero turns pacing off."""
+    """The steady rate of writes, once a first burst is used up. Zero turns pacing off."""
     can_defer: bool = False
-    """Whether a queue will bring the work back, so that it need not wait long for its turn."""
+    """Whether a queue can retry the work later, so that it need not wait long for GitHub's limit on writes."""
     settle_seconds: float = 15
     """How long a write whose reply was lost may still land. GitHub gives a request ten seconds."""
     deadline_seconds: float = 180
     max_model_calls: int = 12
     secrets: tuple[str, ...] = field(default=(), repr=False)
-    """Values to strike from whatever is published or logged."""
+    """Values to remove from everything that is published or logged."""
 
     def partners_of(self, home: Repository) -> list[str]:
-        """A public repository has none, since even a bare reference would give away a private one's name."""
+        """The private repositories to search for duplicates. None for a public one: a link would reveal the name."""
         pairs = () if home.visibility == "public" else self.private_pairs
         return [other for one, other in pairs if same_name(one, home.name)]
 

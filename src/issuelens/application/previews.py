@@ -1,4 +1,4 @@
-"""Previews a job or applies it. What is applied is what was previewed, since a model asked twice gives two answers."""
+"""Previews a job or applies it. Applying reuses the preview, since a model asked twice gives two answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ async def preview_or_apply(
 
 
 async def mark_applied(lens: IssueLens, proposal: Proposal) -> None:
-    """Applying a proposal with nothing in it logs nothing, so it would go on passing for a preview."""
+    """Logs that an empty proposal was applied. `apply` logs nothing for it, so it would still look like a preview."""
     if proposal.is_empty:
         await Run(await lens.ports.runs.summary(proposal.run_id), lens.ports.runs, ()).save(Settled("completed"))
 
@@ -55,7 +55,7 @@ def was_applied(events: Sequence[Event]) -> bool:
 
 
 async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:
-    """The model's latest answer to this very request, unless it was applied, is old, or its issue was touched since."""
+    """The latest preview of this same request, unless it was applied, is old, or its issue has changed."""
     if not lens.ports.model:
         return None
     request = job.request_digest(grant)
@@ -71,7 +71,7 @@ async def previewed(lens: IssueLens, job: Job, grant: Grant) -> Proposal | None:
 
 
 async def _touched(lens: IssueLens, run: RunSummary, proposal: Proposal) -> bool:
-    """A scan stands when one of its issues changes: the executor then leaves that issue alone."""
+    """Whether the issue changed after the preview. A scan is reused anyway: the executor skips changed issues."""
     if (target := proposal.subject.lower()) not in proposal.fingerprints:
         return False
     issue = await lens.ports.tracker.issue(parse_issue(target))

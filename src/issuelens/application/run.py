@@ -45,7 +45,7 @@ class Run:
 
     @contextmanager
     def under_way(self) -> Iterator[None]:
-        """Meanwhile the log shows that its process is alive."""
+        """Updates the run's time in the log at intervals, so that others can tell that its process is alive."""
         signs = asyncio.create_task(self._give_signs_of_life())
         try:
             yield
@@ -63,7 +63,7 @@ class Run:
 
         while True:
             await asyncio.sleep(SIGN_OF_LIFE_EVERY.total_seconds())
-            await asyncio.shield(give())  # keeps its lock to the end, or it could overwrite the run's last status
+            await asyncio.shield(give())  # if cancelled midway, it could overwrite the run's final status
 
 
 def _advanced(summary: RunSummary, event: Event) -> RunSummary:

@@ -1,4 +1,4 @@
-"""Gathers the runs of one request into one record. It follows the request's tasks, so no role knows of it."""
+"""Gathers the runs of one request into one record. A context variable carries it, so roles need not."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ _current: ContextVar["RequestTelemetry | None"] = ContextVar("request_telemetry"
 
 
 class RequestTelemetry:
-    """Silent unless it is started or rejected. It ends when its connection and its work both have."""
+    """Sends nothing unless started or rejected. Its record goes out once the connection and the work have ended."""
 
     def __init__(self, common: Common, sinks: Sequence[Sink]) -> None:
         self.common = common
@@ -97,7 +97,7 @@ def watch(run: RunSummary, event: Event) -> None:
 
 
 def admit(work: asyncio.Future[Any], **ids: str | None) -> None:
-    """The request is taken. `work` may outlive its connection, and counts as cancelled until `replying` says more."""
+    """Notes that the request was accepted. `work` counts as cancelled until `replying` records its end."""
     if request := _current.get():
         request.start(**ids)
         request.tally.execution = "cancelled"

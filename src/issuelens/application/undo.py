@@ -51,7 +51,7 @@ async def undo(
 
 
 async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
-    """What still waits for a decision can go on waiting, since nothing writes it unasked. A suggestion cannot."""
+    """Withdraws the run's unwritten effects. Held ones stay in the inbox, unless they are suggested on the issue."""
     docket = await docket_of(lens.ports.runs, run_id)
     held = {each for each in docket.undecided if each in docket.receipts and docket.receipts[each].cause == "held"}
     held -= {each.id for each in waiting_on_github(docket).values()}
@@ -62,5 +62,5 @@ async def stop(lens: IssueLens, run_id: str, by: str) -> Docket:
 
 
 def asking_for(inverses: Sequence[Effect], requester: Requester) -> Requester:
-    """A label or an assignee that was removed comes back only at a maintainer's word, which an undo is."""
+    """Makes the undo ask by name for each label and assignee, since only a request may restore a removed one."""
     return requester.naming(name for each in inverses if isinstance(each, OnIssue) for _, name in each.picks)

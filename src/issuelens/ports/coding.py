@@ -34,7 +34,7 @@ class Cli:
 
 
 class Workspace(Protocol):
-    """A folder that only sandboxes look into. A path that is, or passes through, a link is `InvalidInput`."""
+    """A folder for sandboxed commands to work in. A path through a symbolic link raises `InvalidInput`."""
 
     async def run(
         self,
@@ -50,7 +50,7 @@ class Workspace(Protocol):
     async def has(self, program: str) -> bool: ...
 
     async def set_up(self, argv: Sequence[str], *, seconds: float, hosts: Sequence[str] = ()) -> Execution:
-        """With a way to `hosts`, and so only for the operator's commands on the base commit."""
+        """Like `run`, but it can reach `hosts`. Use it only for the operator's commands on the unchanged code."""
 
     async def fill(self, files: Mapping[str, File]) -> None: ...
 
@@ -61,7 +61,7 @@ class Workspace(Protocol):
         """None deletes it."""
 
     async def versions(self) -> dict[str, str]:
-        """For each file, a mark that is the same in a copy until the file is written there."""
+        """A version for each file. It stays the same in a copy of the workspace until the file is written there."""
 
     def copy(self) -> AbstractAsyncContextManager["Workspace"]: ...
 
@@ -80,7 +80,7 @@ class Git(Protocol):
     async def head(self, repository: str, branch: str) -> str | None: ...
 
     async def sha_of(self, repository: str, commit: Commit) -> str:
-        """What `create_branch` would make."""
+        """The SHA that `create_branch` would give this commit."""
 
     async def create_branch(self, repository: str, branch: str, commit: Commit) -> str:
         """Returns the SHA. Raises `Conflict` if the branch exists: none is ever moved."""
@@ -117,10 +117,10 @@ class Workflows(Protocol):
 
 class Web(Protocol):
     async def get(self, url: str, hosts: Sequence[str], credential: tuple[str, Credential] | None = None) -> Fetched:
-        """`Refused` unless every hop is among `hosts`. The named secret goes only to its own, and never comes back."""
+        """Raises `Refused` for a URL or redirect outside `hosts`. A secret goes only to its hosts, and is not shown."""
 
     async def send(self, host: str, request: Request, credential: tuple[str, Credential]) -> Fetched:
-        """Like `get`, for a request to that one host which the caller has found to be a read."""
+        """Like `get`, for one host and any method. The caller must have checked that the request only reads."""
 
 
 class GitHubReads(Protocol):
@@ -146,4 +146,4 @@ class CodingPorts:
     github: GitHubReads | None = None
     """Without it, `gh` is not offered."""
     poll_seconds: float = 5
-    """Between two looks at a worker's run."""
+    """How long to wait between two checks of a worker's run."""

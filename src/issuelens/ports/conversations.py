@@ -13,7 +13,7 @@ class ChatTurn(Struct, frozen=True, kw_only=True):
     owner: str
     id: str
     thread: str
-    """The same for all the turns that follow one another, by either kind of link."""
+    """Shared by turns that follow one another, whether by a conversation's name or by the previous turn's id."""
     conversation: str | None = None
     """The name that the client gave the conversation."""
     state: Literal["running", "finished", "lost"] = "running"
@@ -37,7 +37,7 @@ class Conversations(Protocol):
         """Stores its document, conversation, state and attachments, unless it was deleted meanwhile."""
 
     async def attachments_of(self, owner: str, turn_id: str) -> list[Attachment]:
-        """None, once the turn has been deleted."""
+        """Empty once the turn has been deleted."""
 
     async def get(self, owner: str, turn_id: str) -> ChatTurn:
         """Another owner's turn is `NotFound`, like one that never was."""
@@ -46,7 +46,7 @@ class Conversations(Protocol):
         """The last turn of each of the owner's threads, newest first."""
 
     async def state_of(self, owner: str, conversation: str) -> ConversationState:
-        """That of the turn which finished last."""
+        """The state after the conversation's last finished turn."""
 
     async def ask_to_stop(self, owner: str, turn_id: str) -> None: ...
 

@@ -25,10 +25,10 @@ class Mirror(Protocol):
         *,
         comments: Sequence[Comment] = (),
     ) -> None:
-        """A copy that is older than the one held is ignored. Of a pull request, only what it says it fixes is kept."""
+        """Stores these, unless the mirror has a newer copy. Of a pull request, it keeps only which issues it fixes."""
 
     async def remember_own_writes(self, repository: str, marks: Sequence[Mark]) -> None:
-        """By name, as effects know it. Without a mirror of that name, nothing happens."""
+        """Stores what we wrote. Takes the repository's name, and does nothing if no mirror has that name."""
 
     async def forget(self, repository: Repository, numbers: Collection[int]) -> None:
         """For issues that were deleted or transferred."""
@@ -46,7 +46,7 @@ class Mirror(Protocol):
         *,
         keep_others: bool = False,
     ) -> int:
-        """Overwrites what is held about `issues`, and forgets the others. Returns how many those were."""
+        """Imports `issues`. Forgets all others unless `keep_others`, and returns how many it forgot."""
 
     async def issues(self, repository: Repository) -> list[Issue]:
         """In the order of their numbers."""
@@ -68,18 +68,18 @@ class Mirror(Protocol):
 
 class History(Mirror, Protocol):
     async def advise(self, repository: Repository, issue: Issue) -> Advice:
-        """Never uses the issue's own outcome."""
+        """Similar issues, labels and owners for the issue. It never uses what people decided on that issue itself."""
 
     async def similar_to_each(
         self, repository: Repository, issues: Sequence[Issue], *, only_older: bool = False
     ) -> dict[int, tuple[Similar, ...]]:
-        """By number: the five closest, without reasons. It takes a few milliseconds an issue."""
+        """For each issue's number, its five closest issues, without reasons. It takes a few milliseconds an issue."""
 
     async def relevance(self, repository: Repository, words: str) -> dict[int, float]:
-        """By number, for the issues whose text or comments hold any of the words. Higher is better."""
+        """A score for each issue, by number, whose text or comments hold any of the words. Higher is better."""
 
     async def learn(self, repository: Repository, progress: Progress = ...) -> None:
-        """Waits until all of the mirror is learned from. Queries leave that to the background."""
+        """Learns from the whole mirror before it returns. Queries, in contrast, learn in the background."""
 
     async def replay(self, repository: Repository, progress: Progress) -> list[Case]:
         """Each issue, oldest first, with what `advise` would have said when it was filed."""

@@ -33,16 +33,16 @@ class Queue(Protocol):
         """Gives up a parked or deferred job. Its event does not bring it back."""
 
     def working(self, handler: Handler, drain_seconds: float = 0) -> AbstractAsyncContextManager[None]:
-        """Runs jobs meanwhile. At the end, those that outlast `drain_seconds` are left for the next worker."""
+        """Runs jobs until the block ends. Those still running `drain_seconds` later are left for the next worker."""
 
 
 class Watchlist(Protocol):
     async def add(self, watch: Watch) -> None:
-        """From now on, unless it is known already."""
+        """Starts watching from now on, unless it is watched already."""
 
     async def remove(self, watch: Watch) -> None: ...
 
     async def seen_until(self) -> dict[Watch, datetime]: ...
 
     async def advance(self, watch: Watch, until: datetime) -> None:
-        """Never backwards."""
+        """Records that events up to `until` have been seen. An earlier time is ignored."""

@@ -10,13 +10,13 @@ from issuelens.domain.runs import RunStatus, RunSummary
 
 
 class Scorecard(Protocol):
-    """It outlives the runs, so that a rejection stays final."""
+    """Records which of our picks people kept. It outlives the runs, so that a rejection stays final."""
 
     async def record(self, picks: Sequence[Pick]) -> None:
-        """The latest word on each pick stands. Only what was kept can be reversed."""
+        """The newest record of each pick counts. Only a pick that was kept can become reversed."""
 
     async def rejected(self, issue: IssueRef) -> frozenset[tuple[str, str]]:
-        """Kinds and names."""
+        """The picks that people rejected on this issue, each as its kind and its name."""
 
     async def tally(self, repository: str, since: date) -> list[Tally]: ...
 

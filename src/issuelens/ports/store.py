@@ -33,7 +33,7 @@ class RunLog(Protocol):
 
 class Lease(Protocol):
     def fenced(self) -> AbstractAsyncContextManager[None]:
-        """Around a write, since the other side cannot refuse one that comes late.
+        """Wrap each write in this, since GitHub cannot refuse a late one from a process that has lost its lease.
 
         Raises `Conflict` if another process has taken over, and stops the write with `OutcomeUnknown` before one could.
         """
@@ -46,7 +46,7 @@ class Leases(Protocol):
         """Waits until nobody else holds `target`."""
 
     async def reserve_writes(self, pace: Pace, count: int) -> Booking:
-        """Books their turns among those of every process, if the pace allows it now."""
+        """Books a time for each of `count` writes, among those of all processes, if the pace allows it now."""
 
 
 class Allowances(Protocol):
@@ -59,7 +59,7 @@ class Allowances(Protocol):
         commanded: bool = False,
         cause: Issue | Comment | None = None,
     ) -> None:
-        """Counts one run, or raises `CapReached`. An occasion counts once. With no author, only the repository's.
+        """Counts one run, or raises `CapReached`. The same occasion counts once. An empty author has no cap.
 
         Commands have an allowance of their own. `cause` is the new issue or comment, if there is one.
         """

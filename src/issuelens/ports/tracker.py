@@ -134,7 +134,7 @@ class SourceReader(Protocol):
         """The names in a folder; none if it is missing. The root is the empty path."""
 
     def last_listing(self, repository: str, path: str) -> tuple[str, ...]:
-        """What `folder` gave before, if that is at hand. Only a guess at what is worth asking for."""
+        """What `folder` last returned, if it is cached. It may be out of date, so use it only to fetch ahead."""
 
     async def file(self, repository: str, path: str, ref: str | None = None) -> bytes: ...
 
@@ -144,7 +144,7 @@ class SourceReader(Protocol):
         """Every file's path."""
 
     def last_paths(self, repository: str) -> tuple[str, ...]:
-        """What `paths` gave before, if that is at hand. Like `last_listing`, only a guess."""
+        """What `paths` last returned, if it is cached. It may be out of date, so use it only to fetch ahead."""
 
     async def search_code(
         self, repository: str, words: str, *, per_page: int = 30, page: int = 1
@@ -195,10 +195,10 @@ class ChangeReader(Protocol):
         """Those on the default branch that changed it, newest first."""
 
     async def commit(self, repository: str, sha: str, *, per_page: int = 100, page: int = 1) -> PastCommit:
-        """The page is that of its files."""
+        """`per_page` and `page` page through the commit's files."""
 
     async def compare(self, repository: str, base: str, head: str, *, per_page: int = 100, page: int = 1) -> Comparison:
-        """The page is that of its commits."""
+        """`per_page` and `page` page through the commits."""
 
 
 class IssueWriter(Protocol):
@@ -257,7 +257,7 @@ class Tracker(TrackerReader, IssueWriter, Protocol): ...
 
 class Images(Protocol):
     server_url: str
-    """Whose uploads it fetches."""
+    """The GitHub server whose uploads it fetches."""
 
     async def fetch(self, url: str, repository: Repository, number: int) -> bytes:
         """An upload that the issue of this number shows, within the size limit. Raises if it is not as labelled."""

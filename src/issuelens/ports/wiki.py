@@ -11,7 +11,7 @@ class WikiReader(Protocol):
         """The published branch as it is now, or one of its commits. Raises `WikiMissing` if nobody started the wiki."""
 
     async def recently_missing(self, repository: str) -> bool:
-        """Whether `snapshot` lately found no wiki. It asks nobody."""
+        """Whether `snapshot` lately found no wiki. It makes no request."""
 
     async def read(self, snapshot: WikiSnapshot, paths: Iterable[str]) -> dict[str, bytes]: ...
 

@@ -57,7 +57,7 @@ async def ask(
     instructions = "\n\n".join(filter(None, [instructions.strip(), *map(agents.prompt, prompts)]))
     schemas = msgspec.json.encode([(each.description, each.parameters) for each in (*reads, submission.tool())])
     room = max(model.context_tokens * BYTES_PER_TOKEN - size(instructions) - len(schemas), _LEAST_ROOM_BYTES)
-    # First, since trimming could cut a secret in two, and a hidden character could disguise the end of a fence.
+    # Redact before trimming, which could cut a secret in two. This also drops characters that could hide a fence.
     sections = [_redacted(each, context) for each in (*_request(job), *evidence)]
     sections = fit(sections, _budget(sections, evidence_bytes, room))
 
@@ -91,7 +91,7 @@ async def ask(
 
 
 def _budget(sections: Sequence[Section], usual: int, room: int) -> int:
-    """Long instructions make the prompt longer, and do not crowd out the evidence, as far as the context has room."""
+    """The prompt's size limit. It grows with long instructions, so that they do not crowd out the evidence."""
     whole = [each for each in sections if each.whole and each.text.strip()]
     needed = size(render(whole))
     if needed + _LEAST_EVIDENCE_BYTES > room:

@@ -19,7 +19,7 @@ class VerdictReader:
         self._length_read = 0
 
     def read(self, unfinished_json: str) -> None:
-        """Each reading starts from the top, so a long verdict is read less often: once it has grown by a fiftieth."""
+        """Parsing starts over each time, so it waits until the text has grown by 2%."""
         length = len(unfinished_json)
         if 0 <= length - self._length_read < max(_LEAST_GROWTH, length // 50):
             return
@@ -28,7 +28,7 @@ class VerdictReader:
 
         try:
             fields = jiter.from_json(unfinished_json.encode(), partial_mode="trailing-strings")
-        except ValueError:  # it may still be mended once it is whole
+        except ValueError:  # the whole text may still be repairable
             return
         answer = self._answer_in(fields) if isinstance(fields, dict) else None
         if isinstance(answer, str) and (shown := safe_beginning(answer, self._secrets)):

@@ -22,7 +22,7 @@ from issuelens.domain.text.sanitiser import fenced, sanitise
 from issuelens.domain.triage.report import TriageReport
 
 MAX_REPLY_BYTES = 1_000_000
-"""As a JSON string. It travels in one line of a stream, where clients take 1 MiB."""
+"""Measured as a JSON string. The reply travels in one line of a stream, and clients accept 1 MiB a line."""
 _IMAGE = re.compile(r"!\[|<img", re.IGNORECASE)
 _JSON_FENCE = re.compile(r"\A```(?:json)?\n(.*)\n```\Z", re.DOTALL)
 
@@ -53,7 +53,7 @@ class StepResult:
 
 
 def reply_text(steps: Sequence[StepResult], options: Options, *, json_only: bool = False) -> str:
-    """If it is too long, the longest answers give way to a pointer. What was written is always told."""
+    """If the reply is too long, its longest answers are replaced by where to find them. Writes are always listed."""
     render = _as_json if json_only else partial(_as_markdown, has_inbox=not options.without_inbox)
     text = render(steps)
     for longest in sorted((run for step in steps for run in step.runs), key=lambda run: -len(run.proposal.answer)):
@@ -87,7 +87,7 @@ def unread(attachments: Sequence[Attachment], why: str) -> str:
 
 
 def _as_markdown(steps: Sequence[StepResult], has_inbox: bool = False) -> str:
-    """A scan's report ends the reply, where programs look for it."""
+    """A criticals report goes last, since programs look for its JSON at the end of the reply."""
     headed = sum(len(step.runs) for step in steps if not step.reshaped) > 1
     parts = []
     for step in sorted(steps, key=lambda step: step.job == "criticals"):
@@ -104,7 +104,7 @@ def _as_markdown(steps: Sequence[StepResult], has_inbox: bool = False) -> str:
 
 
 def _as_json(steps: Sequence[StepResult]) -> str:
-    """The last finding, with `notes` if there are any; or, when there is more to tell, under `result`."""
+    """The last step's result. If there are writes or errors to report too, it is nested under `result`."""
     findings = [step for step in steps if step.runs and step.job != "notify"]
     values = [_value(step.job, run) for step in findings[-1:] for run in step.runs]
     result: Any = values[0] if len(values) == 1 else values
@@ -155,7 +155,7 @@ def _answer(proposal: Proposal) -> str:
 
 
 def _without_images(text: str, repository: str = "") -> str:
-    """A chat client fetches an image unasked, and its address can carry whatever the model has read."""
+    """Chat clients fetch images by themselves, so an image's URL could leak whatever the model has read."""
     return sanitise(text, repository) if _IMAGE.search(text) else text
 
 
@@ -184,7 +184,7 @@ def _previewed(proposal: Proposal) -> Iterator[str]:
     lines += [f"- Refused: {refusal}" for refusal in proposal.refusals]
     yield "### Preview\n\n" + ("\n".join(lines) or "There is nothing to write.")
     if proposal.effects:
-        if proposal.role != "plan":  # whose answer is its comments
+        if proposal.role != "plan":  # a plan's answer already shows its comments
             yield from (fenced(effect.preview) for effect in proposal.effects if effect.kind == "comment")
         yield f'Nothing was written. Say "apply that" to write this (run `{proposal.run_id}`).'
     yield from _guessed(proposal)

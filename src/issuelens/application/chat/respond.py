@@ -66,7 +66,7 @@ def _leaves_the_choice(command: Command, lens: IssueLens) -> bool:
 
 
 def checked_text(text: str) -> str:
-    """A transport that streams asks first, so that it can still refuse the request."""
+    """Raises if the text is too long. A streaming transport calls this first, while it can still send an error."""
     if len(text) > MAX_TEXT_BYTES or size(text) > MAX_TEXT_BYTES:
         raise LimitExceeded(f"The text is longer than {MAX_TEXT_BYTES // 1024} KiB; send long material as attachments.")
     return text
@@ -97,7 +97,7 @@ def _no_action(reason: str) -> str:
 
 
 async def run_command(turn: Turn, command: Command) -> Reply:
-    """Its issue is the one that the user names, or was just discussing."""
+    """Runs a command given in chat, on the issue that the user names or was just discussing."""
     lens, state = turn.lens, turn.request.state
     if command.name == "help":
         return Reply(COMMANDS_HELP, state=state.after(turn.words))
@@ -111,7 +111,7 @@ async def run_command(turn: Turn, command: Command) -> Reply:
         return await _run_plain(turn, command, issue, beside.requester)
     preview = command.name not in ("go", "duplicates") and beside.asks_for_preview
     beside = beside.as_if_applied() if preview else beside
-    # A command publishes, so it is given nothing of unknown origin.
+    # A command publishes its result, so it gets no earlier answer that might hold private material.
     earlier = [each.answer for each in state.results if same_name(each.subject, str(issue))]
     earlier = [answer for answer in earlier if UNKNOWN_ORIGIN not in answer.sources]
     proposal = await propose_command(

@@ -33,7 +33,7 @@ class Turn:
     quoted: str
     watch: Watcher | None
     limits: Sequence[Limit] = ()
-    """Those that the orchestrator's model quotes."""
+    """Limits such as "no comment", which the orchestrator's model found in the words."""
 
     @classmethod
     def of(cls, lens: IssueLens, request: Request, watch: Watcher | None) -> Self:
@@ -73,23 +73,23 @@ class Turn:
         return not self.requester.allowed(("label", "assign", "comment"))
 
     def as_if_applied(self) -> Self:
-        """For proposing what a preview shows."""
+        """The turn without its "dry run" words, so that a preview can show what would be written."""
         limits = [each for each in self.limits if not each.asks_for_preview]
         return replace(self, words=without_preview_words(self.words), limits=limits)
 
     @property
     def guidance(self) -> str:
-        """For a role, which unlike the orchestrator sees what was pasted, marked as untrusted."""
+        """The request as a role's model sees it: with standing instructions, and pasted text marked as untrusted."""
         pasted = Section("What they quoted or pasted", trim(self.quoted, QUOTED_BYTES))
         standing = redact(trim(self.request.instructions, QUOTED_BYTES), self.lens.options.secrets)
         return "\n\n".join(filter(None, [self.words, standing, self.quoted and render([pasted])]))
 
     def result_of(self, step: StepResult) -> Result:
-        """As later steps and turns get it. What was said about this turn's files is as private as they may be."""
+        """The result for later steps and turns. If this turn had files, it counts as possibly private."""
         return step.as_result().of_unknown_origin() if self.request.attachments else step.as_result()
 
     def streaming_after(self, steps: Sequence[StepResult], job: str) -> Streaming | None:
-        """For the last step of the request, whose answer follows what the `steps` before it came to."""
+        """Streams the last step's answer, after the text that the earlier `steps` put in the reply."""
         if (listener := self.request.on_answer) is None:
             return None
 

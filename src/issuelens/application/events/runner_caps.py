@@ -1,4 +1,4 @@
-"""The daily cap on runs where no database lasts: it counts what GitHub shows of the last 24 hours."""
+"""The daily cap on runs for an Actions runner. With no lasting database, it counts the day's events on GitHub."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +15,7 @@ from issuelens.ports.tracker import IssueFeed
 
 @dataclass(frozen=True)
 class TrackerAllowances:
-    """Only what came before the cause counts, so that the first of a flood are answered, whichever runs first."""
+    """Counts only earlier issues and comments, so the first of a flood are answered in whatever order jobs run."""
 
     feed: IssueFeed
     per_repository: Cap

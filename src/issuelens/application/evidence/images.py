@@ -16,7 +16,7 @@ J = TypeVar("J", bound=Job)
 
 
 async def with_issue_images(context: Context, job: J, *issues: Issue) -> J:
-    """`job` with those pictures attached. One that cannot be had is reported, and stops nothing."""
+    """`job` with the issues' pictures attached. One that cannot be fetched is noted and left out."""
     images = context.ports.images
     if images is None or context.ports.model is None:
         return job

@@ -61,7 +61,7 @@ async def files_named_in(context: Context, issue: Issue) -> dict[str, int | None
 
 
 async def source_sections(context: Context, issue: Issue, files: Awaitable[Mapping[str, int | None]]) -> list[Section]:
-    """While `files` are being found, those that the last file list suggests are fetched."""
+    """Excerpts of the files that the issue names. Likely ones are fetched before `files` is known, to save time."""
     tracker, repository, fetched = context.tracker, issue.repository, dict[str, bytes]()
 
     async def fetch(path: str) -> None:

@@ -19,14 +19,14 @@ _PAGE_BYTES = 1500
 
 
 async def texts(wiki: WikiReader, snapshot: WikiSnapshot, paths: Iterable[str]) -> dict[str, str]:
-    """For reading only: what is not UTF-8 is replaced."""
+    """The pages as text. Bytes that are not UTF-8 are replaced, so never write these back."""
     return {path: each.decode(errors="replace") for path, each in (await wiki.read(snapshot, paths)).items()}
 
 
 async def wiki_sections(
     context: Context, repository: Repository, topic: str, policy: Policy | None = None
 ) -> list[Section]:
-    """A wiki that is missing, slow or broken costs a note, and nothing else."""
+    """If the wiki is missing, slow or broken, the run gets a note and goes on without it."""
     if context.ports.wiki is None:
         return []
     return await context.optional("The wiki", _sections(context, context.ports.wiki, repository, topic, policy), [])

@@ -18,7 +18,7 @@ _MAX_ISSUES_ASKED_ABOUT = 200
 
 
 async def credit_approvals(ports: Ports, repository: Repository, reader: Reader, since: datetime | None) -> None:
-    """Looks at the issues that were just read, and on which automation has set something `since`."""
+    """Credits maintainers with what a bot set after `since` at their word, on the issues that were just read."""
     if not reader.bots:
         return
     threads = await ports.history.threads(repository, reader.issues_read)

@@ -29,7 +29,7 @@ async def read_attention(context: Context, repository: Repository, waiting_label
 
 
 async def open_threads(context: Context, repository: Repository) -> list[Thread]:
-    """After a brief catch-up."""
+    """The open issues with their comments, after reading the latest changes into the mirror."""
     history, status = context.ports.history, await catch_up(context, repository)
     still_open = [each.number for each in await history.issues(repository) if each.state == "open"]
     threads = [_shown(context, each, status) for each in await history.threads(repository, still_open)]

@@ -1,4 +1,4 @@
-"""What a triage does for its history. It never waits for a whole sync."""
+"""Reads a repository's latest changes into its mirror before a task. It never waits for a whole sync."""
 
 import asyncio
 import re
@@ -24,7 +24,7 @@ _SEARCH_WORDS = 3
 
 @dataclass
 class _Queue:
-    """Whoever waits while a catch-up runs is served by the next one, which sees all that had happened before."""
+    """Callers who arrive during a catch-up share the next one, which sees everything from before they arrived."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     started: int = 0
@@ -35,9 +35,9 @@ _queues: WeakKeyDictionary[History, dict[tuple[str, int], _Queue]] = WeakKeyDict
 
 
 async def consult_history(context: Context, repository: Repository, issue: Issue) -> Advice:
-    """Catches up briefly, then asks."""
+    """History's advice on the issue, after reading the latest changes into the mirror."""
     history = context.ports.history
-    # The closest match seldom changes with the news, so it is checked while they are read.
+    # New issues seldom change the closest match, so check that it still exists while they are being read.
     async with together() as group:
         early = group.create_task(_confirmed_match(context, repository, issue))
         status = await catch_up(context, repository)
@@ -101,7 +101,7 @@ async def _read_news(context: Context, repository: Repository) -> bool:
     state = replace(before, edition=EDITION) if first else before
     reader = Reader(context.ports, repository, state, budget, progress=lambda _: None)
     await all_of([reader.read_newest("issues"), reader.read_newest("events"), reader.read_newest_comments()])
-    # Only the gaps that have just opened. Older ones are for a sync.
+    # Read only what is new since the last catch-up. Older unread stretches are left to a sync.
     await reader.fill_gaps("issues", keeping=len(before.issues.gaps), leaving=1)
     await reader.fill_gaps("events", keeping=len(before.events.gaps))
     if first and reader.state.events.gaps:

@@ -1,4 +1,4 @@
-"""A repository's customs, learned from its mirror for a triage and from its past for a backtest."""
+"""Learns a repository's customs, such as which labels never appear together, for a triage or a backtest."""
 
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
@@ -30,7 +30,7 @@ async def customs_around(history: History, repository: Repository, number: int) 
 
 
 def last_customs(history: History, repository: Repository) -> Customs:
-    """Those that this process last learned, at no cost."""
+    """The customs that this process learned last, without reading anything."""
     return _learned.get(history, {}).get((repository.host, repository.id), (None, Customs()))[1]
 
 

@@ -24,7 +24,7 @@ async def record_own_writes(history: History, effects: Sequence[Effect], receipt
 
 
 def mark_of(effect: BaseEffect, at: datetime, standing: Literal["maintainer", "automation"]) -> Mark | None:
-    """Dated a little later, so that it outlasts GitHub's own event for the same write."""
+    """The mark for history. It is dated a little later, so that it overrides GitHub's event for the same write."""
     if isinstance(effect, AddLabel):
         return Mark(effect.issue.number, "label", effect.label, at + CLOCK_SKEW, standing=standing)
     if isinstance(effect, SetOption):

@@ -76,7 +76,7 @@ class Reader:
         self._saving = asyncio.Lock()
 
     async def read_newest(self, listing: Listing, *, divide: bool = False) -> None:
-        """One page. What lies between it and what was read before becomes a gap, or with `divide` several."""
+        """Reads the newest page, and records what remains unread as a gap. `divide` makes several, to read at once."""
         feed: Feed = getattr(self.state, listing)
         if not self.budget.allows():
             return
@@ -97,7 +97,7 @@ class Reader:
             await all_of(self._read_gap(listing, gap) for gap in gaps[: len(gaps) - keeping][: self.width(leaving)])
 
     async def read_newest_comments(self) -> None:
-        """One page. If more follow, the time up to now becomes a gap."""
+        """Reads one page of new comments, and records the rest as a gap."""
         if self.budget.allows():
             stretch = Stretch(self.state.comments_since, now())
             page = await self._comments(stretch)
@@ -108,7 +108,7 @@ class Reader:
             )
 
     async def fill_comment_gaps(self, *, leaving: float = 0) -> None:
-        """Several at once. A long gap is halved while there are too few of them for that."""
+        """Reads several gaps at once. If there are too few for that, a long one is split in two."""
         while self.state.comment_gaps and self.budget.allows(leaving=leaving):
             await all_of(map(self._read_stretch, self.state.comment_gaps[: self.width(leaving)]))
 
@@ -123,7 +123,7 @@ class Reader:
         marks: Sequence[Mark] = (),
         comments: Sequence[Comment] = (),
     ) -> None:
-        """One at a time, and the state moves only afterwards, so that no save claims a page that another lost."""
+        """Stores a page with the new state. Saves take turns, so the state never counts a page that was not stored."""
         async with self._saving:
             state = advance(self.state)
             await self._ports.history.remember(self._repository, issues, marks, state, comments=comments)

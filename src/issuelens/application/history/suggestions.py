@@ -1,4 +1,4 @@
-"""Brings the inbox, the scorecard and the history up to date with what maintainers decided on the issues themselves."""
+"""Records which of our suggestions maintainers approved or dismissed on GitHub, in the inbox and in history."""
 
 from contextlib import suppress
 

@@ -88,7 +88,7 @@ def _read_the_others(reader: Reader, leaving: int = 0) -> list[Coroutine[None, N
 
 
 def _sweep_is_due(status: MirrorStatus) -> bool:
-    """Only reading the whole listing again shows what has left it."""
+    """Whether to read all the issues again, which is the only way to find deleted and transferred ones."""
     swept_at = status.sync.swept_at
     overdue = swept_at is not None and now() - swept_at > _SWEEP_EVERY
     return status.sync.complete and (overdue or status.issues <= _ALWAYS_SWEEP_UP_TO)

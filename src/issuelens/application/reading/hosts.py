@@ -18,7 +18,7 @@ from issuelens.domain.tracker.issues import Comment, Issue
 
 
 async def trusted_hosts(context: Context, subject: str, addresses: Iterable[str]) -> set[str]:
-    """Reads only until every address is accounted for, and most texts have no link to another site."""
+    """The hosts that maintainers or policy have named. It stops reading once all of `addresses` are covered."""
     trusted = hosts_named_in(context.grant.requester.words)
     wanted = {host_of(link) for link in addresses if not may_link(link, trusted)}
     if wanted and subject:

@@ -22,7 +22,7 @@ _COMMENTS_CHECKED = 20
 
 
 async def with_corrections(ports: Ports, ref: IssueRef, state: IssueState) -> IssueState:
-    """Adds those that only our own records show: rejections in review, and our comments that were deleted."""
+    """Adds the corrections that only our records show: rejections in review, and our comments that were deleted."""
     rejected = set(await ports.scorecard.rejected(ref) if ports.scorecard else ())
     if ports.records and state.issue.updated_at > state.issue.created_at and not state.ours():
         with suppress(IssueLensError):  # a job that may not read its earlier runs still triages

@@ -34,7 +34,7 @@ async def readable_wiki(context: Context, source: Repository, policy: Policy | N
 async def writable_wiki(
     tracker: IssueReader, options: Options, source: Repository, policy: Policy, *, expected: str = ""
 ) -> Repository:
-    """`expected` is a precondition. It is never looked up, so it cannot steer credentials anywhere."""
+    """The repository whose wiki may be written. `expected` is only compared with it, and is never fetched."""
     wiki = await wiki_home(tracker, source, policy)
     if expected and not same_name(expected, wiki.name):
         raise DestinationChanged(

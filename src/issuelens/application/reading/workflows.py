@@ -27,7 +27,7 @@ class _Known:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-# Kept for as long as the application lives, which its history stands for.
+# Keyed by the history port, so that each application has its own cache, which goes when it does.
 _known: WeakKeyDictionary[History, dict[str, _Known]] = WeakKeyDictionary()
 
 

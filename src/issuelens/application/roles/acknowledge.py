@@ -44,7 +44,7 @@ async def acknowledged(
     watch: Watcher | None,
     snapshot: IssueSnapshot | None = None,
 ) -> AsyncIterator[None]:
-    """Reacts while the work inside begins. Never held for review, since by then it would say nothing."""
+    """Adds the eyes reaction while the enclosed work runs. Skipped under review, as it would come too late."""
 
     async def react() -> None:
         if lens.options.review or not requester.allowed(["react"]):

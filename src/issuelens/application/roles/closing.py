@@ -32,7 +32,7 @@ class ClosingJob(IssueJob):
         if objection := await objection_to_closing(context.ports, snapshot, finding, context.grant.requester):
             return Draft(answer=f"Closing {self.issue} is not proposed: {objection}.")
         close, comment = finding.effects(self.issue, snapshot.state.issue.activity)
-        # Not even a command releases it, since whoever gave that has not seen this issue.
+        # Always held, even after a command: whoever gave the command has not seen this issue.
         return Draft(answer=as_text(finding.why), effects=[replace(close, for_review=True), comment], report=finding)
 
 

@@ -30,7 +30,7 @@ class _IssueWrites(IssueJob):
         )
 
     async def _allowed(self, context: Context, repository: str, labels: Sequence[AddLabel]) -> list[AddLabel]:
-        """An agent's arguments are no maintainer's request, so the repository's workflows and groups bind them."""
+        """An MCP client is not a maintainer, so it may not add labels that start workflows or exclude others."""
         policy, issue = await load_policy(context.tracker, repository), await read_issue(context.tracker, self.issue)
         triggers = await label_triggers(context, repository, policy)
         customs = Customs(groups=policy.config.exclusive_labels, triggers=triggers)

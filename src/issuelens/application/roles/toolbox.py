@@ -53,7 +53,7 @@ class ToolboxJob(Job):
     role = "toolbox"
     call_id: str = ""
     made: Sequence[tuple[CallTool, str]] = ()
-    """The calls of the rounds before, each with its result."""
+    """The calls of earlier rounds, each with its result."""
     foreseen: Sequence[str] = ()
     is_last_round: bool = False
 

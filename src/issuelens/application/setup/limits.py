@@ -1,4 +1,4 @@
-"""Finds the names in a policy that match nothing. A limit with a slip in it protects nothing, and says nothing."""
+"""Finds the names in a policy that match nothing, since a misspelt limit silently protects nothing."""
 
 import difflib
 import re

@@ -18,7 +18,7 @@ class Writer(Protocol[E_contra]):
     """Opened under the target's lease, and opened again whenever what it read may be out of date."""
 
     async def already_done(self, effect: E_contra) -> dict[str, str] | None:
-        """The receipt's result if the effect is already true."""
+        """If the target has the change already, the result for its receipt. Otherwise None."""
 
     async def check(self, effect: E_contra) -> None:
         """Raises `Refused` if a rule forbids it, or `Conflict` if it is stale."""

@@ -123,7 +123,7 @@ class CodeWriter:
 
 
 def _check_commit(effect: PushFix | PushSample, project: Project) -> None:
-    """Again, because a stored proposal may be applied after the operator has narrowed the paths."""
+    """Checks the paths again, because the operator may have narrowed them since the proposal was stored."""
     paths = [change.path for change in effect.commit.changes]
     if isinstance(effect, PushSample):
         paths = [path for path in paths if path != SAMPLE_NOTE]

@@ -75,7 +75,7 @@ class IssueEffectWriter:
     async def check(self, effect: IssueEffect) -> None:
         if stale := self.proposal.staleness(effect.target, self.state.issue):
             raise Conflict(f"{stale} Run it again.")
-        # A maintainer's own version is not ours to withhold.
+        # A maintainer's own edit is written despite earlier rejections and newer activity.
         state = replace(self.state, news=Timeline(), rejected=frozenset()) if effect.reason == EDITED else self.state
         if why := effect.objection(state, self.proposal.grant.requester):
             raise Refused(why)
@@ -85,7 +85,7 @@ class IssueEffectWriter:
                 raise Refused(why)
 
     async def write_together(self, effects: Sequence[IssueEffect], *, by_person: bool) -> Written:
-        """Several labels, or one other effect. A person's decision needs none of our reasons."""
+        """Writes several labels, or one other effect. Our reasons are attached unless a person decided it."""
         suggester = self.suggester
         pending = {each.id: found.id for each in effects if by_person and (found := suggester.pending(each))}
         for effect in (each for each in effects if each.id in pending):  # which leaves no suggestion behind

@@ -1,4 +1,4 @@
-"""Makes one proposal's writes wait for their turns."""
+"""Spaces out one proposal's writes, to stay within GitHub's limits on writes."""
 
 import asyncio
 import math
@@ -10,7 +10,7 @@ from issuelens.domain.errors import RateLimited, Refused
 from issuelens.ports.store import Leases
 
 Patience = Literal["drop", "defer", "wait"]
-"""What becomes of a write whose turn is far off. Only a queued job can be deferred."""
+"""What to do with a write that would have to wait long. Only a queued job can be deferred."""
 _SECONDS_WORTH_TELLING = 10
 
 
@@ -24,7 +24,7 @@ class Pacer:
         self._deferral: RateLimited | None = None
 
     async def wait(self, pace: Pace, expected: int) -> bool:
-        """Returns whether it had to. `expected` counts this write and those that will follow it."""
+        """Waits until a write may be sent, and returns whether it waited. `expected` counts it and those after it."""
         clock, before = asyncio.get_running_loop().time, self._waited
         while not self._turns:
             if self._deferral:

@@ -35,7 +35,8 @@ class Suggester:
 
     def can_suggest(self, effect: OnIssue) -> bool:
         state, triage = self._writer.state, self._writer.proposal.report_as(TriageReport)
-        if state.suggestions is None or state.issue.locked or (triage and triage.concern):  # it would draw eyes
+        # A suggestion would draw attention to an issue with a concern, such as a leaked secret.
+        if state.suggestions is None or state.issue.locked or (triage and triage.concern):
             return False
         change = effect.change(state)
         # The only request that suggests a field also replaces all the issue's fields.
@@ -62,7 +63,7 @@ class Suggester:
         return waiting
 
     async def write_with_reasons(self, effects: Sequence[OnIssue]) -> Written:
-        """With no confidence, since GitHub would hold back any write that it rates below the repository's level."""
+        """Writes with reasons attached. No confidence is sent, or GitHub could hold the write back as too unsure."""
         changes = [self._change(each) for each in effects]
         made = await self._writer.tracker.send_changes(self._writer.state.issue.ref, changes, suggest=False)
         others = [each for each, change in zip(effects, changes, strict=True) if change not in made]

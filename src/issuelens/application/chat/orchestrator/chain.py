@@ -70,7 +70,7 @@ def _offered(turn: Turn) -> list[JobName]:
 
 
 def _reshaped(steps: list[StepResult], last: Order) -> list[StepResult]:
-    """An answer can put earlier results into the caller's own shape. Then only their writes remain to be told."""
+    """Marks the results that a final answer reformats, so that the reply lists only their writes."""
     uses = last.step.uses if last.step.job == "answer" and last.step.customised else ()
     return [replace(step, reshaped=f"S{number}" in uses) for number, step in enumerate(steps, 1)]
 

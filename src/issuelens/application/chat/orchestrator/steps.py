@@ -40,7 +40,7 @@ class StepRunner:
     turn: Turn
     order: Order
     results: Mapping[str, Result]
-    """By handle."""
+    """The results so far, by the handle with which the model refers to each, such as `S1`."""
     request_writes: bool
     """Whether any step of this request writes."""
     streaming: Streaming | None = None
@@ -81,7 +81,7 @@ class StepRunner:
 
     @property
     def _attachments(self) -> list[Attachment]:
-        """What is recalled may be private, and whatever has seen it cannot be published."""
+        """Files from earlier turns may be private and block publishing, so a writing request must ask for them."""
         turn, step = self.turn, self.order.step
         may_recall = step.recalls or not self.request_writes
         return [*turn.request.attachments, *(turn.recalled if may_recall else ())]
@@ -96,7 +96,7 @@ class StepRunner:
         return Briefing(guidance=guidance, attachments=self._attachments, earlier=self._earlier, streaming=streaming)
 
     async def _each_issue(self) -> StepResult:
-        """One issue's failure does not cut off the writes to another."""
+        """Runs the step on each of its issues. A failure on one does not stop the others."""
         turn, step, issues = self.turn, self.order.step, self._issues
         writes = step.writes
         if preview := step.job in PREVIEWED and (step.preview or turn.asks_for_preview):
@@ -126,7 +126,7 @@ class StepRunner:
         return StepResult(step.job, runs, "\n".join(remarks), next(iter(failures.values()), None), preview=preview)
 
     async def _apply(self) -> StepResult:
-        """What earlier previews showed, or the part of it that is asked for. No model is asked again."""
+        """Writes what earlier previews showed, or the part that the user asks for. No model is asked again."""
         turn, step = self.turn, self.order.step
         kinds, named = turn.requester.allowed(with_fields(step.writes or PREVIEWED["triage"])), self._issues
         runs = []

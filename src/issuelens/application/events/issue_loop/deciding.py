@@ -38,7 +38,7 @@ from issuelens.domain.text.redaction import redact
 from issuelens.domain.triage.report import TriageReport
 
 COMMANDS_EXPIRE_AFTER = timedelta(days=3)
-"""As long as GitHub redelivers. An older command that nobody answered is not dug up."""
+"""GitHub redelivers events for this long. An older command that nobody answered is ignored."""
 _RUNS_SEARCHED = 30
 
 
@@ -120,7 +120,7 @@ async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]
     for trigger in compress(triggers, by_maintainers):  # others' comments go unparsed
         with suppress(Refused, Misconfigured):
             work = route(trigger, repository, state, by_maintainer=True)
-            # One that leaves no mark would be carried out again on every event.
+            # A plain command that we cannot mark with eyes would be carried out again on every event.
             if work.plain and (not can_be_marked(state, work.requester) or await _is_marked(lens, work, state)):
                 continue
             if work.name:
@@ -130,7 +130,7 @@ async def unanswered_commands(lens: IssueLens, issue: IssueRef) -> list[Trigger]
 
 
 async def _is_marked(lens: IssueLens, work: EventWork, state: IssueState) -> bool:
-    """Our eyes are on a plain command once it has been carried out."""
+    """Whether a plain command has been carried out, which our eyes reaction on it shows."""
     reactions = await lens.ports.tracker.reactions(state.issue.ref, work.comment_id)
     return any(each.content == "eyes" and state.is_us(each.user) for each in reactions)
 
@@ -206,7 +206,7 @@ def _chosen_in(judgement: Proposal) -> tuple[CommandName, bool]:
 
 
 async def _earlier_run(lens: IssueLens, issue: IssueRef, requester: Requester) -> tuple[Proposal, RunStatus] | None:
-    """The latest that came to a proposal on this same occasion."""
+    """The latest proposal made for this same event or command, with its run's status."""
     if not requester.occasion:
         return None
     for run in await lens.ports.runs.recent(subject=str(issue), limit=_RUNS_SEARCHED):

@@ -14,7 +14,7 @@ from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.stamps import Stamp
 
-# The next step, and a provider's own words, are for the operator and not for the public.
+# Cuts an error after its cause. The advice that follows, and a provider's own words, are not for the public.
 _AFTER_THE_CAUSE = re.compile(r';|: "| \((?!HTTP)|\.(?:\s|$)')
 
 
@@ -34,7 +34,7 @@ class ReportFailureJob(IssueJob):
 async def report_failure(
     lens: IssueLens, issue: IssueRef, requester: Requester, error: IssueLensError, watch: Watcher | None
 ) -> None:
-    """Once for each command, however often it is tried."""
+    """Posts one comment for each failed command, however often it is retried."""
     job = ReportFailureJob(issue, _AFTER_THE_CAUSE.split(str(error))[0], command=requester.occasion)
     with suppress(IssueLensError):  # its run records this failure, which must not hide the first
         proposal = await lens.propose(job, Grant.on_issue(requester, issue, ["comment"]), watch=watch)

@@ -1,4 +1,4 @@
-"""The one question that the issue loop puts to a model."""
+"""Asks the model whether an event calls for a triage, a plan or nothing."""
 
 from dataclasses import dataclass
 

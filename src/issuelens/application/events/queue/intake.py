@@ -1,4 +1,4 @@
-"""Where events come in."""
+"""Turns webhook deliveries into queued jobs, and remembers which repositories send them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class Intake:
         self._watched.discard(watch)
 
     async def look_for_missed(self) -> None:
-        """Only where events have come from before, so a first start touches no backlog."""
+        """Queues a search for missed events in each repository that has sent some. A first start finds none."""
         self._watched = set(await self.watchlist.seen_until())
         for watch in list(self._watched):
             await self.jobs.submit([catch_up_job(watch, now())])
@@ -59,7 +59,7 @@ class Intake:
 async def merge_jobs(
     tracker: TrackerReader, repository: str, pulls: Sequence[PullRequest], actor: str = ""
 ) -> list[QueueItem]:
-    """They queue behind those of every repository that shares the wiki."""
+    """One job for each merge. Jobs for the same wiki run in order, whichever repository they come from."""
     if not pulls:
         return []
     wiki = wiki_named_by((await load_policy(tracker, repository)).config) or repository

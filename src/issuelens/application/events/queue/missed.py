@@ -17,7 +17,7 @@ from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.ports.tracker import IssueFeed, TrackerReader
 
 LONGEST_DOWNTIME = timedelta(days=7)
-"""What is older has become backlog."""
+"""Older issues are left to a backlog triage."""
 _OVERLAP = timedelta(minutes=5)
 """GitHub's listings can lag, and its clock is not ours. A job that is found twice is stored once."""
 _MAX_MERGES = 1000

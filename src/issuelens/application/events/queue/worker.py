@@ -51,7 +51,7 @@ _TASK: msgspec.json.Decoder[Task] = msgspec.json.Decoder(Task)
 class Worker:
     intake: Intake
     ready: Callable[[], Awaitable[None]]
-    """Raises while it is not known which repositories are served, since then every event would be refused."""
+    """Raises until it is known which repositories are served. Before that, every event would be refused."""
 
     async def handle(self, job: QueueItem) -> QueueItem:
         if job.crashes >= MAX_CRASHES:
@@ -164,7 +164,7 @@ class _Attempt:
         return await self._lens.stored_proposal(self._job.run_id) if self._job.run_id else None
 
     async def _keep(self, proposal: Proposal) -> None:
-        """Once part of it is written the event may look answered, so it is the job that must remember the rest."""
+        """Stores the run's id in the job. A half-written event can look answered, so a retry needs the id to finish."""
         self._job = replace(self._job, run_id=proposal.run_id)
         if proposal.effects:
             await self._intake.jobs.checkpoint(self._job)

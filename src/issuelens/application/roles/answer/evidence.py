@@ -103,7 +103,7 @@ async def about_issue(context: Context, ref: IssueRef, page_bytes: int) -> Found
 
 
 async def _pinned_files(context: Context, ref: IssueRef) -> tuple[PullRequest, list[ChangedFile]]:
-    """GitHub's file list follows the branch, so it counts only if both ends stood still while it was paged."""
+    """The pull request and its files. The list is read again if someone pushed while it was being paged."""
     after = await context.tracker.pull_request(ref)
     for _ in range(2):
         before, listing = after, partial(context.tracker.pull_request_files, ref)

@@ -73,7 +73,7 @@ class AnswerJob(Job):
         return await wiki_sections(context, await context.open(self.subject.partition("#")[0]), self.guidance)
 
     async def _notes_on(self, context: Context, pages: Sequence[Section]) -> list[Section]:
-        """Each page is read on its own, so no context grows with the change. A third of the calls stay in reserve."""
+        """Has the model take notes on each page separately, so any diff fits. A third of the calls stay in reserve."""
         question = replace(self, attachments=(), earlier=())
 
         async def read(page: Section) -> Section:

@@ -48,7 +48,7 @@ class CriticalsJob(RepositoryJob):
     hours: int | None = field(default=None, kw_only=True)
     """The window, whatever the guidance or policy says."""
     labels: Sequence[str] = field(default=(), kw_only=True)
-    """For every critical issue. With none, and a grant to label, the model chooses."""
+    """Added to every critical issue. If there are none and the grant allows labels, the model chooses."""
 
     async def draft(self, context: Context) -> Draft:
         repository = await context.open(self.repository)
@@ -107,7 +107,7 @@ class CriticalsJob(RepositoryJob):
         return replace(criteria, hours=self.hours or criteria.hours)
 
     async def _criteria(self, context: Context, criticality: Instructions) -> Criteria:
-        """The model that reads them sees no issue, so no reporter can move a threshold."""
+        """Has the model turn instructions into thresholds. It is shown no issue, so no reporter can sway it."""
         if context.ports.model is None:
             return Criteria()
         sections = [Section("Now", f"{now():%A %Y-%m-%d %H:%M} UTC", True), *policy_sections([criticality])]
@@ -120,7 +120,7 @@ class CriticalsJob(RepositoryJob):
         if labelling is None or self.labels:
             return []
         listed = "\n".join(f"{each.name}: {each.description[:100]}".rstrip(": ") for each in labels)
-        # Without criteria in it, the request is not among the guidance, yet it may name the label.
+        # A request without criteria is not passed as guidance, but it may still name the label.
         words = "" if self.guidance else requester.words
         return [
             Section("Wanted", "Labels for each critical issue, hot ones included.", True),

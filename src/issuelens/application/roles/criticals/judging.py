@@ -31,7 +31,7 @@ async def judge(
     *,
     customised: bool,
 ) -> tuple[list[Critical], list[str]]:
-    """The critical issues, and what went unjudged. A batch that fails costs only itself, unless they all fail."""
+    """The critical issues, and a warning if some batches failed. Raises only if they all failed."""
     assert context.ports.model, "the job asks only when there is a model"
     size = max(min(_BATCH, context.ports.model.context_tokens // _TOKENS_OF_AN_ISSUE - 1), 1)
     batches = [activities[start : start + size] for start in range(0, len(activities), size)]

@@ -1,4 +1,4 @@
-"""Lists the issues of a window and counts their signals, with as few requests as will settle them."""
+"""Lists the issues updated in a period, and counts their comments and reactions in as few requests as it can."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from issuelens.domain.tracker.issues import Comment, Issue, Repository
 MAX_ISSUES = 2500
 _AT_ONCE = 8
 _ISSUES_WORTH_A_PAGE = 4
-"""A listing's length is unknown, so it may cost only this fraction of the requests that it could save."""
+"""Listing a repository's comments may save a request for each issue, so one page is risked for this many."""
 
 
 async def list_window(context: Context, repository: Repository, criteria: Criteria, since: datetime) -> list[Issue]:
@@ -35,7 +35,7 @@ async def list_window(context: Context, repository: Repository, criteria: Criter
 async def measure(
     context: Context, repository: Repository, issues: Sequence[Issue], criteria: Criteria, since: datetime
 ) -> list[Activity]:
-    """Each step reads only for the issues that the cheaper ones left undecided."""
+    """Gathers each issue's activity, cheapest source first, and stops once it is clear whether the issue is hot."""
     known = {issue.number: Activity(issue) for issue in issues}
 
     def undecided() -> list[Activity]:

@@ -40,7 +40,7 @@ async def fix_issue(
     watch: Watcher | None = None,
     **briefing: Unpack[IssueBriefing],
 ) -> RoleResult[FixReport]:
-    """The job takes up its own preview, which is good only for the commit that it was verified on."""
+    """With `apply`, an earlier preview is reused if it was verified on the commit that is still current."""
     job = FixJob(issue, guidance=requester.words, command=requester.command, profile=profile, here=here, again=again)
     return await _run(lens, replace(job, **briefing), fix_grant(requester, issue), apply, watch)
 

@@ -35,7 +35,7 @@ class FixAttempt(Worksite):
 
     @property
     def request(self) -> str:
-        """Changes with what is asked: the issue, its plan or the maintainer's words."""
+        """A digest that changes when the issue, its plan or the maintainer's words do."""
         return digest(self.correlation_id, self.state.issue.fingerprint, self.plan, self.job.guidance)
 
     @property

@@ -1,4 +1,4 @@
-"""The other place to run a job: a worker in GitHub Actions."""
+"""Runs a fix or a research job on a worker in GitHub Actions, instead of on this machine."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -20,7 +20,7 @@ _MAX_ANSWER_CHARACTERS = 20_000
 
 
 class WorkerResult(Struct, frozen=True):
-    """The part that we read of what `issuelens fix --json` prints. Of its effects, only the patch is taken."""
+    """What we read of a worker's `issuelens fix --json`. We take its patch, and none of its other writes."""
 
     subject: str
     answer: str
@@ -36,7 +36,7 @@ class Worker:
     async def draft(
         self, collect: Callable[[WorkerResult, str], Awaitable[Draft]], *, dispatched: bool, again: bool
     ) -> Draft:
-        """What `collect` makes of the result and address of this job's run, or else a proposal to start a run."""
+        """If a worker has run this job, passes its result and URL to `collect`. Otherwise proposes starting one."""
         task = self.site.job.guidance
         if len(task) > MAX_TASK_CHARACTERS:
             raise InvalidInput(f"A worker takes {MAX_TASK_CHARACTERS:,} characters of instructions; shorten them.")
@@ -47,7 +47,7 @@ class Worker:
             run = await self._wait_for(run)
             return await collect(await self._result_of(run), run.url)
         if run and run.state == "completed" and not again:
-            # Its artifact may have expired, or the default branch moved on, and `go` has no --again.
+            # An earlier result is reused only if it still verifies. Otherwise start again, as `go` has no --again.
             earlier = await collect(await self._result_of(run), run.url)
             if not (isinstance(earlier.report, FixReport) and earlier.report.outcome == "unverified"):
                 return earlier
@@ -55,7 +55,7 @@ class Worker:
         return Draft(answer="The job goes to GitHub Actions.", effects=[dispatch], report=FixReport("delegated"))
 
     async def _wait_for(self, run: WorkerRun) -> WorkerRun:
-        """Until it is over, or until the job's own deadline."""
+        """Polls until the worker's run ends. The job's own deadline limits the wait."""
         told, coding = "", self.site.coding
         while True:
             if told != (told := run.state):

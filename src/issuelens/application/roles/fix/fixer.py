@@ -1,4 +1,4 @@
-"""The model at work in a copy of the repository."""
+"""Lets the model write a fix in a copy of the repository, and verifies each attempt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ class Fixer:
         return FixReport("unverified", attempt.branch, self.candidate, self.verification), why
 
     async def _check(self, verdict: FixVerdict) -> str | None:
-        """A failed verification goes back to the model, until the last one stands as the outcome."""
+        """Verifies the patch and returns any failure to the model. After the last attempt, the failure is final."""
         self.attempts += 1
         failure = await self._verify(verdict) if verdict.files else ""
         gives_up = not verdict.files and self.attempts > 1
@@ -92,7 +92,7 @@ class Fixer:
         return f"{self.objection}\n{output}\n" if self.objection else ""
 
     async def _reminder(self, verdict: FixVerdict, *, failed: bool) -> str:
-        """Given once, since the model may mean to drop them. New files count as scratch unless the patch failed."""
+        """Tells the model, once, of changed files that it did not list. New files are named only after a failure."""
         if self.reminded:
             return ""
         before, after = await self.prepared.versions(), await self.workspace.versions()
@@ -112,7 +112,7 @@ class Fixer:
             return False  # no patch could hold it
 
     async def _sample(self, verdict: FixVerdict) -> Sample | None:
-        """Redacted before it is run, since it travels in the report, which is redacted."""
+        """The sample is redacted before it runs, so that what ran is the same as what the report stores."""
         if not (verdict.sample_files or verdict.sample_command):
             return None
         files = await self._changes(verdict.sample_files)

@@ -55,7 +55,7 @@ class FixJob(IssueJob):
     again: bool = field(default=False, kw_only=True)
     """Whether to start afresh, rather than take up an earlier run's work."""
     dispatched: bool = field(default=False, kw_only=True)
-    """Whether its worker has just been started, so that a failure is this job's answer."""
+    """Whether its worker has just been started. If that worker fails, no second one is started."""
 
     async def draft(self, context: Context) -> Draft:
         project = project_of(context, self.issue.repository)

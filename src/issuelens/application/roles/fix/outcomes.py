@@ -43,7 +43,7 @@ def unverified(attempt: FixAttempt, report: FixReport, why: str) -> Draft:
 
 
 async def taken_up(attempt: FixAttempt, head: str, pull: PullRequest | None, logs: Sequence[Sequence[Event]]) -> Draft:
-    """The branch is there, so all that can be left is the rest of the writes that came with it."""
+    """Finishes an earlier fix whose branch exists, by proposing again the writes that came with that branch."""
     left: Sequence[Effect] = ()
     for proposal in filter(None, map(proposal_in, logs)):
         push = push_among(proposal.effects)

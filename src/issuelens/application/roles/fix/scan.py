@@ -89,17 +89,17 @@ async def _recent_issues(context: Context, repository: Repository) -> list[Issue
         issues += (each for each in page.items if not (each.is_pull_request or each.locked))
         if len(issues) >= _RECENT:
             break
-    # The listing goes by time of update, which our own comments would otherwise keep winning.
+    # Newest by number, since our own comments would keep the same issues among the most recently updated.
     return sorted(issues, key=lambda issue: -issue.number)[:_RECENT]
 
 
 async def _reason_to_skip(context: Context, repository: Repository, issue: Issue, pull: PullRequest | None) -> str:
-    """A draft of ours that a person closed counts too: only a maintainer's request tries again."""
+    """Also skips an issue whose draft of ours was closed. Only a maintainer's request tries that again."""
     ours = fix_branch(correlation_id(repository, issue.number))
     if pull := pull or await context.ports.require_coding().drafts.pull_from(repository.name, ours):
         return f"it has pull request #{pull.number}"
     logs = await earlier_runs(context, str(issue.ref))
-    # Or an issue that always exhausts the model's calls would be paid for each day, and keep the others waiting.
+    # Otherwise an issue that always uses up the model's calls would be picked, and paid for, every day.
     if sum(not proposal_in(log) and any(isinstance(each, Prepared) for each in log) for log in logs) >= _STOPPED_RUNS:
         return f"{_STOPPED_RUNS} runs stopped without a result"
     for earlier in filter(None, map(proposal_in, logs)):

@@ -1,4 +1,4 @@
-"""Verification is code's word, never the model's."""
+"""Verifies a patch by running the tests before and after it. The model's claims count for nothing."""
 
 from collections.abc import Sequence
 

@@ -71,7 +71,7 @@ class FollowUpResult:
 
     @property
     def is_full(self) -> bool:
-        """A proposed closing disturbs nobody, and a runner proposes it anew each round, so those do not count."""
+        """Proposed closings do not count: they notify nobody, and a runner proposes them again in every round."""
         return sum(each.proposal.role != CLOSING for each in self.steps) >= MOST_IN_A_ROUND
 
     @property
@@ -184,7 +184,7 @@ async def _closing(
 
 
 async def _was_tried(lens: IssueLens, wait: Wait, role: str) -> bool:
-    """What was held, rejected, refused or deleted leaves no trace on GitHub, and must not come back every round."""
+    """Whether our log shows an earlier try. One that was held or rejected leaves no trace on GitHub."""
     since = wait.answered_at or wait.labelled_at
     runs = await lens.ports.runs.recent(subject=str(wait.state.issue.ref), role=role)
     recent = [each for each in runs if each.started_at >= since]

@@ -1,1 +1,1 @@
-"""What a model can do in a sandbox, and the log from which it wakes."""
+"""Hands are the tools with which a model acts: it runs commands, edits files and fetches pages."""

@@ -22,4 +22,4 @@ class Hand:
     use: Callable[[dict[str, Any]], Awaitable[str]]
     """Fails with an `IssueLensError`, which the model gets to see."""
     changes_state: bool = False
-    """Whether a run that wakes must use it again."""
+    """Whether it changes the workspace, so that a run which resumes after a crash must repeat it."""

@@ -100,7 +100,7 @@ class NoteTools:
         ]
 
     async def files(self) -> dict[str, str]:
-        """Checked on the way out too, since the operator may have narrowed the extensions."""
+        """The stored notes, without those that the operator's settings no longer allow."""
         stored = await self.coding.memory.load(self.repository)
         return {path: text for path, text in stored.items() if not memory_objection({path: text}, self.settings)}
 

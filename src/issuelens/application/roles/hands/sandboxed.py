@@ -122,7 +122,7 @@ class WorkspaceTools:
         wanted = parsed(raw, _Write)
         if (text := wanted.content) is not None:
             old = await self.workspace.read(wanted.path, MAX_PATCH_BYTES) or b""
-            # The model is shown neither, and without them each line of the file would count as changed.
+            # Keep the file's line ends and byte order mark. The model sees neither, and every line would change.
             text = with_line_ends_of(old.decode(errors="replace"), text)
             text = "\ufeff" + text.removeprefix("\ufeff") if old.startswith(BOM_UTF8) else text
         await self.workspace.write(wanted.path, None if text is None else text.encode(errors="replace"))

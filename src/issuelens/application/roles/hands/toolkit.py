@@ -57,7 +57,7 @@ class Toolkit:
         ]
 
     async def wake(self, events: Sequence[Event]) -> None:
-        """Takes over the log of a run that stopped, and redoes its changes, which reach only the workspace."""
+        """Resumes a run that stopped: copies its log, and repeats its changes in the new workspace."""
         self._journal += (carried := [event for event in events if isinstance(event, Executed | Note)])
         await self._context.run.save(*carried)
         for event in carried:

@@ -44,9 +44,9 @@ class NotifyJob(Job):
     role = "notify"
     channel: Channel = "email"
     recipients: Sequence[str] = ()
-    """With none, the operator's."""
+    """If empty, the operator's recipients are used."""
     repository: str = ""
-    """Whose policy applies. With none, the first that the earlier results came from."""
+    """The repository whose policy applies. If empty, the first one that the earlier results came from."""
     message: str = ""
 
     @property
@@ -80,7 +80,7 @@ class NotifyJob(Job):
         return Draft(answer=f"A notification for {', '.join(recipients)}.", effects=effects)
 
     def _recipients(self, context: Context) -> tuple[str, ...]:
-        """Strangers are left out here, so that one of them does not cost the others their email."""
+        """Drops addresses that the grant does not allow, or the executor would refuse the whole email."""
         wanted = dict.fromkeys(each.strip().lower() for each in self.recipients or context.options.recipients)
         if not wanted:
             raise InvalidInput("There is nobody to send this to; give an address, or set RECIPIENTS.")

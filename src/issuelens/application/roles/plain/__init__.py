@@ -84,7 +84,7 @@ async def apply_plain(lens: IssueLens, proposal: Proposal, watch: Watcher | None
 
 
 async def _teach(lens: IssueLens, proposal: Proposal, receipts: Sequence[Receipt]) -> None:
-    """GitHub records the write under our name, but it was a person's decision, which history learns from."""
+    """Tells history that a maintainer chose these writes, although GitHub records them under our name."""
     written = (effect for effect, receipt in zip(proposal.effects, receipts, strict=True) if receipt.changed)
     if marks := [mark for effect in written if (mark := mark_of(effect, now(), "maintainer"))]:
         await lens.ports.history.remember_own_writes(proposal.repository, marks)

@@ -49,7 +49,7 @@ class _OnEarlierRun(PlainJob):
     async def _still_possible(
         self, context: Context, proposal: Proposal, effects: Sequence[IssueEffect], config: Config
     ) -> list[IssueEffect]:
-        """The executor would refuse the others too, but then the maintainer would not be told."""
+        """The effects that can still be written. The others are refused here, so that the reply can say why."""
         writer = await IssueEffectWriter.open(context.ports, self.issue, proposal, at_hand(config))
         state, possible = writer.state, []
         for effect in (each for each in effects if not each.is_done(state)):
@@ -88,7 +88,7 @@ class ApplyJob(_OnEarlierRun):
         return Draft(answer="", effects=effects, report=report, fingerprints=shown.fingerprints, seen=shown.seen)
 
     def _last_triage(self, dockets: list[Docket]) -> Docket:
-        """Someone else's preview was shown to nobody here, and a search for duplicates proposes nothing."""
+        """The latest triage that could write. A preview counts only if it was shown in this conversation."""
         for docket in dockets:
             is_triage = docket.run.role == TriageJob.role and docket.proposal.grant.kinds
             if is_triage and (docket.run.status != "proposed" or docket.run.id in self.previews):

@@ -49,7 +49,7 @@ class EditJob(PlainJob):
     is_tried_again = True
     names: Sequence[str] = ()
     usage: ClassVar[str] = ""
-    """Empty if it takes no names."""
+    """An example, for when the names are missing. Empty if the command takes none."""
 
     async def effects(self, context: Context, snapshot: IssueSnapshot) -> Sequence[IssueEffect]:
         raise NotImplementedError
@@ -70,12 +70,12 @@ class EditJob(PlainJob):
         return Draft(answer="", effects=effects)
 
     def _objection(self, effect: IssueEffect, context: Context, state: IssueState) -> str | None:
-        if effect.kind != "comment" and (why := turned_off(effect, state.limits)):  # a closing can do without its own
+        if effect.kind != "comment" and (why := turned_off(effect, state.limits)):  # closing needs no comment
             return why
         return self._overruled(effect, state) or effect.objection(state, context.grant.requester)
 
     def _overruled(self, effect: IssueEffect, state: IssueState) -> str | None:
-        """A command may be carried out days after it was written."""
+        """Objects if a person did the opposite after the command was written, which may be days ago."""
         if self.comment is None or effect.kind not in _REVERSED_BY:
             return None
         name = getattr(effect, "label", "") or getattr(effect, "login", "")
@@ -192,7 +192,7 @@ class DuplicateJob(EditJob):
 
 
 def spelt_as_in(known: Iterable[str], names: Sequence[str], what: str) -> list[str]:
-    """Raises `Refused` with the nearest to each that is unknown. A name that lacks its quotes is tried whole."""
+    """The names as the repository spells them. Raises `Refused`, with the nearest match, for an unknown one."""
     spellings = {each.casefold(): each for each in known}
     unknown = [name for name in names if name.casefold() not in spellings]
     if not unknown:

@@ -27,12 +27,12 @@ class PlainJob(IssueJob):
     kinds: ClassVar[tuple[EffectKind, ...]] = ()
     """What it may write, besides the reply and the reaction."""
     is_tried_again: ClassVar[bool] = False
-    """Whether it stays unmarked if its write fails. That is wrong for one that might then act on another run."""
+    """Whether a failed write is retried at the next event. Not for `apply` or `undo`, which might hit a later run."""
     comment: Comment | None = field(default=None, kw_only=True)
-    """The one that gave it. There is none in chat."""
+    """The comment that holds the command. None in chat."""
 
     async def work_out(self, context: Context, snapshot: IssueSnapshot) -> Draft:
-        """Raises `Refused` with what to tell the maintainer. So does a draft's answer, if it has no effects."""
+        """Drafts the writes. To tell the maintainer why not, raise `Refused` or return an answer with no effects."""
         raise NotImplementedError
 
     async def draft(self, context: Context) -> Draft:
@@ -46,7 +46,7 @@ class PlainJob(IssueJob):
         return replace(draft, effects=[*draft.effects, *self._mark(draft, snapshot.state)])
 
     def _mark(self, draft: Draft, state: IssueState) -> Sequence[Effect]:
-        """A reply if there is nothing else to see, and otherwise the eyes."""
+        """Marks the command as answered: with a reply if nothing is written, and otherwise with the eyes reaction."""
         if self.comment is None:
             return []
         if any(isinstance(each, PostComment) and each.stamp.command == self.command for each in draft.effects):

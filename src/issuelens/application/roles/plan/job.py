@@ -176,7 +176,7 @@ def _checker(
     queried = False
 
     async def check(verdict: PlanVerdict) -> str | None:
-        """An unexplained path is queried once. After that it is marked as new, like the others."""
+        """Requires the documents, and objects once to paths that do not exist. After that they count as new files."""
         nonlocal queried
         lacking = [TITLES[kind] for kind in required if kind not in verdict.documents]
         answer_suffices = verdict.answer and not (to_post and verdict.publication != "none")

@@ -43,7 +43,7 @@ class Checker:
     _alone: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def recall(self) -> None:
-        """What the last sweep's model said stands until the issue changes, so each sweep gets further."""
+        """Reuses the last sweep's opinions on unchanged issues, so that each sweep checks new ones."""
         runs = self.context.ports.runs
         for run in await runs.recent(subject=self.job.subject, role=self.job.role, status="completed"):
             report = (await docket_of(runs, run.id)).proposal.report_as(SweepReport)

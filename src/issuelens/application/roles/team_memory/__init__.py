@@ -1,1 +1,1 @@
-"""Team memory: the wiki as evidence for every role, and the role that keeps it current."""
+"""The team-memory role: keeps the project's wiki current from merged pull requests."""

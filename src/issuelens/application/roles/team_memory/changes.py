@@ -36,7 +36,7 @@ class MergedChange:
 
 
 async def verified(context: Context, source: Repository, claim: MergedPull) -> tuple[PullRequest, str]:
-    """The pull request and its merge commit, on GitHub's word rather than the request's."""
+    """The pull request and its merge commit as GitHub reports them, since the request could be wrong."""
     pull = await context.tracker.pull_request(IssueRef(source.name, claim.pull_number))
     if objection := objection_to_merge(claim, pull, source):
         raise Refused(objection)
@@ -49,7 +49,7 @@ async def verified(context: Context, source: Repository, claim: MergedPull) -> t
 
 
 async def read_change(context: Context, pull: PullRequest, sha: str) -> MergedChange:
-    """From the pull request's own files, which a merge fixes: after a rebase, its last commit is only a part."""
+    """Reads the pull request's files, and not its merge commit, which after a rebase holds only a part."""
     files = await numbered_items(partial(context.tracker.pull_request_files, pull.ref), _FILES_A_PAGE, _MAX_PAGES)
     files.sort(key=lambda each: bool(_NOISE.search(each.path)))
     patches, whole = _patches(files)
@@ -70,7 +70,7 @@ async def read_change(context: Context, pull: PullRequest, sha: str) -> MergedCh
 
 
 async def _review(context: Context, pull: PullRequest) -> str:
-    """It often holds the reason for a decision. Anyone can add to it, so what came after the merge is left out."""
+    """The review, which often says why. Anyone can add to it, so remarks made after the merge are left out."""
     async with together() as group:
         reviews = group.create_task(context.tracker.reviews(pull.ref))
         comments = await context.tracker.review_comments(pull.ref)

@@ -21,7 +21,7 @@ _CLOCK_SKEW = timedelta(days=1)
 
 
 async def discover_push(tracker: TrackerReader, push: Push) -> Merges:
-    """No pull requests means nothing to do. It raises rather than return a part of them."""
+    """The pull requests that a push merged. Raises rather than return an incomplete list."""
     source = await tracker.repository(push.repository.full_name)
     if not push.is_on_default_branch(source):
         return Merges(source)

@@ -45,7 +45,7 @@ class MemoryJob(Job):
     effort = 10  # for a batch; each pull request gets the time and the calls of one ordinary run
     request: MemoryRequest
     can_wait: bool = field(default=False, kw_only=True)
-    """Whether a transient fault is raised, for a caller that tries again later, or fails its pull request."""
+    """Whether the caller retries later. A transient fault is then raised, and not reported as a failure."""
 
     @property
     def subject(self) -> str:
@@ -122,7 +122,7 @@ class _Editor:
                 pull, sha = await verified(self.context, self.source, claim)
                 if len(self.job.request.pulls) == 1:
                     self.context.set_title(pull.title)
-                # Also what keeps an edit from coming back after a person has changed or undone it.
+                # This also keeps an edit from coming back after a person has changed or undone it.
                 if _source_line(sha) in self.log and not self.job.guidance:
                     status, reason = "no-change", "The wiki's history shows that it was already recorded."
                 else:

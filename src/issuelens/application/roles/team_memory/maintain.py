@@ -52,7 +52,7 @@ async def maintain(
 ) -> RoleResult[MemoryReport]:
     """`stored` is a proposal for this job from before a crash, which may or may not have been applied."""
     proposal = stored
-    # The wiki's own compare-and-swap keeps every update. Taking turns only saves the losers' model calls.
+    # Git already rejects a commit on an outdated base. The lease only saves the model calls of doing it again.
     async with lens.ports.turns.lease(f"{job.request.repository}:memory".lower()):
         for _ in range(MAX_ATTEMPTS):
             proposal = proposal or await lens.propose(job, grant, watch=watch)
@@ -61,7 +61,7 @@ async def maintain(
             outcome, causes = RoleResult(proposal, receipts, report), {receipt.cause for receipt in receipts}
             if "conflict" in causes:
                 proposal = None  # edits are made afresh from the new pages, never replayed over them
-            elif "outcome_unknown" not in causes:  # applying that again looks before it writes
+            elif "outcome_unknown" not in causes:  # an unknown outcome is applied again, which checks before it writes
                 break
     return outcome
 

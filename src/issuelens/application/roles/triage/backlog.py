@@ -36,7 +36,7 @@ _ABOUT_ONE_ISSUE = (Conflict, InvalidInput, InvalidResponse, LimitExceeded, NotF
 _FAILURES_IN_A_ROW = 3
 _PASSED_OVER = "Still waiting for a person after an earlier run: {:,}; `--again` takes another look."
 _Waiting = tuple[IssueRef, Proposal | None]
-"""With the preview that an earlier run left, if any."""
+"""An issue to triage, with the preview that an earlier run left, if any."""
 
 
 class BacklogEntry(Struct, frozen=True):
@@ -105,7 +105,7 @@ async def triage_backlog(
         return (grant.requester, grant.kinds, grant.readable[1:]) == (requester, tuple(kinds), tuple(related))
 
     async def next_batch() -> list[_Waiting]:
-        """A budget is checked before each issue, and the first shows whether the model works, so those go alone."""
+        """Several issues, or one at a time if there is a budget to check or the model has not yet succeeded."""
         batch: list[_Waiting] = []
         size = _TRIAGED_AT_ONCE if token_budget is None and any(not step.failed for step in result.steps[-1:]) else 1
         while len(batch) < size and (issue := await anext(issues, None)):
@@ -210,7 +210,7 @@ def _has_our_mark(issue: Issue, proposal: Proposal | None) -> bool:
 
 
 def _over_budget(runs: Sequence[RunSummary], budget: int) -> str:
-    """Stops before the issue that would pass it, judging by the dearest so far."""
+    """Why to stop, if one more issue as costly as the costliest so far would pass the budget."""
     tokens = [run.tokens for run in runs]
     if any(run.model_calls and not run.tokens for run in runs):
         return "The model reports no token counts, so the budget cannot be kept; limit the number of issues instead."

@@ -1,4 +1,4 @@
-"""The choices of people and labels that take more than the verdict: GitHub's word on access, or the settings."""
+"""Chooses assignees and history's guesses. Unlike the rules in `domain/`, these need GitHub or the options."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ from issuelens.domain.triage.verdict import Choice, TriageEvidence
 
 
 async def check_likely_owners(context: Context, ref: IssueRef, evidence: TriageEvidence) -> None:
-    """For while the model decides. It mostly takes the first of the owner files or of history."""
+    """Checks the likeliest assignees while the model is deciding, which saves a round trip afterwards."""
     if not evidence.state.issue.assignees:
         likely = {*(each.login for each in evidence.owners[:1]), *(each.name for each in evidence.advice.owners[:1])}
         with suppress(IssueLensError):  # whoever is chosen is then checked afterwards
@@ -51,7 +51,7 @@ async def choose_assignees(
 async def guesses_of_history(
     context: Context, ref: IssueRef, evidence: TriageEvidence, kinds: Collection[EffectKind], sure: Sequence[Effect]
 ) -> list[Effect]:
-    """History's best guesses besides the `sure` ones. Only a maintainer's word releases them."""
+    """History's likely picks that are not among the `sure` ones. They are written only if a maintainer approves."""
     state, advice = evidence.state, evidence.advice
     guesses: list[Effect] = []
     if "label" in kinds:
@@ -68,13 +68,13 @@ async def guesses_of_history(
 
 
 def is_put_to_review(context: Context, state: IssueState, guess: Effect) -> bool:
-    """Whether it waits on the issue, in the inbox or in a runner's summary. No inbox is filled unless review is on."""
+    """Whether there is a place to hold a guess: as a suggestion, in a runner's summary, or in review."""
     options = context.options
     return state.suggestions is not None or options.review or options.without_inbox or state.limits.reviews(guess.limit)
 
 
 def with_confidence(effects: Sequence[Effect], evidence: TriageEvidence) -> list[Effect]:
-    """History's, for each effect that may become a suggestion. A model's own pick is rated medium when it is sent."""
+    """Adds history's confidence to the effects that may become suggestions. The others are sent as "medium"."""
     advice, state = evidence.advice, evidence.state
     odds = {("add_label", each.name): each for each in advice.labels}
     odds |= {("add_assignee", each.name): each for each in advice.owners}

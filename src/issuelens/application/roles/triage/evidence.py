@@ -107,7 +107,7 @@ async def gather_evidence(
 async def _fields(
     context: Context, repository: Repository, customs: Customs, instructions: Mapping[Capability, Instructions]
 ) -> tuple[IssueField, ...]:
-    """Not asked for where nobody uses them. What is hidden from outsiders stays out of a public repository."""
+    """The issue types and fields, if anything here uses them. A public repository gets no members-only field."""
     policy = instructions.get("labeling", Instructions("labeling")).content
     may_be_named = context.ports.model and (context.grant.requester.words or policy)
     if not ({"type", "field"} & set(context.grant.kinds) and (customs.options.options or may_be_named)):
@@ -117,7 +117,7 @@ async def _fields(
 
 
 async def _parent(context: Context, repository: Repository, issue: Issue) -> Issue | None:
-    """From the mirror. One in another repository may be private."""
+    """The parent issue, from the mirror. One in another repository is left out, as it may be private."""
     if not (issue.parent and same_name(issue.parent.repository, repository.name)):
         return None
     return next((each.issue for each in await context.ports.history.threads(repository, [issue.parent.number])), None)
@@ -235,7 +235,7 @@ async def _read_candidate(context: Context, ref: IssueRef, reason: str) -> Simil
 async def _endings(
     context: Context, candidates: Sequence[Similar], repositories: Iterable[Repository]
 ) -> dict[str, str]:
-    """From the mirror, so they cost no request."""
+    """How each candidate ended, by its key. This comes from the mirror, so it costs no request."""
     endings = {}
     for repository in repositories:
         numbers = [each.issue.number for each in candidates if same_name(each.issue.repository, repository.name)]

@@ -64,7 +64,7 @@ class TriageJob(IssueJob):
     needs_model: bool = field(default=False, kw_only=True, repr=False)
     """If the model fails, fail too, rather than let history decide."""
     plan_wanted: bool = field(default=False, kw_only=True, repr=False)
-    """If that is already known."""
+    """Whether a plan is already known to be wanted after this triage."""
 
     async def draft(self, context: Context) -> Draft:
         snapshot = await self.open(context)

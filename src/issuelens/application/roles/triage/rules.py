@@ -34,7 +34,7 @@ async def follow_rules(
     kinds: Collection[EffectKind],
     files: Iterable[str],
 ) -> tuple[list[Effect], TriageEvidence]:
-    """Their effects, and the evidence as if those were written, so that nothing later repeats or rivals them."""
+    """The rules' effects, and the evidence as if those were written, so that later choices do not conflict."""
     state, facts = evidence.state, Facts(evidence.state.issue, files)
     met = [(number, rule) for number, rule in enumerate(rules, 1) if kinds and facts.meet(rule)]
 
@@ -47,7 +47,7 @@ async def follow_rules(
         ]
 
     labels, owners = given("label", "label"), given("assign", "assign")
-    # A rule says outright what is otherwise guessed from the past, such as that two labels never meet.
+    # A rule overrides the habits learned from history, such as that two labels never appear together.
     openers = frozenset(each.name.casefold() for each in labels)
     customs = replace(evidence.customs, outcomes=frozenset(), rivals=frozenset(), openers=openers)
     labelled, refusals = choose_labels(ref, labels, state, _UNATTENDED, customs=customs)
