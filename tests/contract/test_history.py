@@ -1,6 +1,7 @@
 """The history on SQLite and on PostgreSQL. Two `LocalHistory`s on one database stand for two processes."""
 
 import asyncio
+import sqlite3
 from contextlib import closing
 from datetime import timedelta
 
@@ -110,6 +111,22 @@ async def test_the_cache_of_a_replaced_database_is_not_believed(history, other_d
     fresh = LocalHistory(other_database, tmp_path / "index")
     await fresh.remember(REPOSITORY, [issue(1, "Typo"), issue(2, "Upload stalls")])
     assert await found(fresh) == [2]
+
+
+async def test_the_cache_misses_nothing_that_is_stored_after_a_backup_was_restored(tmp_path):
+    live, backup = tmp_path / "live.db", tmp_path / "backup.db"
+    with closing(Database(f"sqlite:///{live}")) as database:
+        history = LocalHistory(database, tmp_path / "index")
+        await history.remember(REPOSITORY, [issue(1, "Typo")])
+        with closing(sqlite3.connect(live)) as source, closing(sqlite3.connect(backup)) as copy:
+            source.backup(copy)
+        await history.remember(REPOSITORY, [issue(2, "Dark theme")])
+        await history.learn(REPOSITORY)
+
+    with closing(Database(f"sqlite:///{backup}")) as database:
+        restored = LocalHistory(database, tmp_path / "index")
+        await restored.remember(REPOSITORY, [issue(2, "Dark theme"), issue(3, "Upload stalls")])
+        assert await found(restored) == [3]
 
 
 async def test_a_cold_index_searches_all_of_a_large_mirror(history, monkeypatch):

@@ -1,7 +1,8 @@
-"""The mirror, in the shared database. Each write takes the next revision, so that an index can catch up."""
+"""The mirror, in the shared database. Each write takes a higher revision, so that an index can catch up."""
 
 import asyncio
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -233,7 +234,9 @@ class SqlMirror:
 
         def write(db: Connection) -> None:
             # This locks the mirror's row, so revisions commit in their order.
-            revision = db.execute(self._open_and_sync if sync else self._open, fresh | naming).scalar_one() + 1
+            last = db.execute(self._open_and_sync if sync else self._open, fresh | naming).scalar_one()
+            # From the clock, since after a backup is restored a counter would repeat revisions that an index has seen.
+            revision = max(last + 1, time.time_ns() // 1000)
             if not keep_other_pulls:
                 db.execute(_DROP_FIXES, {"key": key})
             _replace_fixes(db, key, claims)
