@@ -237,6 +237,7 @@ def test_chat_sends_a_windows_log_and_chains_its_turns(service, tmp_path):
     assert done.returncode == 0, done.stderr
     assert re.findall("A crash|Two|Three", done.stdout) == ["A crash", "Two", "Three"]
     assert f"Running triage on {ISSUE}." in done.stderr
+    assert "acknowledge" not in done.stderr
     _, triage, chained, fresh = service.model.requests
     assert "Fehler: ungültig" in triage.prompt
     assert ("walrus" in chained.prompt, "walrus" in fresh.prompt) == (True, False)

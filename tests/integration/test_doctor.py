@@ -202,7 +202,7 @@ async def test_the_database_is_left_as_it_is(examine, database_url):
 
 async def test_foundry(examine, database_url):
     found = await examine(names=(), foundry_hosting_environment="yes", issuelens_database_url=database_url)
-    assert ("conversations, runs and their undo" in found["database"]) == database_url.startswith("sqlite")
+    assert ("forgets its conversations" in found["database"]) == database_url.startswith("sqlite")
     found = await examine(names=(), foundry_hosting_environment="yes", issuelens_api_token="t" * 20)
     assert found["service"].startswith("failed")
 

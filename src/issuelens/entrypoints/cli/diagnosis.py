@@ -34,9 +34,9 @@ from issuelens.entrypoints.wiring.store import database_url
 T = TypeVar("T")
 Status = Literal["ok", "warning", "failed", "skipped"]
 _LOST_ON_FOUNDRY = (
-    "On Foundry the disk may start empty, and with it go conversations, runs and their undo, effects held for "
-    "review, the daily caps and the issue history, so triage knows only recent issues; "
-    "set ISSUELENS_DATABASE_URL to PostgreSQL."
+    "On Foundry each new session starts with an empty disk. IssueLens then forgets its conversations, the runs "
+    "that you could undo, changes that wait for review, the daily caps and all but recent issues. "
+    "To keep them, set ISSUELENS_DATABASE_URL to PostgreSQL."
 )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from issuelens.application.chat.replies import failure_text
 from issuelens.application.chat.respond import Reply
 from issuelens.domain.errors import IssueLensError
+from issuelens.domain.proposals import ACKNOWLEDGE
 from issuelens.domain.runs import Event, RunSummary, Started, Usage, progress_text
 from issuelens.domain.text.streaming import Deltas
 from issuelens.entrypoints.http.frames import frame, pieces
@@ -122,6 +123,6 @@ class ResponseEvents:
 
 
 def _progress(event: Event) -> str:
-    if isinstance(event, Started) and event.subject:
+    if isinstance(event, Started) and event.subject and event.role != ACKNOWLEDGE:
         return f"Running {event.role} on {event.subject}."
     return progress_text(event)
