@@ -185,7 +185,7 @@ class Doctor:
         if (model := self._sound(self._container.model)) is None:
             raise _Skipped("Only a model needs it.")
         await model.warm()
-        return "The Copilot runtime starts." if isinstance(model, CopilotModel) else "This model needs none."
+        return "The Copilot runtime starts." if isinstance(model, CopilotModel) else "This model is reached directly."
 
     async def _model(self) -> str:
         if (model := self._container.model()) is None:
