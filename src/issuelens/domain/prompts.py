@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from issuelens.domain.text.signatures import is_error_line, is_frame
 
 BYTES_PER_TOKEN = 2
-"""Below what text takes, which leaves room for the reply."""
+"""Deliberately lower than real text needs, which leaves room in the context for the reply."""
 
 _GAP = "[… left out …]"
 _FRAMES_KEPT = 6

@@ -13,7 +13,7 @@ from issuelens.domain.tracker.issues import Issue, Timeline
 UNDO = "undo"
 """The role that reverses a run."""
 ACKNOWLEDGE = "acknowledge"
-"""The role that says that work has begun, which is no use if it comes late."""
+"""The role that reacts with 👀 to show that work has begun. That is only useful at once."""
 CLOSING = "closing"
 """The role that proposes to close an issue."""
 R = TypeVar("R")
@@ -58,7 +58,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     fingerprints: dict[str, str] = {}
     """Each target as it was read. One that has changed since makes its effects stale."""
     seen: Seen | None = None
-    """If given, its effects give way to what maintainers have done on the issue since."""
+    """If set, effects are dropped when they conflict with what maintainers did on the issue after this point."""
     answer: str = ""
     """Markdown for whoever asked."""
     report: dict[str, Any] = {}
@@ -92,7 +92,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
         return f"{issue.ref} {'was closed' if issue.state == 'closed' else 'has changed'} since this was proposed."
 
     def is_reusable(self, target: str, issue: Issue, made_at: datetime) -> bool:
-        """Stricter: after any activity at all, a model might answer otherwise."""
+        """Whether it can stand in for a new run. Unlike `staleness`, any activity on the issue rules that out."""
         return not self.staleness(target, issue) and issue.updated_at <= made_at
 
 

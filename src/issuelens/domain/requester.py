@@ -18,7 +18,7 @@ class Requester(Struct, frozen=True):
     occasion: str = ""
     """Identifies the event or command behind it, so that a second delivery finds the first one's run."""
     limits: tuple[Limit, ...] = ()
-    """Those that a model has found in the words."""
+    """Restrictions that a model found in `words`, such as "no comments"."""
 
     @property
     def command(self) -> str:
@@ -26,7 +26,7 @@ class Requester(Struct, frozen=True):
         return self.occasion if self.origin == "command" else ""
 
     def heeding(self, limits: Iterable[Limit]) -> Self:
-        """Only their own words count, so an issue's author cannot silence us."""
+        """Adds each limit that is really quoted from the requester, so that an issue's text cannot add one."""
         return replace(self, limits=(*self.limits, *(it for it in limits if is_quoted_from(it.quote, self.words))))
 
     def allowed(self, kinds: Iterable[Kind]) -> tuple[Kind, ...]:
@@ -34,7 +34,10 @@ class Requester(Struct, frozen=True):
         return kinds_allowed(self.words, (kind for kind in kinds if all(it.allows(kind) for it in self.limits)))
 
     def naming(self, chosen: Iterable[str]) -> Self:
-        """As if they had asked for each. In backticks, a label such as `dry-run` is not read as a limit."""
+        """Adds "add `name`" to their words for each.
+
+        The backticks keep a label like `dry-run` from reading as a limit.
+        """
         return replace(self, words="\n".join([self.words, *(f"add `{name}`" for name in chosen)]).strip())
 
     def named(self, name: str) -> bool:

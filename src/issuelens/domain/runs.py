@@ -13,10 +13,10 @@ from issuelens.domain.proposals import Proposal, Refusal, Review
 
 RunStatus = Literal["running", "proposed", "held", "completed", "partial", "failed", "cancelled"]
 ROOT_ROLES = ("orchestrator", "issue-loop")
-"""They choose the jobs, and the other runs of a request are their children."""
+"""The roles that decide which jobs a request needs. Its other runs are shown as their children."""
 SIGN_OF_LIFE_EVERY = timedelta(seconds=5)
 GIVEN_UP_AFTER = timedelta(seconds=30)
-"""A run under way moves its `updated_at` on. One that has not for so long has lost its process."""
+"""A live run keeps refreshing `updated_at`. One that has not done so for this long is taken to have crashed."""
 
 
 class Usage(Struct, frozen=True):
@@ -83,7 +83,7 @@ class Prepared(BaseEvent, frozen=True):
 
 
 class Executed(BaseEvent, frozen=True):
-    """One use of a hand."""
+    """One use of a hand, which is a tool that acts: it runs a command, edits a file or fetches a page."""
 
     hand: str
     input: dict[str, Any]
@@ -116,7 +116,7 @@ class Intended(BaseEvent, frozen=True):
 
     effect_id: str
     observable: bool = True
-    """Unless the write can be looked up afterwards, this event is all that keeps it from being repeated."""
+    """Whether the write can be looked up afterwards. If not, only this event keeps it from being repeated."""
 
 
 class Receipted(BaseEvent, frozen=True):
@@ -167,7 +167,7 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     status: RunStatus = "running"
     headline: str = ""
     title: str = ""
-    """Its issue's, once that has been read."""
+    """The title of its issue, once that has been read."""
     started_at: datetime
     updated_at: datetime
     model_calls: int = 0

@@ -40,7 +40,10 @@ class OnWiki(BaseEffect, frozen=True):
         return fenced(unified_diff(self.changes).rstrip("\n"), "diff")
 
     def naming(self, *paths: str) -> str:
-        """Summaries and receipts reach the project's logs, whose readers may not see another repository's wiki."""
+        """Lists the pages, or only counts them if the wiki is another repository's.
+
+        Our logs' readers may not have access to that wiki.
+        """
         if same_name(self.source, self.wiki):
             return ", ".join(paths)
         return "a page" if len(paths) == 1 else f"{len(paths)} pages"

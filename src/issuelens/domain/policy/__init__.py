@@ -90,7 +90,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _covers(limited: tuple[LimitableKind, ...], kind: str) -> bool:
-    """Types and fields do the work of labels, so whoever limits labels means those too."""
+    """Limiting `label` also limits types and fields, which serve the same purpose."""
     return kind in limited or (kind in ("type", "field") and "label" in limited)
 
 

@@ -1,4 +1,4 @@
-"""The rules that a tracker's past bears out: a form's answer or a title's tag that nearly always had one outcome."""
+"""Proposes rules from history: a form's answer or a title's tag that nearly always went with one label or type."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,13 +15,13 @@ MAX_PROPOSED = 15
 _FEWEST_CASES = 8
 _PRECISION = 0.9
 _COMMON = 0.5
-"""What so many of the other issues get too is not the condition's doing."""
+"""If this share of the other issues has the outcome too, the condition does not explain it."""
 _LONGEST_TEXT = 60
 _TITLE_TAG = re.compile(r"\[[^\]*\n]{1,30}\]|[\w./-]{1,20}:(?= )")
 _VERSIONED = re.compile(r"([^\W\d]{3,}) (?:\w+ )?v?\d")
 """Such as "Windows 11", which says the same as "Windows Server 2022"."""
 _OUTCOMES: tuple[Outcome, ...] = ("label", "type")
-"""People leave and change their work, so a past owner is left to history, which keeps learning."""
+"""No rule for owners is proposed: people change roles, and history keeps up with that where a rule would not."""
 
 
 class ProposedRule(Struct, frozen=True):
@@ -31,7 +31,7 @@ class ProposedRule(Struct, frozen=True):
 
 
 def propose_rules(precedents: Sequence[Precedent], may_label: Callable[[str], bool]) -> list[ProposedRule]:
-    """Best attested first, and none that adds nothing to an earlier one."""
+    """The rules with the most supporting issues first, without those that an earlier rule covers."""
     facts = [Facts(each.issue) for each in precedents]
     holders: dict[tuple[str, str], list[int]] = defaultdict(list)
     spelt: dict[tuple[str, str], tuple[str, str]] = {}

@@ -1,4 +1,4 @@
-"""All that may be asked of Azure DevOps. A write, or a route that holds secrets, has no name here."""
+"""The allow-list of Azure DevOps requests. It has only reads, and none that returns secrets."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -87,7 +87,11 @@ CATALOGUE = {
 
 
 def check_request(request: Request, organization: str, reads: Iterable[Read]) -> None:
-    """OPTIONS is how `az` learns the routes. `includeAllProperties` would add a pipeline's variables to a listing."""
+    """Refuses whatever is not among `reads`.
+
+    OPTIONS is allowed, as `az` learns the routes from it. `includeAllProperties` is not, as it would reveal a
+    pipeline's variables.
+    """
     owner, _, path = request.path.removeprefix("/").partition("/")
     allowed = (request.method, path) == ("OPTIONS", "_apis") or any(each.covers(request.method, path) for each in reads)
     if (

@@ -43,7 +43,10 @@ def rest_read(request: Request) -> GitHubRead:
 
 
 def searched_repository(queries: Sequence[str]) -> str:
-    """Its qualifier must stand alone: inside quotes or brackets, or beside an operator, it would not bind."""
+    """The one repository that a search is confined to.
+
+    A `repo:` in quotes or brackets, or beside OR or NOT, would not confine it.
+    """
     query = queries[0] if len(queries) == 1 and len(queries[0]) <= 1000 else ""
     outside = re.sub(r"\([^()]*\)", "_", re.sub(r'"[^"]*"', "_", query))
     found = re.search(rf"(?:^| )repo:({REPOSITORY})(?: |$)", outside)

@@ -37,7 +37,7 @@ _CONTENT = {
     *("workflow", "fields", "enumValues", "subIssuesSummary", "checkRunCountsByState", "statusContextCountsByState"),
     "topic",
 }
-# `gh issue view` and `gh pr view` ask for these unbidden, and they can lead to what is private elsewhere.
+# `gh issue view` and `gh pr view` always ask for these. They can lead to private data elsewhere, so we drop them.
 _DROPPED = {
     *("projectCards", "projectItems", "parent", "subIssues", "blockedBy", "blocking"),
     *("closingIssuesReferences", "closedByPullRequestsReferences", "tempCloneToken"),
@@ -55,7 +55,10 @@ class _Dropper(graphql.Visitor):
 
 
 def graphql_read(request: Request, home: str) -> GitHubRead:
-    """What is sent on is printed from what was checked. A query that names no repository counts as one of `home`."""
+    """Checks a query, and rebuilds it so that only what was checked is sent.
+
+    One that names no repository counts as a read of `home`.
+    """
     try:
         body = msgspec.json.decode(request.body, type=_Body)
         document = graphql.visit(graphql.parse(body.query, max_tokens=_MAX_TOKENS), _Dropper())

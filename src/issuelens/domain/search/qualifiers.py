@@ -64,7 +64,7 @@ def _type(value: str) -> Test:
 
 
 def _within(field: str, span: Callable[[str], tuple[Any, Any]], value: str) -> Test:
-    """`span` gives the first value that a text stands for, and the first one after those: a date is a whole day."""
+    """Tests `field` against a value or range. `span` turns a text into (start, end), since a date means a whole day."""
     low = high = None
     if ".." in value:
         first, _, last = value.partition("..")

@@ -50,7 +50,7 @@ def finder(words: str, *, exactly: bool) -> Callable[[bytes], object]:
 
 
 def _word_start(piece: bytes) -> bytes:
-    """It looks behind only after the literal, since a pattern that starts with one is searched many times faster."""
+    """Matches `piece` at the start of a word. The look-behind comes last, as a leading literal is much faster."""
     literal = re.escape(piece)
     return literal + rb"(?<![a-z0-9]%b)" % literal * piece[:1].isalnum()
 

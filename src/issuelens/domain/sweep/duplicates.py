@@ -51,7 +51,7 @@ class _Reading:
 
     @cached_property
     def report(self) -> str:
-        """Its title and body, in the form of those words."""
+        """Its title and body, normalised like the keys of `messages`."""
         return "\n".join(map(stable, self.issue.text.splitlines()))
 
     @cached_property
@@ -102,7 +102,7 @@ def likely_pairs(
 
 
 def grouped(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Each issue once, on its first evidence, and pointing at the oldest issue of its group."""
+    """One finding for each issue, its first. In a chain of duplicates, each points at the oldest issue."""
     first: dict[int | None, Finding] = {}
     for finding in findings:
         first.setdefault(finding.number, finding)
@@ -137,7 +137,7 @@ def _pair(newer: _Reading, older: _Reading, candidate: Similar, score_back: floa
 
 
 def _same_message(newer: _Reading, older: _Reading) -> str:
-    """What one thread prints is in the other's own report, and the two reports print nothing else."""
+    """Evidence if one thread's error is in the other's report, unless each report also has an error of its own."""
     for one, other in ((newer, older), (older, newer)):
         for message, line in one.messages.items():
             if message in other.report and not _report_other_errors(newer, older):

@@ -1,4 +1,7 @@
-"""Whose wiki a project may read and write. GitHub cannot tell us whether two closed audiences are the same."""
+"""Whose wiki a project may read and write.
+
+Sharing needs a public repository, because GitHub cannot tell us whether two private ones have the same readers.
+"""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,7 @@
-"""A coordinator keeps one wiki for several repositories. Whoever can dispatch it names the source, so check that."""
+"""Checks for a coordinator, which keeps one wiki for several repositories.
+
+Anyone who can dispatch its workflow can name any source, so each claim is verified.
+"""
 
 from collections.abc import Mapping
 
@@ -32,13 +35,13 @@ def workflow_ref(repository: Repository, workflow: str) -> str:
 
 
 def check_listed(name: str, coordinator: Repository, allowed: Mapping[str, int]) -> None:
-    """By name, before the source's token is used on it."""
+    """Checks the name against the allow-list, before any request is made to that repository."""
     if not has_name([coordinator.name, *allowed], name):
         raise Refused(f"{name} is not one of this coordinator's sources; add it to `source-repositories`.")
 
 
 def check_source(name: str, source: Repository, coordinator: Repository, allowed: Mapping[str, int]) -> None:
-    """By id too, since anyone can take over a name that was given up."""
+    """Checks the id as well, since anyone can take over the name of a deleted or renamed repository."""
     ids = {each.lower(): number for each, number in {**allowed, coordinator.name: coordinator.id}.items()}
     if not same_name(name, source.name) or ids.get(name.lower()) != source.id:
         raise Refused(f"{name} is not the repository that `source-repositories` lists; check its name and id.")
@@ -47,7 +50,7 @@ def check_source(name: str, source: Repository, coordinator: Repository, allowed
 
 
 def check_run(run: SourceRun, source: Repository, after: str) -> None:
-    """A run proves its head. It cannot prove where the push began, so that is only the requested boundary."""
+    """Checks that the run was started by the push to `after`. GitHub does not record where that push began."""
     faults = {
         "was not started by a push": run.event != "push",
         f"is not a run of {SOURCE_WORKFLOW}": run.workflow != SOURCE_WORKFLOW,

@@ -32,7 +32,7 @@ class MemoryVerdict(Struct, frozen=True):
 
 @dataclass
 class WorkingCopy:
-    """Later changes of a batch see the edits for earlier ones, and all of them become one commit."""
+    """The wiki with a batch's edits so far. Each pull request sees the earlier edits, and all become one commit."""
 
     snapshot: WikiSnapshot
     published: Mapping[str, bytes]
@@ -59,7 +59,7 @@ class WorkingCopy:
         return pages
 
     def destroyed_by(self, pages: Mapping[str, str]) -> str | None:
-        """The first page that would lose more than a minimal edit takes, counted over the whole batch."""
+        """The first page that would lose too much of its text, counting the whole batch's edits."""
         return next((path for path, text in pages.items() if _is_destructive(self._published(path) or "", text)), None)
 
     def _text(self, path: str) -> str:

@@ -1,4 +1,4 @@
-"""Which pull requests a push merged. A list that cannot be shown to be whole is never used."""
+"""Finds the pull requests that a push merged. If the list may be incomplete, it fails rather than miss some."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated
@@ -85,7 +85,7 @@ def inventory(push: Push, pages: Sequence[Comparison]) -> list[str]:
 
 
 def merged_by(shas: Sequence[str], candidates: Iterable[PullRequest], source: Repository) -> tuple[PullRequest, ...]:
-    """A commit also leads to pull requests that are open, aimed elsewhere, or merged by another push."""
+    """The candidates that these commits merged. GitHub also lists those that are open or were merged elsewhere."""
     position: dict[str | None, int] = {sha: index for index, sha in enumerate(shas)}
     found: dict[int, PullRequest] = {}
     for pull in candidates:

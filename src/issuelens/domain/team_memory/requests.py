@@ -20,7 +20,7 @@ class MergedPull(Struct, frozen=True):
 
 
 class MemoryRequest(Struct, frozen=True):
-    """With no pull requests, the requester's words say what to record. Whatever is filled in must prove true."""
+    """Each optional field is verified against GitHub. With no pull requests, the request's words say what to record."""
 
     repository: Annotated[str, Meta(pattern=rf"^{REPOSITORY}\Z")]
     pulls: tuple[MergedPull, ...] = ()

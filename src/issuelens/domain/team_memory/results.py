@@ -1,4 +1,4 @@
-"""What became of each pull request. Only a receipt can make an edit count as published."""
+"""What became of each pull request. An edit counts as published only once its commit has a receipt."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, Literal

@@ -1,4 +1,4 @@
-"""One role's run within a request, with the words taken out of its events as they arrive."""
+"""Counts what one role's run did, keeping none of the text in its events."""
 
 import re
 from collections import Counter

@@ -48,7 +48,7 @@ def names(words: str, name: str) -> bool:
 
 
 def asks_for(words: str, name: str, quotation: str = "") -> bool:
-    """The quotation is from the words, and holds the name. A plain order such as "add lgtm" needs none."""
+    """Whether `words` ask for the name: by a plain order ("add lgtm"), or in the passage that the model quoted."""
     quoted = [each.span() for each in places_of(quotation, words)]
     return any(
         any(start <= mention.start() and mention.end() <= end for start, end in quoted)
@@ -58,7 +58,10 @@ def asks_for(words: str, name: str, quotation: str = "") -> bool:
 
 
 def _mentions(words: str, name: str) -> Iterator[re.Match[str]]:
-    """Not as part of an address or of `ana/widgets`. A yes lifts a safeguard, so a plain denial overrules a model."""
+    """Where the name stands on its own, and not after a denial such as "don't add".
+
+    Asking for a name lifts a safeguard, so code checks for denials even if the model saw a request.
+    """
     whole = rf"(?<!{_LETTER})(?<![-/.])(?<!{_LETTER}@){re.escape(plain(name))}(?!{_LETTER}|[-/@.]{_LETTER})"
     found = re.finditer(whole, plain(words)) if plain(name) else ()
     return (each for each in islice(found, _MOST_MENTIONS) if not _DENIAL.search(_before(each)))

@@ -1,4 +1,4 @@
-"""Words on an issue that a bot or GitHub acts on. We may write with a maintainer's token, so they would be obeyed."""
+"""Finds text that a bot or GitHub would act on, such as `/lgtm`. Posted with a maintainer's token, it is obeyed."""
 
 import re
 from collections.abc import Iterator

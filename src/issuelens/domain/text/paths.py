@@ -41,7 +41,7 @@ def paths_named_in(text: str, repository: str = "") -> Files:
 
 
 def paths_in_traces(text: str, repository: str) -> Files:
-    """Innermost first, without the runtime's. Of chained traces, the one that tells most leads."""
+    """The files in stack traces, innermost first, without the runtime's. A chained trace's root cause comes first."""
     frames: list[Frame] = []
     for trace in traces_in(text):
         own = [each for each in trace.frames if each.path and each.line and origin_of(each, repository) != "runtime"]

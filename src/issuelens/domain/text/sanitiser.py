@@ -111,7 +111,7 @@ class _Place(Struct, frozen=True):
                     yield start, start + len(whole), _quoted(whole)
 
     def is_live(self, text: str, page: Node) -> bool:
-        """The last word, on text as the parser decoded it."""
+        """The final check: whether anything unsafe remains in the text as the parser decoded it."""
         if any(page.find("image", "html", "html_block")) or _TOO_MANY_BACKTICKS in text:
             return True
         if any(_FOOTNOTE_LINE.search(text, span.start, span.end) for span in page.find("code")):

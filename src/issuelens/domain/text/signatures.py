@@ -90,7 +90,7 @@ def _crash(trace: Trace, repository: str) -> Crash | None:
 
 
 def _telling(frames: Iterable[Frame]) -> list[Frame]:
-    """The top frames of each namespace, so that a library that we took for the project cannot hide its caller."""
+    """The top frames of each namespace. If we mistook a library for the project, its caller is then still compared."""
     seen, telling = Counter[str](), []
     for frame in frames:
         pattern = _NAMESPACE.get(frame.language)

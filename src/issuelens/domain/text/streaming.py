@@ -26,7 +26,10 @@ class Deltas:
         self._started_again = False
 
     def towards(self, beginning: str) -> str:
-        """A model call that is repeated often writes the same words, so nothing is withdrawn until they differ."""
+        """The delta for a partial text.
+
+        A retried call often repeats its words, so nothing is withdrawn until they differ.
+        """
         return "" if self.shown.startswith(beginning) else self.ending_in(beginning)
 
     def ending_in(self, text: str) -> str:

@@ -88,7 +88,7 @@ def _reach(frame: Frame | None) -> int:
 
 
 def _from_the_fault(frames: list[Frame]) -> list[Frame]:
-    """The frames above a panic or a signal only handle it, and are the same for every fault."""
+    """Drops the frames that only handle a panic or a signal, since those are the same for every fault."""
 
     def raises(frame: Frame) -> bool:
         if frame.language == "native":

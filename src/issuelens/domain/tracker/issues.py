@@ -166,5 +166,5 @@ class Timeline(Struct, frozen=True):
 
 
 def is_known_maintainer(user: User, *associations: str | None) -> bool:
-    """It misses private members, so whatever grants a right calls the application's `is_maintainer`."""
+    """Judges by GitHub's association, which misses private members. To grant a right, use `is_maintainer` instead."""
     return not user.is_bot and bool(associations) and set(associations) <= {"OWNER", "MEMBER", "COLLABORATOR"}

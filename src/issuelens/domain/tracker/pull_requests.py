@@ -57,7 +57,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     head_ref: str
     head_sha: str
     head_repository: str | None = None
-    """Another name for a fork's branch, and None once that fork is deleted."""
+    """The repository of the head branch. For a fork it differs from `repository`, and is None once that is deleted."""
     created_at: datetime
     updated_at: datetime
     merged_at: datetime | None = None

@@ -24,7 +24,10 @@ def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:
 
 
 def is_a_judgement(issue: Issue, event: IssueEvent) -> bool:
-    """Only people with access can label or assign, but what a form adds is recorded under the reporter's name."""
+    """Whether a person sorted the issue by this event.
+
+    Labels from a form do not count, though GitHub credits them to the reporter.
+    """
     from_form = same_name(event.actor.login, issue.author.login) and (
         event.at - issue.created_at < _WITH_THE_FORM or not is_known_maintainer(issue.author, issue.association)
     )
@@ -51,5 +54,5 @@ def _is_an_answer(issue: Issue, comment: Comment) -> bool:
 
 
 def _is_from_us(comment: Comment, identity: User | None) -> bool:
-    """An App's login is its own, so its comments need no stamp."""
+    """Nobody else can write under an App's login, so its comments are ours even without a stamp."""
     return (comment.author == identity and is_app(comment.author)) or as_ours(comment, identity) is not None

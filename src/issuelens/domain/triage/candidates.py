@@ -26,9 +26,10 @@ _AROUND_CLOSING = timedelta(days=1)
 
 
 class Comparison:
-    """A line counts by the words that it shares with `issue`, and a word by how few of `others` have it.
+    """Picks the lines of each candidate that are most like the new issue.
 
-    So the form's headings and a tool's usual output, which all of them share, count for nothing.
+    A line scores by the words that it shares with `issue`, and rare words score most. A form's headings and a tool's
+    usual output, which every candidate has, thus count for nothing.
     """
 
     def __init__(self, issue: Issue, others: Sequence[Issue]) -> None:
@@ -59,7 +60,10 @@ class Comparison:
         return [shown[line] for line in lines if line in shown]
 
     def _most_shared(self, lines: dict[str, set[str]], count: int = 8) -> list[str]:
-        """Each line must add words to those before it. A long trace shares many by chance, so a frame counts less."""
+        """Picks lines one by one, each for the shared words that it adds.
+
+        Stack frames count less, as many match by chance.
+        """
         unseen, chosen = dict(self._worth), list[str]()
         scale = {
             line: (_FRAME_WORTH if is_frame(line) else 1) / math.sqrt(len(words) + 3)

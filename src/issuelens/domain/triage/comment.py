@@ -47,7 +47,7 @@ def triage_comment(
 
 
 def matches_to_name(matches: Sequence[Match], state: IssueState) -> list[Match]:
-    """Without the issues that people named before we first spoke. That one is surely the original is still news."""
+    """Leaves out issues that people linked before we first commented, unless one is surely the original."""
     ours = {each.comment.id for each in state.ours()}
     before_us = takewhile(lambda comment: comment.id not in ours, state.timeline.comments[:_COMMENTS_READ])
     texts = [state.issue.text, *(comment.body for comment in before_us)] if matches else []

@@ -19,7 +19,7 @@ from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.tracker.label_names import means_waiting, names_an_outcome, scale_of
 
 LEARNED_FROM = 1500
-"""So many recent issues are enough, and customs change."""
+"""Customs are learned from this many recent issues: enough to see them, and few enough to follow change."""
 _AT_CLOSING = timedelta(hours=1)
 _FEWEST_CASES = 3
 _EXPECTED_MEETINGS = 4
@@ -39,11 +39,11 @@ class Customs(Struct, frozen=True):
     openers: frozenset[str] = frozenset()
     """Labels that people set on open issues, whatever their names suggest."""
     rivals: frozenset[tuple[str, str]] = frozenset()
-    """Pairs, each in alphabetical order, that are both common and yet hardly ever meet."""
+    """Sorted pairs of labels that are both common, yet hardly ever on the same issue."""
     companions: frozenset[tuple[str, str]] = frozenset()
-    """Pairs that often meet, whatever their names suggest."""
+    """Pairs of labels that are often on the same issue, even if their names suggest that they exclude each other."""
     form_lines: frozenset[str] = frozenset()
-    """Lines that many reporters left in, and so did not write."""
+    """Lines that many reports have, which must come from a template."""
     form_labels: frozenset[tuple[str, str]] = frozenset()
     """Headings of forms, each with a label that most issues with that heading got."""
     groups: tuple[tuple[str, ...], ...] = ()
@@ -53,7 +53,7 @@ class Customs(Struct, frozen=True):
     options: OptionCustoms = OptionCustoms()
 
     def objection(self, label: str, present: Iterable[str]) -> str | None:
-        """Why the label is not added unasked to an issue that has those."""
+        """Why triage should not add the label to an issue that has the `present` ones, or None."""
         name = label.casefold()
         if stated := self.stated_objection(label, present := tuple(present)):
             return stated
@@ -82,7 +82,10 @@ class Customs(Struct, frozen=True):
         return len(set(_WORD.findall(self.typed_in(issue)[:2000].casefold())))
 
     def can_judge(self, issue: Issue) -> bool:
-        """With next to no words, history would only repeat what is most common."""
+        """Whether the report has enough words of its own.
+
+        Without them, history would just guess the commonest label.
+        """
         return self.words_typed_in(issue) >= _FEWEST_WORDS
 
     def fitting(self, suggestions: Iterable[Suggestion], issue: Issue) -> tuple[Suggestion, ...]:
@@ -108,7 +111,7 @@ class Customs(Struct, frozen=True):
         return replace(advice, labels=self.fitting(advice.labels, issue), owners=tuple(owners))
 
     def _is_only_in_the_form(self, label: str, issue: Issue) -> bool:
-        """The heading "Bugs and feature requests" names two labels, and only history can tell that it means one."""
+        """Whether the label's name occurs only in an ambiguous heading, such as "Bugs and feature requests"."""
         name = label.casefold()
         naming = [each for each in _headings(issue) if name in each]
         is_telling = any((each, name) in self.form_labels or not _ALTERNATIVES.search(each) for each in naming)
@@ -162,7 +165,10 @@ def _all_closed(precedents: Sequence[Precedent], name: str) -> bool:
 def _by_company(
     precedents: Sequence[Precedent], outcomes: frozenset[str]
 ) -> tuple[frozenset[tuple[str, str]], frozenset[tuple[str, str]]]:
-    """A label that is taken off once an issue is sorted never meets the others either, so it is nobody's rival."""
+    """Learns rivals and companions.
+
+    Temporary labels are skipped: they rarely meet others only because they come off.
+    """
     sets = [sorted({name.casefold() for name in each.labels}) for each in precedents if each.labels]
     uses = Counter(name for names in sets for name in names)
     meetings = Counter(pair for names in sets for pair in combinations(names, 2))
@@ -203,7 +209,7 @@ def _form_labels(precedents: Sequence[Precedent]) -> frozenset[tuple[str, str]]:
 
 
 def _form_lines(precedents: Sequence[Precedent]) -> frozenset[str]:
-    """By authors, since one person may post the same text many times."""
+    """Counts authors rather than issues, since one person may post the same text many times."""
     written = {
         (line.strip(), each.issue.author.login) for each in precedents for line in each.issue.body[:3000].splitlines()
     }

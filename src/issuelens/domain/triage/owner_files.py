@@ -132,7 +132,7 @@ class _Reader:
             self._away += [login for login, note in _mentions(line.text) if _AWAY.search(note)]
 
     def _is_an_area(self, line: _Line, field: re.Match[str]) -> bool:
-        """The heading "Files" names an area, unless it stands below one's own heading."""
+        """A heading such as "Files" names an area, unless it is a subheading within an area, where it names a field."""
         title = self._sections[-1][0]
         is_bare = line.kind == "title" and field.end() == len(line.text) and field.lastgroup != "away"
         return is_bare and (not title.text or 0 < line.level <= max(title.level, 2))
@@ -221,7 +221,7 @@ class _Reader:
         return people
 
     def _typed(self, node: Node) -> str:
-        """With emphasis as it was typed, since the stars of `src/**/*.py` are none."""
+        """The text with its emphasis marks kept, since Markdown takes the stars in `src/**/*.py` for emphasis."""
         if node.kind == "html_block":
             return prose(Node("html_block", 0, 0, re.sub(r"(?i)</?(?:h\d|summary|b|strong)>", "**", node.text)))
         if node.kind == "link" and (profile := _PROFILE.fullmatch(node.url)):
@@ -249,7 +249,7 @@ def _blocks(node: Node) -> Iterator[Node]:
 
 
 def _has_unread_remark(entry: str) -> bool:
-    """Whether a login stands with words that may take it back: a word before it, a date, or another language."""
+    """Whether a remark that we cannot interpret may mean "away": "formerly", a date, or another language."""
     before, *rest = MENTION.split(entry)
     if _AWAY.search(after := " ".join(rest[1::2])):
         return False  # understood

@@ -46,7 +46,7 @@ def files_in(issue: Issue) -> Files:
     after_a_slash = {name.rstrip(".") for name in re.findall(r"/([\w.@+~-]++)", rest)}
 
     def is_in_passing(path: str) -> bool:
-        """With no folder, link or line, a document is one that they read, and settings are their own."""
+        """A bare name such as README.md is usually a document that they read, or their own settings file."""
         singled_out = named[path] or path in issue.title or path in after_a_slash
         return bool(_IN_EVERY_PROJECT.fullmatch(path) or (_DOCUMENT_OR_SETTINGS.fullmatch(path) and not singled_out))
 

@@ -67,7 +67,10 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
 
 
 def verdict_from_history(evidence: TriageEvidence) -> TriageVerdict:
-    """With no model. A capability whose policy nobody has read only suggests."""
+    """The verdict when there is no model.
+
+    It omits labels or owners that have instructions, as only a model can follow those.
+    """
     labels = [Choice(each.name, each.reason) for each in evidence.advice.labels if each.sure]
     options = [Choice(each.name, each.reason) for each in evidence.options if each.sure]
     findings = (find_without_model(evidence.state.issue, candidate) for candidate in evidence.candidates)

@@ -15,7 +15,7 @@ from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict
 
 
 def concern_of(verdict: TriageVerdict, evidence: TriageEvidence, repository: Repository) -> Concern | None:
-    """Code's or the model's. A private repository is a proper place to discuss a vulnerability."""
+    """The concern that code or the model found. A vulnerability is no concern in a private repository."""
     raised = None if verdict.concern == "none" else verdict.concern
     found = concern_about(evidence.state.issue, evidence.customs) or raised
     return None if found == "vulnerability" and repository.visibility != "public" else found
@@ -28,7 +28,7 @@ def reply_to(concern: Concern, ref: IssueRef, command: str) -> PostComment:
 def in_confidence(
     concern: Concern, effects: Iterable[Effect], reply: PostComment | None, verdict: TriageVerdict, requester: Requester
 ) -> list[Effect]:
-    """Even a label draws eyes, so whatever nobody asked for waits for approval. Spam is not worth sorting."""
+    """Holds for approval whatever nobody asked for, since even a label draws attention. For spam, drops it instead."""
     asked = [it.name.removeprefix("@") for it in (*verdict.labels, *verdict.assignees) if it.was_asked_for(requester)]
     kept: list[Effect] = []
     for effect in (each for each in effects if isinstance(each, AddLabel | SetType | SetField | Assign)):

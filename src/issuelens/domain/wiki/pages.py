@@ -99,7 +99,7 @@ def unified_diff(changes: Iterable[PageChange]) -> str:
 
 
 def _check_new_path(path: str, taken: dict[str, str]) -> None:
-    """Takes its names, too. A page that people made keeps whatever name they gave it."""
+    """Checks a new page's path, and adds its names to `taken`. Existing pages are exempt from these rules."""
     if not path.lower().endswith(".md") or size(path) > _MAX_PATH_BYTES:
         raise InvalidInput(f"{path[:80]!r} is not a page; give a path of at most 240 bytes that ends in .md.")
     if not path.isprintable() or any(map(_BAD_SEGMENT.fullmatch, path.split("/"))):
@@ -110,7 +110,7 @@ def _check_new_path(path: str, taken: dict[str, str]) -> None:
 
 
 def _are_twins(new: str, other: str) -> bool:
-    """A folder is no part of a page's address, but each may have its own sidebar and footer."""
+    """Whether two pages would get one address. Folders do not count, but each may have its own sidebar and footer."""
     title, apart = _folded(title_of(new)), new.rpartition("/")[0] != other.rpartition("/")[0]
     return title == _folded(title_of(other)) and not (apart and title in ("_sidebar", "_footer"))
 

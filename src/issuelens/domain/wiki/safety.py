@@ -58,7 +58,7 @@ def new_links(before: str, after: str) -> set[str]:
 
 
 def with_unseen_parts(before: str, after: str, secrets: Sequence[str]) -> str:
-    """For a page rewritten by someone who read it redacted: each line that they left alone gets its own bytes back."""
+    """Restores the secrets in a page that was edited from a redacted copy, on each line that was left unchanged."""
     originals: dict[str, str] = {}
     for line in lines_of(before):
         shown = redact(line, secrets)
@@ -72,7 +72,7 @@ def with_unseen_parts(before: str, after: str, secrets: Sequence[str]) -> str:
 
 
 def adds_live_markup(before: str, after: str) -> bool:
-    """The last word, on the whole page: an edit can also wake what was code, say by closing a fence early."""
+    """The final check, on the whole page: an edit can turn existing code into live markup by closing a fence early."""
     return not _live_markup(after) <= _live_markup(before)
 
 
