@@ -52,7 +52,7 @@ async def consult_history(context: Context, repository: Repository, issue: Issue
         await history.forget(repository, [closest.number])
         return await consult_history(context, repository, issue)
     if status.sync.may_hold_our_writes and same_name(issue.repository, repository.name):
-        context.note("Until a sync tells our earlier labels and assignees from people's, history only suggests.")
+        context.note("History only suggests for now, as it may hold our own earlier choices; run `issuelens sync`.")
         labels, owners = ([replace(each, calibrated=False) for each in kind] for kind in (advice.labels, advice.owners))
         return replace(advice, labels=tuple(labels), owners=tuple(owners))
     return advice

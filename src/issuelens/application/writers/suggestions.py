@@ -99,4 +99,4 @@ class Suggester:
 
 
 def ignored_by_github(effect: OnIssue) -> Forbidden:
-    return Forbidden(f"GitHub ignored the request to {effect.summary}; check that both they and we have access.")
+    return Forbidden(f"GitHub ignored the request to {effect.summary}; check that we, and anyone named, have access.")

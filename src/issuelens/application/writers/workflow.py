@@ -39,7 +39,7 @@ class WorkflowWriter:
                 await asyncio.sleep(self.coding.poll_seconds / 4)
         except IssueLensError as error:
             raise OutcomeUnknown(f"The workflow was started, but its run could not be looked up: {error}") from None
-        raise OutcomeUnknown("The workflow was started, but no run bears its correlation id; check its `run-name`.")
+        raise OutcomeUnknown("The workflow was started, but no run has its correlation id; check its `run-name`.")
 
     async def _run(self, effect: WorkflowEffect) -> WorkerRun | None:
         run = await self.coding.workflows.latest(effect.delegation)

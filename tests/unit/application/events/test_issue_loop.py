@@ -77,7 +77,7 @@ async def test_a_command_that_fails_gets_one_reply_and_can_still_be_retried(wire
         with pytest.raises(Unauthenticated):
             await decide(lens, command, will_retry=will_retry)
         assert len(replies()) == count
-    assert replies() == ["That command failed. The key was refused (HTTP 401). Give it again once that is mended."]
+    assert replies() == ["That command failed. The key was refused (HTTP 401). Post it again once that is fixed."]
 
     await deliver(lens, command)
     assert replies()[1] == "## Action Plan"

@@ -315,7 +315,7 @@ async def test_only_the_operator_enables_it(wire, loop, tracker, repo):
         await go(wire().lens())
     with pytest.raises(errors.Refused, match="edit: false"):
         await go(loop(tools={"edit": False}))
-    with pytest.raises(errors.Misconfigured, match="mend the operator's `setup`"):
+    with pytest.raises(errors.Misconfigured, match="fix the operator's `setup`"):
         await go(loop(project={"setup": [["npm", "ci"]]}))
     repo.commit({".github/issuelens.yml": "version: 1\nlimits: {disable: [code]}"})
     assert "policy turns off" in (await go(loop()))[0].answer

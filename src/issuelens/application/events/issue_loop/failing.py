@@ -25,7 +25,7 @@ class ReportFailureJob(IssueJob):
 
     async def draft(self, context: Context) -> Draft:
         await context.open(self.issue.repository)
-        text = f"That command failed. {self.cause}. Give it again once that is mended."
+        text = f"That command failed. {self.cause}. Post it again once that is fixed."
         # Under another name than the command's own, so that the command stays unanswered and can be retried.
         stamp = Stamp(self.role, command=f"{self.command}:failed")
         return Draft(answer=text, effects=[PostComment(self.issue, text, stamp, reason="a command failed")])

@@ -54,7 +54,7 @@ async def taken_up(attempt: FixAttempt, head: str, pull: PullRequest | None, log
         raise Conflict(
             f"The branch {attempt.branch} exists, but no run here made it; open a pull request or delete it."
         )
-    answer = f"There is a draft already: #{pull.number}." if pull else f"The work on {attempt.branch} was taken up."
+    answer = f"There is a draft already: #{pull.number}." if pull else f"The work on {attempt.branch} was resumed."
     reply = [msgspec.structs.replace(each, after="code" if left else None) for each in _reply(attempt, answer)]
     return _draft(attempt, answer, [*left, *reply], FixReport("exists", attempt.branch, url=pull.url if pull else ""))
 

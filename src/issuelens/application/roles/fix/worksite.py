@@ -56,7 +56,7 @@ class Worksite:
                 done = await workspace.set_up(argv, seconds=seconds, hosts=self.project.setup_hosts)
                 if not done.passed:
                     said = self.context.redacted(done.output).strip()[-_SETUP_CHARACTERS:]
-                    raise Misconfigured(f"`{join(argv)}` failed ({done.ending}); mend the operator's `setup`.\n{said}")
+                    raise Misconfigured(f"`{join(argv)}` failed ({done.ending}); fix the operator's `setup`.\n{said}")
             yield workspace
 
     async def subject_sections(self) -> list[Section]:

@@ -11,7 +11,7 @@ from issuelens.application.concurrency import all_of, together
 from issuelens.application.context import Context
 from issuelens.application.evidence.issue import policy_sections
 from issuelens.application.history.attention import open_threads
-from issuelens.application.job import Draft, Job
+from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.policy import Policy, load_policy
 from issuelens.application.roles.sweep.checks import Checker
@@ -33,16 +33,11 @@ _LOOK_ALIKES = 200
 
 
 @dataclass(frozen=True)
-class SweepJob(Job):
+class SweepJob(RepositoryJob):
     role = "sweep"
     effort = 10
-    repository: str
     checks: int = DEFAULT_CHECKS
     """The most model calls that it may make."""
-
-    @property
-    def subject(self) -> str:
-        return self.repository
 
     async def draft(self, context: Context) -> Draft:
         repository = await context.open(self.repository)

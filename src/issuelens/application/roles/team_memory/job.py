@@ -201,7 +201,7 @@ class _Editor:
         heading = path
         if why := why_read_only(path, text):
             heading = f"{path} (read-only: {why})"
-            self.context.note(f"{'A page' if self.confidential else path} bears on this, but cannot be edited: {why}.")
+            self.context.note(f"{'A page' if self.confidential else path} is relevant, but cannot be edited: {why}.")
         return Section("Wiki page", f"{heading}\n{excerpt(text, terms, _PAGE_BYTES)}", weight=2)
 
 
