@@ -46,3 +46,7 @@ class Requester(Struct, frozen=True):
     def asked_for(self, name: str, quotation: str = "") -> bool:
         """Whether they asked for this label or person. `quotation` is what a model says that they asked with."""
         return asks_for(self.words, name, quotation)
+
+
+UNATTENDED = Requester("event")
+"""Nobody asking for anything. A write that was not requested is judged as if it came from this requester."""

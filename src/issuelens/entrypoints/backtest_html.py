@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from issuelens.domain.history.backtest import Backtest, Curve, LabelRecord, Measure
-from issuelens.domain.text.plurals import counted
+from issuelens.domain.text.wording import counted
 
 HEADINGS = ("Measure", "Result", "Out of", "Baseline")
 METHOD = (

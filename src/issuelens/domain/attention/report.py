@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from issuelens.domain.notify.layout import as_text, linked
+from issuelens.domain.text.wording import shortened
 
 Turn = Literal["unanswered", "reporter_replied", "waiting_on_reporter", "idle", "heating_up"]
 HEADINGS: dict[Turn, str] = {
@@ -78,5 +79,4 @@ def duration(time: timedelta) -> str:
 
 
 def _name(entry: Entry) -> str:
-    title = entry.title if len(entry.title) <= _MAX_TITLE else f"{entry.title[: _MAX_TITLE - 1]}…"
-    return f"#{entry.number} {as_text(title)}"
+    return f"#{entry.number} {as_text(shortened(entry.title, _MAX_TITLE))}"

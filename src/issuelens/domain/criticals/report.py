@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from issuelens.domain.criticals.heat import Criteria
 from issuelens.domain.criticals.verdict import Critical
+from issuelens.domain.text.wording import counted
 from issuelens.domain.tracker.issues import Issue
 
 INCOMPLETE = "This scan is incomplete:"
@@ -44,8 +45,8 @@ def criticals_report(
     repository: str, criteria: Criteria, issues: Sequence[Issue], criticals: Sequence[Critical], caveats: Sequence[str]
 ) -> CriticalsReport:
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(each.kind for each in criticals).items())
-    scope = f"{'' if criteria.include_closed else 'open '}issue{'' if len(issues) == 1 else 's'}"
-    counted = f"{len(criticals):,} critical among {len(issues):,} {scope} updated in the {criteria.time_frame.lower()}"
+    scanned = counted(len(issues), "issue" if criteria.include_closed else "open issue")
+    total = f"{len(criticals):,} critical among {scanned} updated in the {criteria.time_frame.lower()}"
     entries = (
         CriticalIssue(it.number, it.url, it.title, each.summary, ", ".join([each.priority, *it.labels]))
         for each in criticals
@@ -56,7 +57,7 @@ def criticals_report(
         criteria.time_frame,
         len(issues),
         len(criticals),
-        " ".join([f"{counted}: {kinds}." if kinds else f"{counted}.", *caveats]),
+        " ".join([f"{total}: {kinds}." if kinds else f"{total}.", *caveats]),
         tuple(entries),
         tuple(ListedIssue(each.number, each.url, each.title) for each in issues),
     )

@@ -20,8 +20,7 @@ from issuelens.domain.history.judging import (
 )
 from issuelens.domain.history.rates import FEWEST_CASES, Rate, rate_of
 from issuelens.domain.policy import Limits
-from issuelens.domain.text.percentages import percent
-from issuelens.domain.text.plurals import counted
+from issuelens.domain.text.wording import counted, percent
 from issuelens.domain.tracker.fields import TYPE, is_option
 
 _COMMENTS_EARNED_FROM = 0.10

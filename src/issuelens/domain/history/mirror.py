@@ -12,6 +12,7 @@ from issuelens.domain.history.stretches import Stretch
 from issuelens.domain.history.threads import Fix, Remark
 from issuelens.domain.refs import issues_named_in, same_name
 from issuelens.domain.text.digests import digest
+from issuelens.domain.text.wording import counted
 from issuelens.domain.tracker.fields import TYPE, option_name
 from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository, is_known_maintainer
 
@@ -190,7 +191,7 @@ class MirrorStatus(Struct, frozen=True):
 
     @property
     def summary(self) -> str:
-        name, count = self.repository.name, f"{self.issues:,} issue{'s' * (self.issues != 1)}"
+        name, count = self.repository.name, counted(self.issues, "issue")
         if self.imported:
             return f"The import of {name} holds {count}."
         if self.sync.complete:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from issuelens.domain.text.percentages import percent
+from issuelens.domain.text.wording import percent
 
 FEWEST_CASES = 10
 """No rate is given from fewer."""

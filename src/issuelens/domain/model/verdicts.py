@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from issuelens.domain.text.reasoning import without_reasoning
+from issuelens.domain.text.wording import shortened
 
 Schema = dict[str, Any]
 ANY_WORDS = Meta(extra_json_schema={"x-any-words": True})
@@ -153,9 +154,8 @@ def _text(value: Any, schema: Schema) -> Any:
         return unquoted
     if "enum" in schema and not schema.get("x-names"):  # labels can differ only in punctuation: C and C++
         return next((each for each in schema["enum"] if _plain(each) == _plain(value)), value)
-    if len(value) > (limit := schema.get("maxLength", len(value))) and limit <= _SHORT_TEXT:
-        return value[: limit - 1] + "…"
-    return value
+    limit = schema.get("maxLength", len(value))
+    return shortened(value, limit) if limit <= _SHORT_TEXT else value
 
 
 def _is_filler(value: Any, schema: Schema) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from issuelens.domain.effects.issue import CloseIssue, PostComment, closing_with_comment
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.text.wording import shortened
 from issuelens.domain.tracker.issues import Issue, Resolution
 
 Ground = Literal["duplicate", "fixed", "abandoned"]
@@ -74,5 +75,4 @@ def in_groups(findings: Sequence[Finding]) -> Iterator[tuple[str, list[Finding]]
 
 
 def quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return f"“{line if len(line) <= _MAX_QUOTE else line[: _MAX_QUOTE - 1] + '…'}”"
+    return f"“{shortened(' '.join(text.split()), _MAX_QUOTE)}”"

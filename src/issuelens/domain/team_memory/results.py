@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.team_memory.requests import MemoryRequest
+from issuelens.domain.text.wording import shortened
 
 Status = Literal["edited", "updated", "no-change", "needs-review", "failed"]
 COMPLETE = {"updated", "no-change"}
@@ -102,5 +103,4 @@ def _summary(findings: Sequence[PullResult]) -> str:
 
 
 def _one_line(text: str, limit: int) -> str:
-    text = " ".join(text.split()) or "No reason was given."
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return shortened(" ".join(text.split()) or "No reason was given.", limit)

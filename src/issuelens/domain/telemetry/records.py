@@ -136,6 +136,3 @@ class RunError(Record, frozen=True, kw_only=True):
     tool: str | None = None
     tool_outcome: WriteOutcome | None = None
     http_status: int | None = None
-
-
-RECORDS = (RunStarted, RequestRejected, RunCompleted, RunAgent, RunModel, RunTarget, RunError)

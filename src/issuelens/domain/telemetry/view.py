@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.queue import JobState
+from issuelens.domain.proposals import ACKNOWLEDGE
 from issuelens.domain.runs import ROOT_ROLES, Event, Progressed, RunSummary, Usage
 from issuelens.domain.telemetry.agent import Agent, error_record
 from issuelens.domain.telemetry.records import (
@@ -25,7 +26,6 @@ from issuelens.domain.telemetry.records import (
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "reasoning_tokens")
 _COUNTS = ("tools_started", "tools_completed", "tools_failed", "model_failures", "model_retries")
-_EYES = "acknowledge"
 
 
 @dataclass
@@ -74,13 +74,13 @@ class Tally:
         for model in dict.fromkeys(usage.model for usage in usages):
             yield RunModel(model=model, **_usage([each for each in usages if each.model == model]))
         ids = {name: number for agent in agents for name, number in agent.repository_ids.items()}
-        targets = (target for agent in agents if agent.role != _EYES for target in agent.targets() if target)
+        targets = (target for agent in agents if agent.role != ACKNOWLEDGE for target in agent.targets() if target)
         yield from (replace(each, repository_id=ids.get(each.repository)) for each in dict.fromkeys(targets))
         yield from self._errors
         yield self._completed(agents, ended)
 
     def _completed(self, agents: Sequence[Agent], ended: datetime) -> RunCompleted:
-        working = [agent for agent in agents if agent.role != _EYES]  # the eyes are a courtesy, not a result
+        working = [agent for agent in agents if agent.role != ACKNOWLEDGE]  # the 👀 reaction is not a result
         operations = [each for agent in working for each in agent.operations.values()]
         changed = [each for each in operations if each.changed]
         notifications = sum(each.kind == "notify" for each in changed)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from issuelens.domain.text.markdown import parse
+from issuelens.domain.text.markdown import HTML_COMMENT, parse
 
 GITHUB = "https://github.com"
 MAX_IMAGES = 5
@@ -13,7 +13,6 @@ MAX_IMAGE_BYTES = 5 * 1024 * 1024
 MAX_TOTAL_BYTES = 15 * 1024 * 1024
 
 _MAYBE_IMAGE = re.compile(r"!\[|<img", re.IGNORECASE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _IMG = re.compile(r"""<img\b[^<>]*?\ssrc\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 # Whole addresses, so that a port, a user name or a `..` cannot pass.
 _UPLOAD_PATH = re.compile(
@@ -69,4 +68,4 @@ def _sources(body: str) -> Iterator[str]:
 
 
 def _html_sources(markup: str) -> Iterator[str]:
-    return map(html.unescape, _IMG.findall(_COMMENT.sub("", markup)))
+    return map(html.unescape, _IMG.findall(HTML_COMMENT.sub("", markup)))

@@ -88,7 +88,8 @@ _MOST_EMPTY_CELLS = 100_000
 _DEEP_LINE = re.compile(r"^(?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])[ \t])){300}", re.MULTILINE)
 _LINE_START = re.compile(r"\A\ufeff|\r(?!\n)")
 _UNENCODABLE = re.compile("[\0\ud800-\udfff]")
-_HIDDEN_IN_HTML = re.compile(r"<!--.*?(?:-->|\Z)|<[A-Za-z/!?][^<>]*+>", re.DOTALL)
+HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_HIDDEN_IN_HTML = re.compile(rf"{HTML_COMMENT.pattern}|<[A-Za-z/!?][^<>]*+>", re.DOTALL)
 BARE_ADDRESS = re.compile(r"(?:https?://|(?<![\w.])www\.)[^\s<>]*[^\s<>?!.,:;*_~'\")\]]", re.IGNORECASE)
 
 

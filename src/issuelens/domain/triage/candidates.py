@@ -12,14 +12,14 @@ from issuelens.domain.history.mirror import Thread
 from issuelens.domain.prompts import size, trim
 from issuelens.domain.refs import repositories_named_in
 from issuelens.domain.text.lines import lines_of
-from issuelens.domain.text.markdown import links, parse, prose
+from issuelens.domain.text.markdown import HTML_COMMENT, links, parse, prose
 from issuelens.domain.text.signatures import is_frame, specific_errors, stable
 from issuelens.domain.tracker.issues import Issue
 
 _WORD = re.compile(r"[^\W\d]\w{2,}")
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _CHARACTERS_READ = 12_000
 _LINE_BYTES = 200
+_SHARED_LINES = 8
 _FRAME_WORTH = 0.25
 _LAST_WORD_BYTES = 160
 _AROUND_CLOSING = timedelta(days=1)
@@ -59,7 +59,7 @@ class Comparison:
                 break
         return [shown[line] for line in lines if line in shown]
 
-    def _most_shared(self, lines: dict[str, set[str]], count: int = 8) -> list[str]:
+    def _most_shared(self, lines: dict[str, set[str]]) -> list[str]:
         """Picks lines one by one, each for the shared words that it adds.
 
         Stack frames count less, as many match by chance.
@@ -70,7 +70,7 @@ class Comparison:
             for line, words in lines.items()
             if not words.isdisjoint(unseen)
         }
-        while len(chosen) < count:
+        while len(chosen) < _SHARED_LINES:
             gains = {line: factor * sum(unseen.get(word, 0) for word in lines[line]) for line, factor in scale.items()}
             if not any(gains.values()):
                 break
@@ -93,7 +93,7 @@ def ending_of(thread: Thread) -> str:
 
 
 def _lines(issue: Issue) -> list[str]:
-    text = _HIDDEN.sub("", trim(issue.body, _CHARACTERS_READ))
+    text = HTML_COMMENT.sub("", trim(issue.body, _CHARACTERS_READ))
     lines = (" ".join(line.split()) for line in lines_of(text))
     return [line for line in lines if _WORD.search(line) and not line.startswith(("```", "~~~"))]
 

@@ -14,6 +14,7 @@ from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.history.options import OptionCustoms, learn_option_customs
 from issuelens.domain.refs import has_name, matches_any, same_name
+from issuelens.domain.text.markdown import HTML_COMMENT
 from issuelens.domain.tracker.fields import is_option
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.tracker.label_names import means_waiting, names_an_outcome, scale_of
@@ -25,7 +26,9 @@ _FEWEST_CASES = 3
 _EXPECTED_MEETINGS = 4
 _FEWEST_WORDS = 3
 _TITLE_TAG = re.compile(r"\A\s*(?:\[[^\]\n]{0,30}\]:?|\w{1,20}:\s*\Z)")
-_NOT_TYPED = re.compile(r"<!--.*?(?:-->|\Z)|^(?:#{1,6} |[-*] \[ \] )[^\n]*|_No response_", re.DOTALL | re.MULTILINE)
+_NOT_TYPED = re.compile(
+    rf"{HTML_COMMENT.pattern}|^(?:#{{1,6}} |[-*] \[ \] )[^\n]*|_No response_", re.DOTALL | re.MULTILINE
+)
 _HEADING = re.compile(r"^#{1,6} ([^\r\n]+)", re.MULTILINE)
 _ALTERNATIVES = re.compile(r" (?:or|and) |/")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")

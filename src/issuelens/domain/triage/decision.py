@@ -9,6 +9,7 @@ from issuelens.domain.grants import Requester
 from issuelens.domain.history.duplicates import HIGH, Match, judge, means_duplicate
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef, has_name
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.stamps import as_ours
 from issuelens.domain.text.intent import is_quoted_from
 from issuelens.domain.text.markdown import parse, prose
@@ -18,8 +19,6 @@ from issuelens.domain.triage.verdict import Choice, TriageEvidence, TriageVerdic
 
 MAX_UNASKED_LABELS = 5
 _BY_NAMES_ALONE = Customs()
-_UNATTENDED = Requester("event")
-"""What nobody asked for is judged as if nobody had spoken, even if a request happens to mention it."""
 
 
 def choose_matches(
@@ -63,7 +62,7 @@ def choose_labels(
         effect = AddLabel(ref, name, reason=choice.reason, after="comment" if needs_original else None)
         if name in effects or effect.is_done(state):
             continue
-        why = effect.objection(state, _UNATTENDED if unasked else requester)
+        why = effect.objection(state, UNATTENDED if unasked else requester)
         if not why and unasked:
             why = customs.objection(name, [*state.issue.labels, *effects])
         if not why and needs_original and not has_original:
@@ -96,7 +95,7 @@ def rank_assignees(
         unasked = not choice.was_asked_for(requester)
         if effect.is_done(state) or (unasked and state.issue.assignees):
             continue
-        why = effect.objection(state, _UNATTENDED if unasked else requester)
+        why = effect.objection(state, UNATTENDED if unasked else requester)
         if not why and unasked and not has_name(candidates, effect.login):
             why = "neither history, the owner files nor policy points to them"
         if not why and unasked and has_name(evidence.away, effect.login):

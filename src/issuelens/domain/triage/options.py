@@ -8,11 +8,9 @@ from msgspec.structs import replace
 from issuelens.domain.effects.issue import SetField, SetType
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.requester import Requester
+from issuelens.domain.requester import UNATTENDED, Requester
 from issuelens.domain.tracker.fields import TYPE, IssueField, option_name
 from issuelens.domain.triage.verdict import Choice, TriageEvidence
-
-_UNATTENDED = Requester("event")
 
 
 def fields_to_fill(evidence: TriageEvidence, kinds: Collection[str], request: str = "") -> list[IssueField]:
@@ -41,7 +39,7 @@ def choose_options(
         field, option = named[choice.name.casefold()]
         effect = SetType(ref, option) if field.name == TYPE else SetField(ref, option, field=field.name)
         asked = replace(choice, name=option).was_asked_for(requester)
-        if why := effect.objection(evidence.state, requester if asked else _UNATTENDED):
+        if why := effect.objection(evidence.state, requester if asked else UNATTENDED):
             refusals.append(Refusal(effect.summary, why))
         else:
             effects.setdefault(field.name, replace(effect, reason=choice.reason))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from issuelens.domain.effects.issue.state import IssueState
-from issuelens.domain.grants import Requester
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Case, Prediction, Writes
 from issuelens.domain.history.options import OptionCustoms
 from issuelens.domain.policy import Config
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.text.signatures import crash_in
 from issuelens.domain.tracker.fields import IssueField, Option, field_and_option, option_name
 from issuelens.domain.tracker.issues import Issue, Label, Timeline
@@ -18,8 +18,6 @@ from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.decision import choose_labels, choose_matches, rank_assignees
 from issuelens.domain.triage.options import choose_options
 from issuelens.domain.triage.verdict import TriageEvidence, verdict_from_history
-
-_UNATTENDED = Requester("event")
 
 
 def replayed_writes(cases: Sequence[Case], config: Config) -> Iterator[Writes]:
@@ -56,9 +54,9 @@ def _would_write(issue: Issue, prediction: Prediction, similar: tuple[Similar, .
     )
     verdict = verdict_from_history(evidence)
     matches, _ = choose_matches(verdict, evidence, own_rubric=False)
-    labels, _ = choose_labels(issue.ref, verdict.labels, state, _UNATTENDED, matches, customs)
-    chosen, _ = choose_options(issue.ref, verdict.fields, evidence, ("type", "field"), _UNATTENDED)
-    assignees, _ = rank_assignees(issue.ref, verdict.assignees, evidence, _UNATTENDED)
+    labels, _ = choose_labels(issue.ref, verdict.labels, state, UNATTENDED, matches, customs)
+    chosen, _ = choose_options(issue.ref, verdict.fields, evidence, ("type", "field"), UNATTENDED)
+    assignees, _ = rank_assignees(issue.ref, verdict.assignees, evidence, UNATTENDED)
     return Writes(
         tuple(each.label for each in labels),
         tuple(each.login for each in assignees[:1]),

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from issuelens.domain.text.frames import read_frame
-from issuelens.domain.text.markdown import BARE_ADDRESS, Node, parse, prose
+from issuelens.domain.text.markdown import BARE_ADDRESS, HTML_COMMENT, Node, parse, prose
 from issuelens.domain.text.origins import installed_path
 from issuelens.domain.text.paths import Files, paths_in_traces, paths_named_in
 from issuelens.domain.tracker.issues import Issue
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^\[(?://|comment)\]: [^\n]*", re.DOTALL | re.MULTILINE)
+_COMMENT = re.compile(rf"{HTML_COMMENT.pattern}|^\[(?://|comment)\]: [^\n]*", re.DOTALL | re.MULTILINE)
 _CHOICE = re.compile(r"[\w/:+#-]++(?: [\w/:+#-]++)?")
 _THEIR_OWN_FILE = re.compile(r"\bmy(?: own| project's| app's)? [`'\"*]*+[\w./\\-]{1,200}\.\w++", re.I)
 _DOCUMENT_OR_SETTINGS = re.compile(r"[^/]+\.(?:md|rst|txt|json|ya?ml|toml|ini|cfg|conf)", re.I)

@@ -6,7 +6,7 @@ from issuelens.application.reading.policy import load_policy
 from issuelens.domain.errors import Misconfigured
 from issuelens.domain.history.backtest import Backtest, LabelRecord
 from issuelens.domain.policy import CONFIG_FOLDER, CONFIG_NAME, MAX_CONFIG_BYTES, Config, config_among, parse_config
-from issuelens.domain.text.plurals import counted
+from issuelens.domain.text.wording import counted
 from issuelens.entrypoints.backtest_html import HEADINGS, METHOD, cells_of, summary_of
 from issuelens.entrypoints.cli.output import say
 from issuelens.entrypoints.files import read_up_to

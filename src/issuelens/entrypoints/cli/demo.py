@@ -16,7 +16,7 @@ from issuelens.application.roles.sweep import sweep_backlog
 from issuelens.application.roles.triage import triage_issue
 from issuelens.domain.effects.issue import AddLabel, Assign, StartWaiting
 from issuelens.domain.grants import Requester
-from issuelens.domain.text.percentages import chance
+from issuelens.domain.text.wording import chance
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.report import TriageReport
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json

@@ -14,8 +14,8 @@ from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, SetOption
 from issuelens.domain.proposals import Proposal
 from issuelens.domain.runs import Event, RunSummary, progress_text
-from issuelens.domain.text.percentages import chance
 from issuelens.domain.text.redaction import redact
+from issuelens.domain.text.wording import chance
 from issuelens.domain.tracker.fields import option_name
 from issuelens.domain.triage.report import TriageReport
 

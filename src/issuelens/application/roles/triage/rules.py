@@ -13,7 +13,7 @@ from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.policy.rule import Outcome, Rule
 from issuelens.domain.proposals import Refusal
 from issuelens.domain.refs import IssueRef
-from issuelens.domain.requester import Requester
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.rules.matching import Facts
 from issuelens.domain.stamps import Stamp, text_digest
 from issuelens.domain.tracker.fields import TYPE
@@ -23,7 +23,6 @@ from issuelens.domain.triage.owners import Owner
 from issuelens.domain.triage.verdict import Choice, TriageEvidence
 
 SAVED_REPLY = "saved-reply"
-_UNATTENDED = Requester("event")
 
 
 async def follow_rules(
@@ -50,7 +49,7 @@ async def follow_rules(
     # A rule overrides the habits learned from history, such as that two labels never appear together.
     openers = frozenset(each.name.casefold() for each in labels)
     customs = replace(evidence.customs, outcomes=frozenset(), rivals=frozenset(), openers=openers)
-    labelled, refusals = choose_labels(ref, labels, state, _UNATTENDED, customs=customs)
+    labelled, refusals = choose_labels(ref, labels, state, UNATTENDED, customs=customs)
     context.decline(refusals)
     named = replace(evidence, owners=tuple(Owner(each.name, each.reason) for each in owners))
     assigned = await choose_assignees(context, ref, owners, named)
@@ -65,7 +64,7 @@ async def _type(context: Context, ref: IssueRef, choices: Sequence[Choice], stat
     state = replace(state, fields=state.fields or await context.tracker.fields(ref.repository))
     choice, types = choices[0], state.field_named(TYPE)
     effect = SetType(ref, (types and types.option_named(choice.name)) or choice.name, reason=choice.reason)
-    if why := effect.objection(state, _UNATTENDED):
+    if why := effect.objection(state, UNATTENDED):
         context.decline([Refusal(effect.summary, why)])
     return [] if why else [effect]
 

@@ -27,8 +27,9 @@ class AddLabel(OnIssue, frozen=True, tag="add_label"):
             return "the repository has no such label"
         if matches_any(state.limits.never_label, self.label):
             return "policy never applies that label"
-        if requester.named(self.label):
-            return None
+        return None if requester.named(self.label) else self.objection_if_unasked(state)
+
+    def objection_if_unasked(self, state: IssueState) -> str | None:
         if gates_automation(self.label):
             return f'that label can start automation, so a maintainer must say "add {self.label}"'
         if state.rejected.intersection(self.picks):
@@ -75,10 +76,8 @@ class StartWaiting(AddLabel, frozen=True, tag="start_waiting"):
     editable = NOT_EDITABLE
     picks = picking()
 
-    def rule(self, state: IssueState, requester: Requester) -> str | None:
-        if state.label_named(self.label) is None:
-            return "the repository has no such label"
-        return "policy never applies that label" if matches_any(state.limits.never_label, self.label) else None
+    def objection_if_unasked(self, state: IssueState) -> None:
+        return None
 
 
 class EndWaiting(OnIssue, frozen=True, tag="end_waiting"):

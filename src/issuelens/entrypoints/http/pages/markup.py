@@ -9,9 +9,8 @@ from markupsafe import Markup, escape
 
 from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport, criticals_prose
-from issuelens.domain.text.percentages import chance, percent
-from issuelens.domain.text.plurals import counted
 from issuelens.domain.text.rendering import Renderer, is_web_address
+from issuelens.domain.text.wording import chance, counted, percent
 
 _ATTRIBUTES = {"a": 'rel="noopener noreferrer nofollow" target="_blank"'}
 _COMMENT = re.compile(r"^<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)

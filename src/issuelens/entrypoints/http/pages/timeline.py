@@ -7,7 +7,7 @@ import msgspec
 
 from issuelens.domain import runs
 from issuelens.domain.inbox.docket import Docket
-from issuelens.domain.text.plurals import counted
+from issuelens.domain.text.wording import counted
 
 _MAX_DETAIL = 4000
 

@@ -1,5 +1,0 @@
-"""Counts, as people are shown them."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
