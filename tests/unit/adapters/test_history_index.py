@@ -222,3 +222,14 @@ def test_any_text_gives_scores_from_zero_to_one_best_first(texts):
     prediction = ask(index_of(*known), issue(9, *texts[0]))
     for scores in ([each.score for each in prediction.similar], [each.probability for each in prediction.labels]):
         assert scores == sorted(scores, reverse=True) and all(0 <= each <= 1 for each in scores)
+
+
+def test_the_same_frames_are_named_when_the_project_was_installed_as_a_package():
+    name = issue(5, "It stops").repository.partition("/")[2]
+    frames = (f'  File "/v/site-packages/{name}/{each}.py", line 3, in {each}' for each in ("load", "parse"))
+    trace = "\n".join(["Traceback (most recent call last):", *frames, "KeyError: 'theme'"])
+    first = issue(5, "It stops", trace)
+
+    [why] = reasons(index_of(*background(), first).corpus, issue(6, "Broken since Monday", trace), [(first, ())])
+
+    assert "the same top stack frames" in why

@@ -50,6 +50,8 @@ def test_a_leading_zero_does_not_change_a_number():
         ("version: 1\nrules:\n- title: é🙂\n  reply: See #12 for more", "line 4: .*`#12` as a comment"),
         ("version: 1\nrules:\n- title: *crash*", "line 3: .*in quotes"),
         ("version: 1\nrules:\n- assign: @ana", "line 3: .*in quotes"),
+        ("version: 1\nrules:\n- title: a\n  reply: false", "line 4: .*remove the line"),
+        ("version: 1\nfollow_up:\n  label: off", "line 3: .*remove the line"),
         ("version: 1\nlimits:\n  review: [labels]", "line 3: .*valid values: .*label, "),
         ("", "it is empty"),
         ("limits: {}", "missing required field `version`"),

@@ -24,7 +24,7 @@ Words = dict[str, float]
 def reasons(corpus: Corpus, issue: Issue, others: Sequence[tuple[Issue, Sequence[Remark]]]) -> list[tuple[str, ...]]:
     """For each of `others`, given with its comments. The shared words come from the index, which has read them all."""
     ours, spelled = document_of(issue, corpus.template), spellings(issue.text)
-    errors, frames = error_lines(issue.body[:_EXPLAINED]), top_frames(issue.body[:_EXPLAINED])
+    errors, frames = error_lines(issue.body[:_EXPLAINED]), top_frames(issue.body[:_EXPLAINED], issue.repository)
     everyday = corpus.texts.settled.frequency(ours.terms) >= max(_EVERYDAY_SHARE * corpus.settled_rows, _EVERYDAY_USES)
     terms = np.sort(ours.terms[np.isin(ours.terms, list(spelled)) & ~everyday])
     counts = dict(zip(ours.terms.tolist(), ours.counts.tolist(), strict=True))
@@ -48,7 +48,9 @@ def reasons(corpus: Corpus, issue: Issue, others: Sequence[tuple[Issue, Sequence
     def same_failure(text: str, where: str = "") -> list[str]:
         same = [line for key, line in error_lines(text).items() if key in errors] if errors else []
         said = [f"the same error{where}: {line[:120]}" for line in same[:1]]
-        return said + [f"the same top stack frames{where}"] * bool(frames and frames == top_frames(text))
+        if frames and frames == top_frames(text, issue.repository):
+            said.append(f"the same top stack frames{where}")
+        return said
 
     def named(words: Words) -> str:
         return ", ".join((list(words) if issue.text.isascii() else joined(words, issue.text))[:_WORDS_NAMED])

@@ -7,6 +7,7 @@ from issuelens.domain.follow_up.forms import answers_in, question_key
 from issuelens.domain.policy.rule import Rule
 from issuelens.domain.refs import matches_any
 from issuelens.domain.text.origins import origin_of_path
+from issuelens.domain.text.paths import as_git_path
 from issuelens.domain.tracker.issues import Issue
 from issuelens.domain.triage.subject import files_in, without_template
 
@@ -28,7 +29,7 @@ class Facts:
                 # A body may have thousands of lines, and one search of the whole rules most patterns out.
                 texts = self._body if matches_any((f"*{each}*" for each in patterns), self._body[0]) else []
             case "path":  # a trace gives a file's place on the reporter's machine
-                patterns = [each.lstrip("/") + "*" * each.endswith("/") for each in patterns]
+                patterns = [each.lstrip("/") + "*" * each.endswith("/") for each in map(as_git_path, patterns)]
                 texts, patterns = self._paths, [*patterns, *(f"*/{each}" for each in patterns)]
             case question:
                 texts = self._answers.get(question_key(question), [])

@@ -31,13 +31,18 @@ def paths_named_in(text: str, repository: str = "") -> Files:
     links = filter(None, map(_BLOB.match, BARE_ADDRESS.findall(text)))
     found = [(unquote(link["path"]), link["line"]) for link in links if same_name(link["name"], name)]
     for word in _WORD.finditer(_UNSPACED.sub(" ", BARE_ADDRESS.sub(" ", text)) if "." in text else ""):
-        path = word["path"].replace("\\", "/").rstrip(".")
+        path = as_git_path(word["path"]).rstrip(".")
         if len(path) <= _LONGEST_PATH and _FILE_NAME.search(path):
-            found.append((path.removeprefix("./").lstrip("/"), word["line"]))
+            found.append((path.lstrip("/"), word["line"]))
     paths: Files = {}
     for path, line in found:
         paths[path] = paths.get(path) or (int(line) if line else None)
     return paths
+
+
+def as_git_path(path: str) -> str:
+    """A path or a pattern as Git spells it: with forward slashes, and no `./` in front."""
+    return path.replace("\\", "/").removeprefix("./")
 
 
 def paths_in_traces(text: str, repository: str) -> Files:

@@ -138,10 +138,10 @@ def specific_errors(text: str) -> Mapping[str, str]:
     }
 
 
-def top_frames(text: str, count: int = _FRAMES_COMPARED, repository: str = "") -> Sequence[str]:
+def top_frames(text: str, repository: str) -> Sequence[str]:
     """The names of the project's innermost frames."""
     crash = crash_in(text, repository)
-    frames = crash.frames[:count] if crash and crash.in_project else ()
+    frames = crash.frames[:_FRAMES_COMPARED] if crash and crash.in_project else ()
     return tuple(frame.function or frame.path.rpartition("/")[2] for frame in frames)
 
 

@@ -85,6 +85,9 @@ class _Reader:
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, shapes.get(inspect.StructType, shape), place)
         if inspect.StrType in shapes and not _is_blank(node):
+            if node.tag.endswith(":bool") and not (inspect.VarTupleType in shapes or place.endswith("]")):
+                # `reply: false` is more likely an attempt to turn replies off than the text to post.
+                raise self._invalid(node, f"this takes a text, so quote `{node.value}` or remove the line")
             return self._text(node, place)
         if isinstance(shape, inspect.LiteralType) and node.value not in (valid := [*map(str, shape.values)]):
             raise self._invalid(node, f"{node.value!r} is not among the valid values: {', '.join(valid)}")

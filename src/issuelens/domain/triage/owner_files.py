@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from issuelens.domain.text.markdown import INLINE, Node, parse, prose
+from issuelens.domain.text.paths import as_git_path
 from issuelens.domain.triage.owners import MENTION, Area, AreaOwners
 
 _FIELDS = {
@@ -186,10 +187,9 @@ class _Reader:
         if not fields:
             return None
         name = re.split(r" [-(\u2013\u2014]", title.text.strip())[0].strip("*_:# ")
-        area = Area(name, [each.strip("*_") for each in _values(fields.get("keywords"))], _values(fields.get("paths")))
-        area.paths = [
-            glob for each in area.paths for glob in (each.split() if each.count("/") > 1 and "* " in each else [each])
-        ]
+        area = Area(name, [each.strip("*_") for each in _values(fields.get("keywords"))])
+        for each in _values(fields.get("paths")):
+            area.paths += map(as_git_path, each.split() if each.count("/") > 1 and "* " in each else [each])
         area.owners = list(dict.fromkeys([*self._people(fields.get("owners")), *self._people(fields.get("backups"))]))
         if not (area.keywords or area.paths):
             area.keywords = list(
@@ -268,7 +268,7 @@ def _field_named(text: str) -> str:
 
 def _values(field: _Line | None) -> list[str]:
     entries = re.split(r"[,;\n\u3001\uff0c]", field.text) if field else ()
-    return [value for each in entries if (value := each.strip().strip("`\"'"))]
+    return [value for each in entries if (value := each.strip().rstrip(".\u3002").strip("`\"'“”\u2018\u2019"))]
 
 
 def _mentions(text: str) -> Iterator[tuple[str, str]]:

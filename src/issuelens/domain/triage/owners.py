@@ -1,6 +1,7 @@
 """Who owns what, according to `area_owners.md` and CODEOWNERS."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -44,7 +45,7 @@ class AreaOwners:
 
         `pinpointed` says that the paths are where the fault is, so that their area wins whatever the words are.
         """
-        ranked = []
+        text, ranked = _folded(text), []
         for area in self.areas:
             fitting = {
                 path: len(glob) for path in paths for glob in area.paths if glob.strip("/*") and _fits(glob, path)
@@ -83,9 +84,13 @@ def _covers(pattern: str, path: str) -> bool:
 
 def _keywords_in(text: str, area: Area) -> list[str]:
     # ASCII word boundaries, so that a keyword is also found in scripts that are written without spaces.
-    lower = text.lower()
-    present = (word for word in area.keywords if word and word.lower() in lower)
-    return [word for word in present if re.search(rf"(?<![a-z0-9]){re.escape(word.lower())}s?(?![a-z0-9])", lower)]
+    present = ((each, word) for each in area.keywords if (word := _folded(each)) and word in text)
+    return [each for each, word in present if re.search(rf"(?<![a-z0-9]){re.escape(word)}s?(?![a-z0-9])", text)]
+
+
+def _folded(text: str) -> str:
+    """Without the differences that a keyboard makes: letter case, curly apostrophes, kinds of space and accent."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
 
 
 def _fits(pattern: str, path: str) -> bool:

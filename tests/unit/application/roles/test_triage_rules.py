@@ -63,6 +63,8 @@ def rules(repo):
         ('body: "*crash*"', False),
         ('path: "src/auth/**"', True),
         ("path: src/auth/", True),
+        ("path: ./src/auth/", True),
+        ("path: src\\auth\\", True),
         ('path: "src/sync/*"', False),
         (f'body: "{"*a" * 60}*z!"', False),
     ],

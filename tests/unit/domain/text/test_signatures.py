@@ -41,8 +41,8 @@ def test_an_unknown_library_does_not_hide_its_caller():
 def test_an_installed_copy_of_the_project_is_the_project():
     installed = trace("python").replace("/home/u/app/", "/v/lib/python3.12/site-packages/widgets/")
 
-    assert top_frames(installed, 1, "acme/python-widgets") == ("load",)
-    assert top_frames(installed, 1, "acme/gadgets") == ()
+    assert top_frames(installed, "acme/python-widgets")[0] == "load"
+    assert top_frames(installed, "acme/gadgets") == ()
 
 
 def test_a_panic_without_a_backtrace_is_known_by_its_line():

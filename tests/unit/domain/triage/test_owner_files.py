@@ -116,3 +116,22 @@ def test_a_name_or_a_role_beside_a_login_changes_nothing(entry):
     found = parse_area_owners(f"## Audio\n- Keywords: sound\n- Owners: {entry}")
 
     assert (found.areas[0].owners, found.problems) == (["ana"], [])
+
+
+@pytest.mark.parametrize(
+    ("field", "words"),
+    [
+        ("Keywords: token, login.", "The login fails"),
+        ("Keywords: “login”, “token”", "The login fails"),
+        ("Keywords: can\u2019t log in", "I can't log in"),
+        ("Keywords: can't log in", "I can\u2019t log in"),
+        ("Keywords: cafe\u0301", "The caf\xe9 page"),
+        ("Keywords: sign on", "Single sign\xa0on"),
+        ("Paths: ./src/auth/", ""),
+        ("Paths: `src\\auth\\`", ""),
+        ("Paths: docs/, src/auth/.", ""),
+    ],
+)
+def test_an_area_is_found_however_its_keywords_and_paths_were_typed(field, words):
+    areas = parse_area_owners(f"## Accounts\n- {field}\n- Owners: @ana")
+    assert [each.login for each in areas.owners_of(words, ["src/auth/token.py"])] == ["ana"]
