@@ -6,9 +6,19 @@ from typing import Literal, get_args, get_origin, get_type_hints
 
 import pytest
 
-from issuelens.domain.telemetry.records import RECORDS, Common
+from issuelens.domain.telemetry.records import (
+    Common,
+    RequestRejected,
+    RunAgent,
+    RunCompleted,
+    RunError,
+    RunModel,
+    RunStarted,
+    RunTarget,
+)
 from tests.rigs.programs import ROOT
 
+RECORDS = (RunStarted, RequestRejected, RunCompleted, RunAgent, RunModel, RunTarget, RunError)
 FOLDER = ROOT / "deploy" / "telemetry"
 QUERIES = {path.stem: path.read_text() for path in FOLDER.glob("*.kql")}
 TYPES = {record.name: get_type_hints(Common) | get_type_hints(record) for record in RECORDS}
