@@ -83,7 +83,7 @@ def fix(project: Project, interface: str) -> Task:
 
     def done(_):
         drafts = [each for each in list(project.repo.pull_requests.values()) if each.draft]
-        return any(each.head_ref in said for each in drafts for said in project.our_comments(issue))
+        return any(f"#{each.number}]" in said for each in drafts for said in project.our_comments(issue))
 
     comment = project.command(issue, "go") if interface not in ("CLI", "/responses") else None
     return Task(done, ("fix", issue.ref, "--apply"), f"@issuelens go {issue.ref}", comment)
