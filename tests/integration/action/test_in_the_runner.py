@@ -3,11 +3,14 @@
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
+from issuelens.adapters.in_memory.model import submit
 from issuelens.domain.clock import now
+from tests.rigs.model_server import ModelServer
 
 LOOP = "issue-loop.yml"
 TRACE = "TypeError: cannot read token\n    at refresh (auth.js:10)\n    at login (auth.js:20)\n    at main (app.js:3)"
@@ -141,3 +144,21 @@ def test_the_weekly_summary_says_whose_turn_it_is(runner, issue, github):
     assert (job.code, "Unanswered (2)" in job.summary, github.writes) == (0, True, []), job.log
     unsent = runner.example("weekly-attention.yml", "schedule", {}, also={"digest": "email"})
     assert (unsent.code, "MAILING_URL" in unsent.summary) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("home", "other", "is_shown"),
+    [("public", "private", False), ("public", "public", True), ("private", "private", True)],
+)
+def test_a_public_log_shows_nothing_from_a_private_repository(runner, repo, github, tracker, home, other, is_shown):
+    repo.info = replace(repo.info, visibility=home)
+    tracker.add_repository("acme/core", visibility=other).open_issue("The canary leaks")
+    routed = submit(steps=[{"job": "answer", "targets": ["acme/core"]}])
+    task = {"request-type": "task", "input": "What is open in acme/core?", "github-token": github.actions_token}
+    with ModelServer(routed, submit(answer="The canary leaks.")) as model:
+        runner.environment |= model.environment
+        job = runner.run("schedule", {}, task)
+
+    assert (job.code, "canary" in job.log, "canary" in job.summary) == (0, is_shown, is_shown), job.log
+    assert ("is not shown" in job.log, "is not shown" in job.summary) == (not is_shown, not is_shown)
+    assert "canary" in Path(job.outputs["response-path"]).read_text()

@@ -32,6 +32,13 @@ class Console:
         if self.output_mode == "hybrid":
             self.say(text)
 
+    def hide_answers(self, why: str) -> None:
+        """From here on, the log and the summary show what was done but none of the agent's words."""
+        self.say(why)
+        self.summarise(why)
+        self.output_mode = "activity" if self.output_mode == "hybrid" else self.output_mode
+        self.summary_mode = "status" if self.summary_mode == "full" else self.summary_mode
+
     def error(self, message: str) -> None:
         print(f"::error::{self._inert(message).replace('%', '%25').replace(chr(10), '%0A')}", flush=True)
 

@@ -77,7 +77,7 @@ class AnswerJob(Job):
         question = replace(self, attachments=(), earlier=())
 
         async def read(page: Section) -> Section:
-            context.progress(f"Reading: {page.title}")
+            context.progress(f"Reading part {pages.index(page) + 1} of {len(pages)}.")  # a title may be private
             prompts = ("answer-page", "skills/evidence")
             verdict = await ask(context, question, PageNotes, [page], prompts=prompts, evidence_bytes=_EVIDENCE_BYTES)
             return Section(f"Notes on: {page.title}", verdict.notes, weight=2)
