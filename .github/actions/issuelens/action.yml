@@ -3,12 +3,12 @@ description: Triage, plan or keep the team's wiki current, in the runner or thro
 
 inputs:
   request-type:
-    description: issue-loop, team-memory, task, attention, follow-up, or sync (which keeps the runner's history in the cache).
+    description: What to do. One of issue-loop, team-memory, task, attention, follow-up, or sync (which keeps the runner's history in the cache).
     required: true
   input:
-    description: The task, at most 64 KiB. It is trusted, so never put an issue's or a comment's text into it.
+    description: With task, the request in your own words, of at most 64 KiB. IssueLens obeys it, so never put an issue's or a comment's text into it.
   digest:
-    description: With attention, email or teams. It sends the lists to RECIPIENTS too.
+    description: With attention, set this to email or teams to also send the lists to RECIPIENTS.
   issue-number:
     description: The issue for a manual issue-loop run.
   pull-request-number:
@@ -18,7 +18,7 @@ inputs:
     default: ${{ github.token }}
 
   agent-url:
-    description: The agent's whole invocations address. Without it, the work is done in the runner.
+    description: The full /invocations address of your IssueLens service. Without it, the work is done in the runner.
   agent-token:
     description: The ISSUELENS_API_TOKEN of a server. Leave it out for Foundry.
   agent-scope:
@@ -28,10 +28,10 @@ inputs:
   azure-tenant-id:
     description: That identity's tenant.
   azure-subscription-id:
-    description: Accepted for existing workflows. A token needs no subscription.
+    description: Not used. It is accepted so that existing workflows keep working.
 
   source-repository:
-    description: For a coordinator, whose merges to record. By default, this repository's.
+    description: For a coordinator, the repository whose merges to record. By default, this one.
   source-repositories:
     description: For a coordinator, the other repositories that it serves, as JSON from name to numeric id.
     default: "{}"
@@ -65,7 +65,7 @@ outputs:
     description: A file on the runner that holds the answer. Not set for one pull request's team memory.
     value: ${{ steps.run.outputs.response-path }}
   wiki-repository:
-    description: Whose wiki holds the team's memory.
+    description: The repository whose wiki holds the team's memory.
     value: ${{ steps.run.outputs.wiki-repository }}
   wiki-sha:
     description: That wiki's commit afterwards.
