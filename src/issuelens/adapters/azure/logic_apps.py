@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import httpx
 import msgspec
 
+from issuelens.adapters.http import CONNECTION_FAILED
 from issuelens.domain.effects.messages import CHANNEL_SETTINGS, Channel
 from issuelens.domain.errors import (
     IssueLensError,
@@ -19,7 +20,6 @@ from issuelens.domain.errors import (
 from issuelens.ports.notifier import Email, TeamsMessage
 
 _TIMEOUT = httpx.Timeout(10, read=130)  # a workflow with a Response action may take two minutes to reach it
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 
 class LogicApps:
@@ -40,7 +40,7 @@ class LogicApps:
                     client.stream("POST", url, json=msgspec.to_builtins(message)) as response,
                 ):
                     status = response.status_code
-        except _NEVER_SENT:
+        except CONNECTION_FAILED:
             raise Unreachable(f"The Logic App cannot be reached; check the network and {setting}.") from None
         except httpx.HTTPError:
             raise _in_doubt("did not answer", None) from None

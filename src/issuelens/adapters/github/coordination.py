@@ -6,15 +6,8 @@ from msgspec import Struct
 
 from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import endpoint
+from issuelens.adapters.github.wire import WireId, WireUser
 from issuelens.domain.team_memory.coordination import SourceRun
-
-
-class _Id(Struct):
-    id: int
-
-
-class _Login(Struct):
-    login: str
 
 
 class _Attempt(Struct):
@@ -23,11 +16,11 @@ class _Attempt(Struct):
     event: str
     path: str
     head_sha: str
-    repository: _Id
+    repository: WireId
     head_branch: str | None = None
-    head_repository: _Id | None = None
-    actor: _Login | None = None
-    triggering_actor: _Login | None = None
+    head_repository: WireId | None = None
+    actor: WireUser | None = None
+    triggering_actor: WireUser | None = None
 
 
 class _Workflow(Struct):

@@ -11,12 +11,8 @@ from issuelens.domain.errors import Unauthenticated
 from issuelens.domain.tracker.issues import ACTIONS_BOT, User
 
 
-class _Login(Struct):
-    login: str
-
-
 class _Viewer(Struct):
-    viewer: _Login | None = None
+    viewer: WireUser | None = None
 
 
 class _ViewerReply(Struct):

@@ -9,6 +9,7 @@ from issuelens.adapters.github.caches import InFlight
 from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import of_issue
 from issuelens.adapters.github.wire import Wire
+from issuelens.adapters.http import read_body
 from issuelens.domain.errors import InvalidResponse, LimitExceeded, NotFound, Refused, Unreachable
 from issuelens.domain.refs import IssueRef
 from issuelens.domain.text.images import MAX_IMAGE_BYTES, as_rendered, is_storage, is_upload, media_type_of
@@ -71,12 +72,8 @@ async def _image(response: httpx.Response) -> bytes:
         raise NotFound(f"GitHub answered HTTP {response.status_code}.")
     if response.headers.get("content-encoding", "identity") != "identity":
         raise InvalidResponse("it came compressed, which hides its size.")
-    data = bytearray()
-    async for chunk in response.aiter_bytes():
-        data += chunk
-        if len(data) > MAX_IMAGE_BYTES:
-            raise LimitExceeded(f"it is over {MAX_IMAGE_BYTES >> 20} MB.")
-    image = bytes(data)
+    if len(image := await read_body(response, MAX_IMAGE_BYTES)) > MAX_IMAGE_BYTES:
+        raise LimitExceeded(f"it is over {MAX_IMAGE_BYTES >> 20} MB.")
     if media_type_of(image) != response.headers.get("content-type", "").partition(";")[0].strip().lower():
         raise InvalidResponse("it is not the PNG, JPEG, GIF or WebP image that it claims to be.")
     return image

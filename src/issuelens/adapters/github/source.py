@@ -15,7 +15,7 @@ from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import Endpoint, endpoint, search, search_terms
 from issuelens.adapters.github.responses import Response
 from issuelens.adapters.github.wire import Wire, WireFound
-from issuelens.adapters.github.wire_changes import WireNamed
+from issuelens.adapters.github.wire_changes import WireRepositoryName
 from issuelens.domain.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from issuelens.domain.refs import same_name
 from issuelens.domain.tracker.code_search import MAX_SCANNED_FILE_BYTES, CodeScan, match_in
@@ -50,7 +50,7 @@ class _Fragment(Wire):
 class _CodeHit(Wire):
     path: str
     sha: str
-    repository: WireNamed
+    repository: WireRepositoryName
     text_matches: tuple[_Fragment, ...] = ()
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 
 from issuelens.adapters.github.client import GitHubClient
 from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, endpoint, of_issue
-from issuelens.adapters.github.wire import Wire, WireIssue, WireLabel, WireUser
+from issuelens.adapters.github.wire import Wire, WireId, WireIssue, WireLabel, WireUser
 from issuelens.domain.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
 from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.tracker.suggestions import Action, Change, Suggested, SuggestionState
@@ -21,10 +21,6 @@ class _Suggestion(Wire):
     state: str
     target_id: int | None = None
     target_value: Any = None
-
-
-class _Identified(Wire):
-    id: int
 
 
 class GitHubSuggestions:
@@ -71,9 +67,12 @@ class GitHubSuggestions:
             return {"issue_field_values": [_explained(change, suggest, field_id=change.field_id, value=change.name)]}
         body: dict[str, object] = {"state": _explained(change, suggest, value="closed"), "state_reason": change.name}
         if change.original:
-            original = await self.client.read(of_issue(IssueRef(ref.repository, change.original)), _Identified)
-            body["duplicate_issue_id"] = original.id
+            body["duplicate_issue_id"] = await self._id_of(IssueRef(ref.repository, change.original))
         return body
+
+    async def _id_of(self, ref: IssueRef) -> int:
+        """GitHub identifies a duplicate's original by its id, which is not its number."""
+        return (await self.client.read(of_issue(ref), WireId)).id
 
     async def _suggested(self, repository: str, found: _Suggestion) -> Suggested:
         name = found.target_value if isinstance(found.target_value, str) else await self._name(repository, found)

@@ -57,10 +57,6 @@ class _Permission(Wire):
     role_name: str = ""
 
 
-class _Identified(Wire):
-    id: int
-
-
 class _Parent(Wire):
     issue_url: str = ""
     pull_request_url: str = ""
@@ -199,9 +195,8 @@ class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields, GitHubSuggestions
 
     async def close_issue(self, ref: IssueRef, resolution: Resolution, original: int | None = None) -> Issue:
         change: dict[str, str | int] = {"state": "closed", "state_reason": resolution}
-        if original:  # GitHub wants its id, which is not its number
-            found = await self.client.read(of_issue(IssueRef(ref.repository, original)), _Identified)
-            change["duplicate_issue_id"] = found.id
+        if original:
+            change["duplicate_issue_id"] = await self._id_of(IssueRef(ref.repository, original))
         return (await self.client.write("PATCH", of_issue(ref), change, WireIssue)).value.value()
 
     async def reopen_issue(self, ref: IssueRef) -> Issue:

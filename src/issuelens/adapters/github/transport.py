@@ -1,7 +1,6 @@
 """HTTP to GitHub: bounded, within the rate limits, and with credentials sent to the API's host alone."""
 
 import asyncio
-import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import aclosing
@@ -14,6 +13,7 @@ import httpx
 from issuelens.adapters.github.endpoints import JSON
 from issuelens.adapters.github.replies import Replies
 from issuelens.adapters.github.responses import Response, link_in, rate_limited
+from issuelens.adapters.http import CONNECTION_FAILED, read_body, tls_context
 from issuelens.domain.errors import InvalidResponse, RateLimited, TimedOut, Unreachable
 
 API_VERSION = "2022-11-28"  # later versions leave out a pull request's merge commit
@@ -51,9 +51,7 @@ class Transport:
         self._limited_until: dict[tuple[str, str], float] = {}
         self._slots = asyncio.Semaphore(_CONNECTIONS)
         self._idle: list[httpx.AsyncClient] = []
-        # Loading certificates is the slowest part of starting, and plain HTTP has no use for them.
-        plain = self.api_url.startswith("http:")
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx.create_ssl_context()
+        self._tls = tls_context(self.api_url)
 
     async def close(self) -> None:
         while self._idle:
@@ -145,8 +143,9 @@ class Transport:
                 # Built here, since the client would parse the address twice more and add cookies of other accounts.
                 request = httpx.Request(method, _parsed(url), headers={**_HEADERS, **headers}, content=body)
                 async with asyncio.timeout(self._timeout), aclosing(await http.send(request, stream=True)) as reply:
-                    return await _read(url, reply, max_bytes)
-            except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL):
+                    data = await read_body(reply, max_bytes)
+                return Response(url, reply.status_code, dict(reply.headers.items()), data, len(data) <= max_bytes)
+            except (*CONNECTION_FAILED, httpx.InvalidURL):
                 host = urlsplit(url).netloc
                 raise NeverSent(f"{host} cannot be reached; check your network and GITHUB_API_URL.") from None
             except TimeoutError:
@@ -159,15 +158,6 @@ class Transport:
     def _connect(self) -> httpx.AsyncClient:
         timeout = httpx.Timeout(None, connect=self._timeout / 3)
         return httpx.AsyncClient(verify=self._tls, timeout=timeout, limits=httpx.Limits(keepalive_expiry=_IDLE_SECONDS))
-
-
-async def _read(url: str, reply: httpx.Response, max_bytes: int) -> Response:
-    body = bytearray()
-    async for chunk in reply.aiter_bytes():
-        body += chunk
-        if len(body) > max_bytes:
-            break
-    return Response(url, reply.status_code, dict(reply.headers.items()), bytes(body), len(body) <= max_bytes)
 
 
 def _resource(path: str) -> str:

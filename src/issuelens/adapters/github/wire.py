@@ -155,6 +155,10 @@ class WireIssue(Wire, kw_only=True):
         )
 
 
+class WireId(Wire):
+    id: int
+
+
 class WireNumbered(Wire):
     number: int
 

@@ -79,20 +79,20 @@ class WireComparison(Wire):
         return self.copied(Comparison, merge_base_sha=self.merge_base_commit.sha, commits=commits, files=files)
 
 
-class WireNamed(Wire):
+class WireRepositoryName(Wire):
     full_name: str
 
 
 class _Base(Wire):
     ref: str
     sha: str
-    repo: WireNamed
+    repo: WireRepositoryName
 
 
 class _Head(Wire):
     ref: str
     sha: str
-    repo: WireNamed | None = None
+    repo: WireRepositoryName | None = None
 
 
 class WirePull(Wire, kw_only=True):

@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import re
-import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
+from issuelens.adapters.http import CONNECTION_FAILED, read_body, tls_context
 from issuelens.adapters.model.dialect import Body, Dialect
 from issuelens.adapters.model.providers import Provider
 from issuelens.domain.errors import IssueLensError, Misconfigured, Unreachable
@@ -78,7 +78,7 @@ class Endpoint:
                     if self.dialect.spoken(body) != sent:
                         continue
                 pause = next(pauses, None) if error.transient else None
-            except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
+            except CONNECTION_FAILED:
                 error, pause = self._provider.unreachable(), next(reconnections, None)
             except httpx.RequestError:
                 error = Unreachable(f"{self._provider.title} dropped the connection before it had answered; try again.")
@@ -129,10 +129,9 @@ class Endpoint:
             ) from None
 
     def _new_client(self) -> httpx.AsyncClient:
-        plain = self._provider.base_url.startswith("http:")
         try:
             return httpx.AsyncClient(
-                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx.create_ssl_context(),
+                verify=tls_context(self._provider.base_url),
                 headers={"user-agent": "issuelens", "content-type": "application/json"},
                 timeout=httpx.Timeout(None, connect=10),  # the run's deadline bounds the rest
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=60),
@@ -144,12 +143,9 @@ class Endpoint:
 
 
 async def whole(response: httpx.Response, limit: int = MAX_REPLY_BYTES) -> bytes:
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > limit:
-            raise Failed(None, "the reply does not end")
-    return bytes(content)
+    if len(content := await read_body(response, limit)) > limit:
+        raise Failed(None, "the reply does not end")
+    return content
 
 
 async def _complaint(response: httpx.Response) -> str:

@@ -94,13 +94,9 @@ def data_url(attachment: Attachment) -> str:
 
 def as_text(arguments: Any) -> str:
     """Some servers send a call's arguments as an object."""
-    return (
-        arguments
-        if isinstance(arguments, str)
-        else ""
-        if arguments is None
-        else msgspec.json.encode(arguments).decode()
-    )
+    if isinstance(arguments, str):
+        return arguments
+    return "" if arguments is None else msgspec.json.encode(arguments).decode()
 
 
 def usage_of(model: Any, counts: Json | None, read: str, written: str) -> Usage:

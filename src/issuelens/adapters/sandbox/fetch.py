@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
+from issuelens.adapters.http import read_body
 from issuelens.domain.errors import InvalidInput, LimitExceeded, Misconfigured, Refused, TimedOut, Unreachable
 from issuelens.domain.sandbox.operator import Credential, origin
 from issuelens.domain.sandbox.requests import Request
@@ -100,9 +101,6 @@ def _basic(secret: str) -> str:
 
 async def _body(response: httpx.Response) -> str:
     """Refused rather than cut, since a cut could leave half a secret that redaction would miss."""
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise LimitExceeded(f"The reply is larger than {MAX_BODY_BYTES:,} bytes.")
+    if len(body := await read_body(response, MAX_BODY_BYTES)) > MAX_BODY_BYTES:
+        raise LimitExceeded(f"The reply is larger than {MAX_BODY_BYTES:,} bytes.")
     return body.decode(errors="replace")

@@ -59,8 +59,7 @@ class SqlAllowances:
         row = {"occasion": occasion, "repository": repository.lower(), "author": author.lower(), "at": now()}
 
         def admit(connection: Connection) -> None:
-            if not self._database.is_sqlite:  # there, the insert takes the only write lock
-                connection.execute(select(func.pg_advisory_xact_lock(_ADMISSION_LOCK)))
+            self._database.lock(connection, _ADMISSION_LOCK)
             if connection.execute(self._insert, row).first():  # a cap that is reached rolls it back
                 _check(connection, occasion, repository, self._per_repository, *queries)
                 if author:

@@ -78,6 +78,17 @@ class Database:
 
         return postgresql.insert(table)
 
+    def upsert(self, table: Table, *changing: str, where: Any = None) -> Any:
+        """An INSERT that, if a row has the same primary key, updates that row's `changing` columns instead."""
+        insert = self.insert(table)
+        changes = {name: insert.excluded[name] for name in changing}
+        return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=where)
+
+    def lock(self, connection: Connection, key: int) -> None:
+        """Makes transactions with the same key take turns. In SQLite, the first write of each has that effect."""
+        if not self.is_sqlite:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({key})")
+
     def close(self) -> None:
         for threads in (self._writers, self._durable_writers, self._readers):
             threads.shutdown()

@@ -113,9 +113,9 @@ class SqlMirror:
         self._database = database
         self._texts: dict[str, _Texts] = {}
         # Built once, since building a statement costs more than running it.
-        self._open = _upsert(database, mirrors, "name", "repository").returning(mirrors.c.revision)
-        self._open_and_sync = _upsert(database, mirrors, "name", "repository", "sync").returning(mirrors.c.revision)
-        self._overwrite = _upsert(database, mirrored, "revision", "issue", "marks", "remarks")
+        self._open = database.upsert(mirrors, "name", "repository").returning(mirrors.c.revision)
+        self._open_and_sync = database.upsert(mirrors, "name", "repository", "sync").returning(mirrors.c.revision)
+        self._overwrite = database.upsert(mirrored, "revision", "issue", "marks", "remarks")
 
     async def remember(
         self,
@@ -260,13 +260,6 @@ class SqlMirror:
 
 def key_of(repository: Repository) -> str:
     return f"{repository.host}/{repository.id}"
-
-
-def _upsert(database: Database, table: Table, *changing: str) -> Any:
-    insert = database.insert(table)
-    return insert.on_conflict_do_update(
-        index_elements=table.primary_key, set_={name: insert.excluded[name] for name in changing}
-    )
 
 
 def _replace_fixes(db: Connection, key: str, claims: dict[int, list[Fix]]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from sqlalchemy import Column, Connection, ForeignKey, Index, Integer, Table, Text, bindparam, func, select
 
-from issuelens.adapters.store.columns import Moment, Prose, Serial, metadata
+from issuelens.adapters.store.columns import Moment, Prose, Serial, as_json, metadata
 from issuelens.adapters.store.database import Database
 from issuelens.domain.errors import InvalidInput, NotFound
 from issuelens.domain.runs import Event, Intended, RunStatus, RunSummary
@@ -44,14 +44,10 @@ _EVENTS = select(run_events.c.event).where(run_events.c.run_id == bindparam("run
 class SqlRunLog:
     def __init__(self, database: Database) -> None:
         self._database = database
-        insert = database.insert(runs)
-        changing = ("status", "headline", "title", "updated_at", "model_calls", "tokens")
-        self._upsert = insert.on_conflict_do_update(
-            index_elements=["id"], set_={name: insert.excluded[name] for name in changing}
-        )
+        self._upsert = database.upsert(runs, "status", "headline", "title", "updated_at", "model_calls", "tokens")
 
     async def append(self, summary: RunSummary, events: Sequence[Event]) -> None:
-        rows = [{"run_id": summary.id, "event": msgspec.json.encode(event).decode()} for event in events]
+        rows = [{"run_id": summary.id, "event": as_json(event)} for event in events]
 
         def append(connection: Connection) -> None:
             connection.execute(self._upsert, msgspec.structs.asdict(summary))

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Connection, Double, Table, Text, bindparam, func, select
+from sqlalchemy import Column, Connection, Double, Table, Text, bindparam, select
 
 from issuelens.adapters.store.columns import metadata
 from issuelens.adapters.store.database import Database, StoreUnavailable
@@ -80,12 +80,8 @@ class SqlTurns:
     def __init__(self, database: Database, lease_seconds: float = 30) -> None:
         self._database = database
         self._lease_seconds = lease_seconds
-        insert = database.insert(leases)
-        self._take = insert.on_conflict_do_update(
-            index_elements=["target"],
-            set_={"holder": insert.excluded.holder, "expires_at": insert.excluded.expires_at},
-            where=leases.c.expires_at < bindparam("now"),
-        ).returning(leases.c.holder)
+        expired = leases.c.expires_at < bindparam("now")
+        self._take = database.upsert(leases, "holder", "expires_at", where=expired).returning(leases.c.holder)
 
     @asynccontextmanager
     async def lease(self, target: str) -> AsyncIterator[_Lease]:
@@ -106,8 +102,7 @@ class SqlTurns:
 
     async def reserve_writes(self, pace: Pace, count: int) -> Booking:
         def reserve(connection: Connection) -> Booking:
-            if not self._database.is_sqlite:  # there, the deletion takes the only write lock
-                connection.execute(select(func.pg_advisory_xact_lock(_PACE_LOCK)))
+            self._database.lock(connection, _PACE_LOCK)
             connection.execute(_FORGET, {"before": time.time() - HOUR})
             booked, now = connection.scalars(_BOOKED).all(), time.time()
             booking = pace.book(booked, now, count)

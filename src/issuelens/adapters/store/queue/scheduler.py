@@ -162,7 +162,7 @@ class Scheduler:
 
     async def _beat(self) -> None:
         alive = {"alive_until": now() + timedelta(seconds=self._lease_seconds)}
-        upsert = self._database.insert(nodes).on_conflict_do_update(index_elements=["id"], set_=alive)
+        upsert = self._database.upsert(nodes, "alive_until")
 
         def beat(connection: Connection) -> None:
             connection.execute(upsert, {"id": self._node, **alive})
