@@ -95,9 +95,7 @@ class Verification(Struct, frozen=True):
         if not (self.suite and self.suite.passed):
             return "the fix breaks the project's other tests"
         if not (self.suite_before and self.suite_before.failed):
-            return (
-                "without the fix only the selection fails, so the test command itself runs no test that shows the bug"
-            )
+            return "without the fix only the selection fails, not the whole suite; add the test where the suite runs it"
         if self.sample and not self.sample.after.passed:
             return "the sample fails with the fix"
         if self.sample and not self.sample.before.failed:

@@ -162,7 +162,7 @@ def _report_other_errors(one: _Reading, other: _Reading) -> bool:
 def _same_title(newer: _Reading, older: _Reading) -> str:
     ours, theirs = (re.findall(r"\w+", each.issue.title.casefold()) for each in (newer, older))
     is_telling = len(ours) >= _MESSAGE_WORDS and not (is_stock(newer.issue.title) or _report_other_errors(newer, older))
-    return f"It has the very title of #{older.issue.number}." * (ours == theirs and is_telling)
+    return f"It has the same title as #{older.issue.number}." * (ours == theirs and is_telling)
 
 
 def _refers_to(text: str, other: _Reading) -> bool:

@@ -30,7 +30,7 @@ def objection_to_writing(source: Repository, wiki: Repository, vouched_for: Iter
         return None
     if source.visibility != "public":
         return (
-            f"{source.name} is not public, so what it knows stays out of the wiki of {wiki.name}; "
+            f"{source.name} is not public, so nothing from it is written to the wiki of {wiki.name}; "
             "remove `team_memory.wiki_repository` to use its own wiki."
         )
     # Anyone can write a policy that names a stranger's wiki, and our credentials may well reach it.

@@ -60,7 +60,7 @@ def check_push(push: Push, source: Repository) -> None:
     if push.repository.id != source.id:
         raise Refused(f"{push.repository.full_name} is no longer the repository that was pushed to; check its name.")
     if push.forced or _NO_COMMIT in (push.before, push.after):
-        raise Refused(f"The push forced, created or deleted the branch, so it has no range; {_RECOVERY}.")
+        raise Refused(f"The push forced, created or deleted the branch, so its commits cannot be listed; {_RECOVERY}.")
 
 
 def check_range(push: Push, comparison: Comparison) -> None:

@@ -82,7 +82,7 @@ class _Reader:
                 case "rule":
                     self._start(_Line("", block.start))
                 case "unread":
-                    self._problems.append((block.start, "from here on the file is too intricate to read"))
+                    self._problems.append((block.start, "from here on the Markdown is too complex to read"))
                 case "heading" | "paragraph" | "html_block":
                     self._read_text(block, node, depth)
 
@@ -213,7 +213,7 @@ class _Reader:
                 self._problems.append((field.position, f'"{entry[:60]}" is not a login; write it as @login'))
             if field and named and _has_unread_remark(entry):
                 self._problems.append(
-                    (field.position, f'"{entry[:60]}" may mean that they are away; leave only @login')
+                    (field.position, f'"{entry[:60]}" may mean that they are away; write @login or @login (away)')
                 )
                 continue
             people += [login for login, _ in named]

@@ -42,7 +42,7 @@ class SetOption(OnIssue, frozen=True):
         if not same_name(held := state.option_of(field.name), self.replaces):
             return f"its {field.name} is {held or 'empty'} now"
         if self.replaces:
-            return "only a person changes one that is set" if requester.origin == "event" else None
+            return "only a person may replace a value that is set" if requester.origin == "event" else None
         if requester.named(self.option):
             return None
         if state.rejected.intersection(self.picks):
