@@ -200,3 +200,8 @@ def test_wrapped_lines_and_nested_lists_belong_to_their_field_and_an_example_is_
     one_line_each = "## Auth\nKeywords: login, single sign-on\nOwners: @ana (away), @bo"
 
     assert parse_area_owners(example + text) == parse_area_owners(one_line_each)
+
+
+def test_a_label_with_decomposed_accents_is_the_label_that_it_looks_like():
+    policy = "version: 1\nlimits: {never_label: [se\u0301curite\u0301]}"
+    assert parse_config(policy.encode(), "f").limits.never_label == ("s\u00e9curit\u00e9",)

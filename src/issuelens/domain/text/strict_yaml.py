@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,7 +33,8 @@ def decode_text(content: bytes, path: str, max_bytes: int) -> str:
 
 
 def load_yaml(text: str, shape: type[T], path: str) -> T:
-    reader = _Reader(text.replace("\xa0", " "), path)  # text pasted from a web page has no-break spaces
+    # Pasted text may have no-break spaces, or accents stored apart from their letters, which would match no label.
+    reader = _Reader(unicodedata.normalize("NFC", text).replace("\xa0", " "), path)
     try:
         _refuse_anchors_and_depth(reader.text, path)
         if (root := yaml.compose(reader.text, yaml.CSafeLoader)) is None:
