@@ -60,6 +60,23 @@ def test_on_enterprise_server_the_workflows_run_and_keep_their_records(init, clo
     assert ([each.code for each in jobs], repo.issues[1].labels) == ([0] * 4, ("bug",))
 
 
+@pytest.mark.parametrize("command", [["doctor", "--no-model"], ["config", "check"]])
+def test_a_clone_from_another_server_is_not_taken_for_its_namesake(
+    clone, github, tmp_path, monkeypatch, capsys, command
+):
+    monkeypatch.setattr(
+        "issuelens.entrypoints.wiring.github.addresses", lambda _: (github.api_url, "https://github.com")
+    )
+    monkeypatch.chdir(elsewhere := clone_of(tmp_path / "elsewhere", "git@git.example:acme/other.git"))
+    (elsewhere / ".github").mkdir()
+    (elsewhere / POLICY).write_text("version: 1\nrules: [{title: '*crash*', label: bug}]\n")
+
+    main(command)
+
+    assert "origin is on git.example; set GITHUB_SERVER_URL" in "".join(capsys.readouterr())
+    assert not any("acme/other" in each.path for each in github.requests)
+
+
 def test_an_unknown_source_is_left_for_the_user(init, clone, monkeypatch):
     monkeypatch.setattr("issuelens.entrypoints.cli.init.own_source", lambda: None)
     assert "replace OWNER and REF" in init()["next_steps"][0]

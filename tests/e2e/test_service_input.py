@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from issuelens.entrypoints.cli import main
@@ -88,3 +89,11 @@ def test_serve_refuses_an_open_address_and_a_taken_port(run, server):
 
     code, _, errors = run("serve", "--port", taken)
     assert (code, f"Cannot listen on 127.0.0.1:{taken}" in errors) == (1, True)
+
+
+def test_chat_names_a_failure_that_has_no_message(run, server, monkeypatch):
+    def time_out(*_, **__):
+        raise httpx.ReadTimeout("")
+
+    monkeypatch.setattr(httpx.Client, "send", time_out)
+    assert "did not answer (ReadTimeout)" in str(run("chat", "Hello", "--url", server.url))

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from io import TextIOWrapper
 from typing import cast
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Parameter
 
 from issuelens.domain.errors import IssueLensError
 
+PLAIN_FLAGS = Parameter(negative="")  # or each flag, such as --apply, would also get a --no-apply
 _M_ARENA_MAX = -8  # from malloc.h
 _COMMANDS = {
     "demo": ("demo:demo", "Triage a bundled sample tracker: no account, no network."),
@@ -51,6 +52,7 @@ def build_app() -> App:
     app = App(
         name="issuelens",
         help="A maintainer's agent for GitHub issues.",
+        default_parameter=PLAIN_FLAGS,
         help_format="plaintext",
         result_action="return_value",
     )

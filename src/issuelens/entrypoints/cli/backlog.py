@@ -14,14 +14,23 @@ from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.offline import Offline
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_proposal
 from issuelens.entrypoints.cli.progress import showing_progress, watching
-from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, NoModel, argument, at_the_terminal
-from issuelens.entrypoints.cli.week import NOT_NEGATIVE, Name, with_history
+from issuelens.entrypoints.cli.shared import (
+    DEFAULTS,
+    NOT_NEGATIVE,
+    Apply,
+    Common,
+    NoModel,
+    RepositoryArgument,
+    argument,
+    at_the_terminal,
+)
+from issuelens.entrypoints.cli.week import with_history
 
 _LOOK_ALIKES_SHOWN = 5
 
 
 async def follow_up(
-    repository: Name, /, *, apply: Apply = False, no_model: NoModel = False, common: Common = DEFAULTS
+    repository: RepositoryArgument, /, *, apply: Apply = False, no_model: NoModel = False, common: Common = DEFAULTS
 ) -> int:
     name = argument(parse_repository, repository)
     async with common.lens(no_model=no_model) as lens:
@@ -42,10 +51,10 @@ async def follow_up(
 
 
 async def sweep(
-    repository: Name,
+    repository: RepositoryArgument,
     /,
     *,
-    apply: Annotated[bool, Parameter(negative="", help="Put them into the inbox. Nothing is closed.")] = False,
+    apply: Annotated[bool, Parameter(help="Put them into the inbox. Nothing is closed.")] = False,
     limit: Annotated[int, Parameter(help="The most that --apply adds.", validator=NOT_NEGATIVE)] = DEFAULT_LIMIT,
     checks: Annotated[
         int, Parameter(help="The most model calls. Each checks one candidate.", validator=NOT_NEGATIVE)

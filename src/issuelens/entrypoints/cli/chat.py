@@ -25,9 +25,7 @@ from issuelens.entrypoints.settings import load_settings
 Json = dict[str, Any]
 Attach = Annotated[
     tuple[Path, ...],
-    Parameter(
-        negative="", consume_multiple=False, show_default=False, help="A file for the first message; repeatable."
-    ),
+    Parameter(consume_multiple=False, show_default=False, help="A file for the first message; repeatable."),
 ]
 
 
@@ -88,7 +86,7 @@ class _Session:
             response = self._final({**body, "stream": True})
         except httpx.HTTPError as error:
             raise Unreachable(
-                f"The service at {self._client.base_url} did not answer ({error or type(error).__name__}); "
+                f"The service at {self._client.base_url} did not answer ({str(error) or type(error).__name__}); "
                 "start it with `issuelens serve`, or give --url."
             ) from None
         self._previous_id = response["id"]

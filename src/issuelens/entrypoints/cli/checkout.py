@@ -31,7 +31,7 @@ class Checkout(Struct, frozen=True):
         if server_url == "https://github.com" and "." in self.host and "github.com" not in self.host.lower():
             raise Misconfigured(
                 f"This folder's origin is on {self.host}; set GITHUB_SERVER_URL to that server's address, "
-                "or give OWNER/REPO if it is on github.com."
+                "or name the repository if it is on github.com."
             )
 
 

@@ -22,12 +22,13 @@ from issuelens.domain.policy import (
 from issuelens.domain.refs import parse_repository
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.domain.triage.owner_files import parse_area_owners
+from issuelens.entrypoints.cli import PLAIN_FLAGS
 from issuelens.entrypoints.cli.checkout import checkout_at
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
 from issuelens.entrypoints.files import read_up_to
 
-app = App(name="config")
+app = App(name="config", default_parameter=PLAIN_FLAGS)
 
 
 @app.command
@@ -44,8 +45,11 @@ async def check(
     config, warnings = None, []
     repository = repository and argument(parse_repository, repository)
     try:
-        file = file or _find()
-        config = parse_config(read_up_to(file, MAX_CONFIG_BYTES), str(file))
+        if not (file := file or find_policy()):
+            raise Misconfigured(
+                f"There is no {CONFIG_FOLDER}/{CONFIG_NAME} here; give a file, or run `issuelens init`."
+            )
+        config = read_policy(file)
         problems = _instruction_problems(config, file)
         warnings = [*await _warnings(config, file, repository, common), *_unread_owners(config, file)]
     except Misconfigured as error:
@@ -64,10 +68,13 @@ async def _warnings(config: Config, file: Path, repository: str, common: Common)
     if not has_names(config):
         return []
     folder = file.absolute().parent
-    if not (name := repository or (folder.name == CONFIG_FOLDER and checkout_at(folder).origin)):
+    here = checkout_at(folder) if folder.name == CONFIG_FOLDER and not repository else None
+    if not (name := here.origin if here else repository):
         return [*malformed_names(config), "Its labels and people were not looked up; add --repository OWNER/REPO."]
     try:
         async with common.wired(no_model=True) as container:
+            if here:
+                here.require_origin_on(container.github_client().server_url)
             return await limits_naming_nothing(container.tracker(), name, config)
     except IssueLensError as error:
         return [*malformed_names(config), f"Its labels and people could not be looked up in {name}. {error}"]
@@ -83,10 +90,14 @@ def _unread_owners(config: Config, file: Path) -> list[str]:
     return []
 
 
-def _find() -> Path:
-    if path := config_among(each.name for each in Path(CONFIG_FOLDER).glob("*")):
-        return Path(path)
-    raise Misconfigured(f"There is no {CONFIG_FOLDER}/{CONFIG_NAME} here; give a file, or run `issuelens init`.")
+def find_policy() -> Path | None:
+    """The policy file in the working folder's `.github`."""
+    path = config_among(each.name for each in Path(CONFIG_FOLDER).glob("*"))
+    return Path(path) if path else None
+
+
+def read_policy(file: Path) -> Config:
+    return parse_config(read_up_to(file, MAX_CONFIG_BYTES), str(file))
 
 
 def _instruction_problems(config: Config, file: Path) -> list[str]:

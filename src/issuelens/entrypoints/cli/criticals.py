@@ -14,18 +14,26 @@ from issuelens.domain.proposals import Proposal
 from issuelens.domain.refs import parse_repository
 from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.output import exit_code, outcome_json, say, show_json, show_outcome, show_progress
-from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructions, argument, at_the_terminal
+from issuelens.entrypoints.cli.shared import (
+    DEFAULTS,
+    Apply,
+    Common,
+    Instructions,
+    RepositoryArgument,
+    argument,
+    at_the_terminal,
+)
 
 
 async def criticals(
-    repository: Annotated[str, Parameter(help="owner/repo, or its URL.")],
+    repository: RepositoryArgument,
     /,
     *,
     since: Annotated[str | None, Parameter(help="Such as 12h, 7d or 2w. By default, policy's window or 24h.")] = None,
     instructions: Instructions = "",
-    label: Annotated[tuple[str, ...], Parameter(negative="", help="A label for the critical issues.")] = (),
+    label: Annotated[tuple[str, ...], Parameter(help="A label for the critical issues.")] = (),
     apply: Apply = False,
-    no_model: Annotated[bool, Parameter(negative="", help="Find only the hot issues.")] = False,
+    no_model: Annotated[bool, Parameter(help="Find only the hot issues.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
     name = argument(parse_repository, repository)

@@ -29,8 +29,8 @@ _QUERY = "is:open label:crash sync"
 
 async def demo(
     *,
-    json: Annotated[bool, Parameter(negative="", help="Print the result as JSON.")] = False,
-    web: Annotated[bool, Parameter(negative="", help="Review the same issues in the browser.")] = False,
+    json: Annotated[bool, Parameter(help="Print the result as JSON.")] = False,
+    web: Annotated[bool, Parameter(help="Review the same issues in the browser.")] = False,
     port: Annotated[
         int, Parameter(help="For --web. Default: any free one.", validator=validators.Number(gte=0, lte=65535))
     ] = 0,

@@ -6,12 +6,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from issuelens.domain.errors import Misconfigured
 from issuelens.domain.refs import parse_repository
 from issuelens.entrypoints.cli.checkout import checkout_at
 from issuelens.entrypoints.cli.diagnosis import Diagnosis, Doctor
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common, NoModel, argument
 from issuelens.entrypoints.settings import listed
+from issuelens.entrypoints.wiring import github
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red"), "skipped": ("-", "dim")}
 
@@ -20,17 +22,22 @@ async def doctor(
     *repositories: Annotated[
         str, Parameter(help="As owner/repo. Default: those named in ISSUELENS_REPOSITORIES, or this folder's origin.")
     ],
-    foundry: Annotated[bool, Parameter(negative="", help="Judge the settings as if hosted on Foundry.")] = False,
+    foundry: Annotated[bool, Parameter(help="Judge the settings as if hosted on Foundry.")] = False,
     no_model: NoModel = False,
     common: Common = DEFAULTS,
 ) -> int:
     names = [argument(parse_repository, each) for each in repositories]
     container = common.container(no_model=no_model)
     names = names or [each for each in listed(container.settings().issuelens_repositories) if "*" not in each]
-    if not names and (origin := checkout_at(Path.cwd()).origin):
-        names = [origin]
+    findings = []
+    if not names and (here := checkout_at(Path.cwd())).origin:
+        try:
+            here.require_origin_on(github.addresses(container.settings())[1])
+            names = [here.origin]
+        except Misconfigured as error:
+            findings.append(Diagnosis("repository", "failed", str(error), here.origin))
     async with container.cleanup():
-        findings = await Doctor(container, on_foundry=foundry).examine(names)
+        findings += await Doctor(container, on_foundry=foundry).examine(names)
     failed = sum(each.status == "failed" for each in findings)
     if common.json:
         show_json({"healthy": not failed, "findings": findings})

@@ -29,9 +29,9 @@ async def fix(
     profile: Annotated[
         Profile, Parameter(help="A researcher only reads. With --instructions it needs no issue.")
     ] = "editor",
-    here: Annotated[bool, Parameter(negative="", help="Work on this machine, not in GitHub Actions.")] = False,
-    again: Annotated[bool, Parameter(negative="", help="Start afresh, instead of taking up earlier work.")] = False,
-    clear_memory: Annotated[bool, Parameter(negative="", help="Empty the repository's cache memory first.")] = False,
+    here: Annotated[bool, Parameter(help="Work on this machine, not in GitHub Actions.")] = False,
+    again: Annotated[bool, Parameter(help="Start afresh, instead of taking up earlier work.")] = False,
+    clear_memory: Annotated[bool, Parameter(help="Empty the repository's cache memory first.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
     repository, issue = argument(parse_target, target)

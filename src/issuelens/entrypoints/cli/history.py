@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 from msgspec.structs import replace
 
 from issuelens.adapters.archive import read_archive
@@ -25,17 +25,15 @@ from issuelens.entrypoints.cli.backtest import policy_to_try, show_backtest
 from issuelens.entrypoints.cli.offline import Offline, find_import
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.progress import showing_progress, tell
-from issuelens.entrypoints.cli.shared import DEFAULTS, Common, argument
+from issuelens.entrypoints.cli.shared import DEFAULTS, NOT_NEGATIVE, Common, RepositoryArgument, argument
 from issuelens.ports.history import Progress
-
-Name = Annotated[str, Parameter(help="owner/repo")]
 
 
 async def sync(
-    repository: Name,
+    repository: RepositoryArgument,
     /,
     *,
-    afresh: Annotated[bool, Parameter(negative="", help="Read everything again, and so find all deletions.")] = False,
+    afresh: Annotated[bool, Parameter(help="Read everything again, and so find all deletions.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
     name = argument(parse_repository, repository)
@@ -52,11 +50,11 @@ async def sync(
 
 
 async def import_(
-    repository: Name,
+    repository: RepositoryArgument,
     file: Annotated[Path, Parameter(help="JSON Lines or a JSON array of issues, gzipped or not.")],
     /,
     *,
-    add: Annotated[bool, Parameter(negative="", help="Keep imported issues that this file lacks.")] = False,
+    add: Annotated[bool, Parameter(help="Keep imported issues that this file lacks.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
     found = imported_repository(argument(parse_repository, repository))
@@ -78,15 +76,13 @@ async def import_(
 
 
 async def evaluate(
-    repository: Name,
+    repository: RepositoryArgument,
     /,
     *,
     offline: Offline = False,
     predictions: Annotated[Path | None, Parameter(help="Write each issue's prediction here, as JSON Lines.")] = None,
     html: Annotated[Path | None, Parameter(help="Write the report here, as a page with links to the misses.")] = None,
-    with_model: Annotated[
-        int, Parameter(help="Also score the model on this many issues.", validator=validators.Number(gte=0))
-    ] = 0,
+    with_model: Annotated[int, Parameter(help="Also score the model on this many issues.", validator=NOT_NEGATIVE)] = 0,
     policy: Annotated[
         Path | None, Parameter(help="Try this policy file. Default: the repository's; offline, this folder's.")
     ] = None,

@@ -12,7 +12,7 @@ from issuelens.domain.effects.issue.state import MAX_COMMENT_CHARACTERS
 from issuelens.domain.inbox.docket import Docket, waiting_on_github
 from issuelens.domain.text.strict_yaml import decode_text
 from issuelens.domain.triage.report import TriageReport
-from issuelens.entrypoints.cli import UsageError
+from issuelens.entrypoints.cli import PLAIN_FLAGS, UsageError
 from issuelens.entrypoints.cli.output import (
     exit_code,
     outcome_json,
@@ -25,7 +25,7 @@ from issuelens.entrypoints.cli.output import (
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common
 from issuelens.entrypoints.files import read_up_to
 
-app = App(name="inbox")
+app = App(name="inbox", default_parameter=PLAIN_FLAGS)
 RunId = Annotated[str, Parameter(help="A run's id, or the start of it.")]
 Effects = Annotated[str, Parameter(help="Ids that `issuelens inbox show` lists. Default: all that are undecided.")]
 _BY = "terminal"

@@ -54,10 +54,10 @@ async def init(
     app: Annotated[
         str | None, Parameter(help="Your server's https address: gives its GitHub App in place of a workflow.")
     ] = None,
-    wiki: Annotated[bool, Parameter(negative="", help="With --app: let it update the wiki.")] = False,
-    fixes: Annotated[bool, Parameter(negative="", help="With --app: let it open draft fixes.")] = False,
+    wiki: Annotated[bool, Parameter(help="With --app: let it update the wiki.")] = False,
+    fixes: Annotated[bool, Parameter(help="With --app: let it open draft fixes.")] = False,
     delegate: Annotated[
-        bool, Parameter(negative="", help="With --app: let it also hand fixes to a worker in GitHub Actions.")
+        bool, Parameter(help="With --app: let it also hand fixes to a worker in GitHub Actions.")
     ] = False,
     common: Common = DEFAULTS,
 ) -> None:

@@ -8,14 +8,14 @@ from cyclopts import App, Parameter, validators
 
 from issuelens.domain.errors import Conflict
 from issuelens.domain.events.queue import STALLED, JobState, QueueItem
-from issuelens.entrypoints.cli import UsageError
+from issuelens.entrypoints.cli import PLAIN_FLAGS, UsageError
 from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common
 from issuelens.ports.queue import Queue
 
 Ids = Annotated[str, Parameter(help="Ids that `issuelens jobs` shows.")]
-Every = Annotated[bool, Parameter(name="--all", negative="", help="Each parked and deferred job.")]
-app = App(name="jobs")
+Every = Annotated[bool, Parameter(name="--all", help="Each parked and deferred job.")]
+app = App(name="jobs", default_parameter=PLAIN_FLAGS)
 _STYLES = {"parked": "red", "deferred": "yellow", "done": "green"}
 
 

@@ -1,6 +1,5 @@
 """Results to stdout, progress to stderr. Other people's text is printed as text, never as markup."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,11 +12,13 @@ from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import Receipt
 from issuelens.domain.effects.issue import AddLabel, Assign, SetOption
 from issuelens.domain.proposals import Proposal
-from issuelens.domain.runs import Event, RunSummary, progress_text
 from issuelens.domain.text.redaction import redact
 from issuelens.domain.text.wording import chance
 from issuelens.domain.tracker.fields import option_name
 from issuelens.domain.triage.report import TriageReport
+from issuelens.entrypoints.cli.progress import tell, watching
+
+show_progress = watching(tell)
 
 
 def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
@@ -32,11 +33,6 @@ def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
 
 def show_json(value: Any) -> None:
     print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
-
-
-def show_progress(_: RunSummary, event: Event) -> None:
-    if text := progress_text(event):
-        print(text, file=sys.stderr)
 
 
 def show_outcome(proposal: Proposal, receipts: Sequence[Receipt] | None, *, as_json: bool = False) -> None:

@@ -23,7 +23,7 @@ async def runs(
     repository: Annotated[str | None, Parameter(help="Only this owner/repo.")] = None,
     status: Annotated[RunStatus | None, Parameter(help="Only runs whose last step ended so.")] = None,
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=10_000))] = 20,
-    jsonl: Annotated[bool, Parameter(negative="", help="JSON Lines: the run, then each of its events.")] = False,
+    jsonl: Annotated[bool, Parameter(help="JSON Lines: the run, then each of its events.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
     async with common.wired() as container:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput
@@ -18,14 +18,16 @@ from issuelens.entrypoints.container import Container, opened
 from issuelens.entrypoints.settings import load_settings
 
 T = TypeVar("T")
-Apply = Annotated[bool, Parameter(negative="", help="Write, instead of showing a preview.")]
+NOT_NEGATIVE = validators.Number(gte=0)
+Apply = Annotated[bool, Parameter(help="Write, instead of showing a preview.")]
 EnvFile = Annotated[Path | None, Parameter(help="Settings to use where the environment has none.")]
 IssueArgument = Annotated[str, Parameter(help="owner/repo#N, or the issue's URL.")]
-NoModel = Annotated[bool, Parameter(negative="", help="Use the repository's history alone.")]
+RepositoryArgument = Annotated[str, Parameter(help="owner/repo, or its URL.")]
+NoModel = Annotated[bool, Parameter(help="Use the repository's history alone.")]
 Instructions = Annotated[str, Parameter(help="Your own instructions, which come before the repository's policy.")]
 
 
-@Parameter(name="*", negative="")
+@Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Common:
     json: Annotated[bool, Parameter(help="Print the result as JSON.")] = False

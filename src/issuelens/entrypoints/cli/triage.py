@@ -1,6 +1,5 @@
 """`issuelens triage` and `issuelens duplicates`."""
 
-import sys
 from itertools import count
 from typing import Annotated
 
@@ -20,6 +19,7 @@ from issuelens.entrypoints.cli.output import (
     show_progress,
     show_proposal,
 )
+from issuelens.entrypoints.cli.progress import tell
 from issuelens.entrypoints.cli.shared import (
     DEFAULTS,
     Apply,
@@ -33,13 +33,13 @@ from issuelens.entrypoints.cli.shared import (
 )
 
 Target = Annotated[str, Parameter(help="owner/repo#N or the issue's URL; or owner/repo for its untriaged backlog.")]
-Related = Annotated[tuple[str, ...], Parameter(negative="", help="Another owner/repo to search for duplicates.")]
+Related = Annotated[tuple[str, ...], Parameter(help="Another owner/repo to search for duplicates.")]
 _POSITIVE = validators.Number(gte=1)
 Limit = Annotated[int, Parameter(help="For a backlog: at most this many issues.", validator=_POSITIVE)]
 TokenBudget = Annotated[
     int | None, Parameter(help="For a backlog: stop short of this many tokens.", validator=_POSITIVE)
 ]
-Again = Annotated[bool, Parameter(negative="", help="For a backlog: ignore earlier runs and previews.")]
+Again = Annotated[bool, Parameter(help="For a backlog: ignore earlier runs and previews.")]
 
 
 async def triage(
@@ -74,7 +74,7 @@ async def triage(
                 again=again,
                 watch=show_progress,
                 on_step=lambda step: _show_step(f"{next(position)} of at most {limit}", step, common.json),
-                progress=lambda message: print(message, file=sys.stderr),
+                progress=tell,
             )
             return _show_backlog(repository, backlog, apply=apply, as_json=common.json)
         result = await triage_issue(lens, ref, requester, apply=apply, related=others, watch=show_progress)
@@ -109,7 +109,7 @@ async def duplicates(
 
 
 def _show_step(position: str, step: BacklogEntry, as_json: bool) -> None:
-    print(f"[{position}] {step.issue} {step.error}".rstrip(), file=sys.stderr)
+    tell(f"[{position}] {step.issue} {step.error}".rstrip())
     if step.proposal and not as_json:
         show_proposal(step.proposal, step.receipts)
         say("")

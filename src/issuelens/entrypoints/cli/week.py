@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
@@ -19,14 +19,19 @@ from issuelens.entrypoints.cli import UsageError
 from issuelens.entrypoints.cli.offline import Offline
 from issuelens.entrypoints.cli.output import exit_code, say, show_json, show_outcome, show_progress
 from issuelens.entrypoints.cli.progress import showing_progress
-from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, argument, at_the_terminal
-
-Name = Annotated[str, Parameter(help="owner/repo, or its URL.")]
-NOT_NEGATIVE = validators.Number(gte=0)
+from issuelens.entrypoints.cli.shared import (
+    DEFAULTS,
+    NOT_NEGATIVE,
+    Apply,
+    Common,
+    RepositoryArgument,
+    argument,
+    at_the_terminal,
+)
 
 
 async def search(
-    repository: Name,
+    repository: RepositoryArgument,
     query: Annotated[str, Parameter(help="Such as 'is:open label:bug crash'.", allow_leading_hyphen=True)],
     /,
     *,
@@ -45,7 +50,7 @@ async def search(
 
 
 async def attention(
-    repository: Name,
+    repository: RepositoryArgument,
     /,
     *,
     limit: Annotated[
@@ -53,7 +58,7 @@ async def attention(
     ] = None,
     waiting_label: Annotated[str | None, Parameter(help="Use this in place of policy's follow_up.label.")] = None,
     send: Annotated[Channel | None, Parameter(help="Make it a digest. With --apply it is sent.")] = None,
-    to: Annotated[tuple[str, ...], Parameter(negative="", help="An address. By default, RECIPIENTS.")] = (),
+    to: Annotated[tuple[str, ...], Parameter(help="An address. By default, RECIPIENTS.")] = (),
     apply: Apply = False,
     offline: Offline = False,
     common: Common = DEFAULTS,

@@ -9,7 +9,6 @@ from litestar.params import FromQuery
 from issuelens.application import inbox as review
 from issuelens.application.concurrency import all_of
 from issuelens.application.roles.sweep import sweep_backlog
-from issuelens.domain.grants import Requester
 from issuelens.domain.history.mirror import Thread
 from issuelens.domain.inbox.docket import Docket
 from issuelens.domain.proposals import CLOSING
@@ -19,12 +18,11 @@ from issuelens.domain.triage.report import excerpt
 from issuelens.entrypoints.http.bodies import HttpRequest
 from issuelens.entrypoints.http.pages.inbox import LISTED, decide_selected
 from issuelens.entrypoints.http.pages.repositories import mirror_named
-from issuelens.entrypoints.http.pages.site import Page, Site, Sited, form_of, go_to
+from issuelens.entrypoints.http.pages.site import BROWSER, Page, Site, Sited, form_of, go_to
 
 _READ = 300
 _SIDE_BY_SIDE = 9
 """As many as there are digits to tick them with."""
-_BY = "browser"
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ async def decide(request: HttpRequest, site: Sited) -> Page:
 @post("/sweep")
 async def sweep(request: HttpRequest, site: Sited) -> Page:
     name = parse_repository((await form_of(request)).one("repository"))
-    await site.start(lambda _: sweep_backlog(site.lens, name, Requester("user", _BY), apply=True), patient=True)
+    await site.start(lambda _: sweep_backlog(site.lens, name, BROWSER, apply=True), patient=True)
     return go_to("/closings")
 
 

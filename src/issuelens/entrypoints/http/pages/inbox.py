@@ -22,10 +22,9 @@ from issuelens.entrypoints.http.errors import described
 from issuelens.entrypoints.http.pages.cards import Card, draft_name
 from issuelens.entrypoints.http.pages.jobs import stalled
 from issuelens.entrypoints.http.pages.repositories import mirror_named
-from issuelens.entrypoints.http.pages.site import Page, Site, Sited, address, form_of, go_to
+from issuelens.entrypoints.http.pages.site import BROWSER, Page, Site, Sited, address, form_of, go_to
 
 LISTED = 30
-_BY = "browser"
 
 
 @get(["/", "/{run_id:str}"])
@@ -81,10 +80,10 @@ async def decide(request: HttpRequest, site: Sited, run_id: FromPath[str]) -> Pa
     effect, texts = form.one("edit"), dict(zip(form.all("name"), form.all("text"), strict=False))
     try:
         if effect:
-            docket = await review.edit(site.lens, run_id, _BY, effect, texts)
+            docket = await review.edit(site.lens, run_id, BROWSER.login, effect, texts)
         else:
             approve, reject = form.one("approve").split(), form.one("reject").split()
-            docket = await review.decide(site.lens, run_id, _BY, approve=approve, reject=reject)
+            docket = await review.decide(site.lens, run_id, BROWSER.login, approve=approve, reject=reject)
     except IssueLensError as error:
         return await _inbox(site, run_id, status=described(error)[0], problems=[str(error)], drafts={effect: texts})
     await _write(site, [docket])
@@ -120,7 +119,7 @@ async def decide_selected(site: Site, selection: Sequence[str], verdict: str) ->
     for selected in selection[:LISTED]:
         run_id, _, effects = selected.partition(" ")
         try:
-            dockets.append(await review.decide(site.lens, run_id, _BY, **{verdict: effects.split()}))
+            dockets.append(await review.decide(site.lens, run_id, BROWSER.login, **{verdict: effects.split()}))
         except IssueLensError as error:
             problems.append(f"Run {run_id[:8]} was left as it is. {error}")
     await _write(site, dockets)
@@ -135,7 +134,7 @@ async def propose_again(site: Sited, run_id: FromPath[str]) -> Page:
 
 @post("/{run_id:str}/dismiss")
 async def dismiss(site: Sited, run_id: FromPath[str]) -> Page:
-    await review.dismiss(site.lens, run_id, _BY)
+    await review.dismiss(site.lens, run_id, BROWSER.login)
     return go_to("/inbox")
 
 

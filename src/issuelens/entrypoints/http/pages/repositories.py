@@ -23,7 +23,6 @@ from issuelens.domain.clock import now
 from issuelens.domain.criticals.report import CriticalsReport
 from issuelens.domain.effects.issue import PickKind
 from issuelens.domain.errors import IssueLensError, NotFound
-from issuelens.domain.grants import Requester
 from issuelens.domain.history.mirror import MirrorStatus
 from issuelens.domain.inbox.scorecard import Fate, Tally, week_of
 from issuelens.domain.policy import Capability, Instructions, Limits
@@ -31,7 +30,7 @@ from issuelens.domain.refs import matches_any, same_name
 from issuelens.domain.runs import proposal_in
 from issuelens.entrypoints.backtest_html import backtest_fragment
 from issuelens.entrypoints.http.pages.jobs import stalled
-from issuelens.entrypoints.http.pages.site import Page, Site, Sited, go_to
+from issuelens.entrypoints.http.pages.site import BROWSER, Page, Site, Sited, go_to
 
 WEEKS = 12
 
@@ -114,7 +113,7 @@ async def attention(
     imported: FromQuery[bool] = False,
 ) -> Page:
     repository = (await _known(site, owner, name, imported)).repository
-    context = site.lens.reader(Requester("user", "browser"), repository.name)
+    context = site.lens.reader(BROWSER, repository.name)
     return await site.page(
         "attention", report=(await read_attention(context, repository)).first(max(limit, 0)), imported=imported
     )
@@ -123,7 +122,7 @@ async def attention(
 @post("/{owner:str}/{name:str}/scan")
 async def scan(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
     repository = (await _known(site, owner, name)).repository.name
-    await site.start(lambda _: find_criticals(site.lens, repository, Requester("user", "browser")))
+    await site.start(lambda _: find_criticals(site.lens, repository, BROWSER))
     return go_to(f"/repositories/{repository}")
 
 

@@ -14,13 +14,12 @@ from issuelens.application.inbox import try_again
 from issuelens.application.undo import undo as undo_run
 from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput
-from issuelens.domain.grants import Requester
 from issuelens.domain.inbox.run_state import ONLY_WITH_STATUS, RunState, State
 from issuelens.domain.proposals import ACKNOWLEDGE
 from issuelens.domain.runs import ROOT_ROLES, Event, Failed, Gathered, RunSummary
 from issuelens.entrypoints.http.pages.cards import Card
 from issuelens.entrypoints.http.pages.jobs import stalled
-from issuelens.entrypoints.http.pages.site import Page, Site, Sited, go_to
+from issuelens.entrypoints.http.pages.site import BROWSER, Page, Site, Sited, go_to
 from issuelens.entrypoints.http.pages.timeline import thinking_time, timeline
 from issuelens.entrypoints.http.work import RunningRequest
 
@@ -89,7 +88,7 @@ async def undo(site: Sited, run_id: FromPath[str]) -> Page:
             started.append(undoing.id)
             work.watch(undoing, event)
 
-        await undo_run(site.lens, run.id, Requester("user", "browser"), watch=watch)
+        await undo_run(site.lens, run.id, BROWSER, watch=watch)
 
     await site.start(reverse)
     return go_to(f"/runs/{started[0]}" if started else "/runs")

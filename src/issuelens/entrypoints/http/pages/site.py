@@ -17,6 +17,7 @@ from issuelens.application.inbox import can_propose_again, queued
 from issuelens.application.lens import IssueLens
 from issuelens.domain.errors import InvalidInput, IssueLensError
 from issuelens.domain.inbox.run_state import TONES, RunState
+from issuelens.domain.requester import Requester
 from issuelens.domain.runs import Event, RunSummary, Settled
 from issuelens.domain.text.digests import digest
 from issuelens.entrypoints.http.bodies import HttpRequest
@@ -29,6 +30,7 @@ from issuelens.ports.review import RunSearch, Scorecard
 
 STATIC = Path(__file__).with_name("static")
 Page = Response[Any]
+BROWSER = Requester("user", "browser")
 _SECONDS_TO_WAIT = 2
 _MAX_FIELDS = 500
 _HEADERS = {
