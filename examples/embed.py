@@ -1,4 +1,7 @@
-"""Triage inside your own program. Any object that fits a port can stand in for these adapters."""
+"""Triages an issue from inside your own program. docs/embedding.md explains each step.
+
+It runs offline, with an in-memory GitHub and a scripted model. You can replace either with a real one.
+"""
 
 import asyncio
 

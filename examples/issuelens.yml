@@ -2,7 +2,7 @@
 # Only `version` is required.
 version: 1
 
-# Markdown that replaces the built-in criteria of one capability.
+# Your own instructions for the model, in Markdown. Each file replaces the built-in criteria for one task.
 instructions:
   criticality:
     path: .github/issuelens/criticality.md
@@ -20,7 +20,7 @@ instructions:
     path: .github/issuelens/team-memory.md
     wiki_repository: acme/handbook
 
-# Rules that code enforces. Each can only take something away.
+# What IssueLens must not do, or must leave for your review. These hold whatever the model says.
 limits:
   never_label: [security, "release-*"]
   never_assign: [octocat]
@@ -32,13 +32,13 @@ limits:
 # An issue gets at most one label of each group.
 exclusive_labels: [[bug, enhancement, question], ["priority/*"]]
 
-# Other bots' issues are left alone.
+# Triage the issues that these bots open. Those of other bots are left alone.
 triage_bots: ["github-actions[bot]"]
 
 follow_up:
   label: needs-info # marks an issue that waits for its reporter
 
-# Followed before history and the model. In a pattern, `*` matches anything.
+# Fixed rules, which take precedence over history and the model. In a pattern, `*` matches anything.
 rules:
   - field: Operating system # a question of an issue form
     matches: "Windows*"
@@ -50,5 +50,6 @@ rules:
   - body: "*Version: 1.*"
     reply: Version 1 is no longer maintained. Does it also happen with the latest release?
 
-# Show held writes and history's guesses on the issue, where GitHub offers suggestions. The default is false.
+# Show changes that wait for review, and history's guesses, as suggestions on the issue, where GitHub offers those.
+# The default is false.
 suggestions: true

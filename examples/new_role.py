@@ -1,4 +1,4 @@
-"""A role of your own: it suggests a clearer title in a comment."""
+"""Adds a task of your own (a role), which suggests a clearer title in a comment. See docs/embedding.md."""
 
 import asyncio
 from dataclasses import dataclass

@@ -1,15 +1,17 @@
 # yaml-language-server: $schema=../schemas/operator.schema.json
-# The operator's settings for the coding loop. Point ISSUELENS_OPERATOR_CONFIG at a copy that no repository can write to.
+# This file turns on the coding loop. Keep your copy where no repository can change it, and put its path in
+# ISSUELENS_OPERATOR_CONFIG.
 # docs/coding-loop.md describes each key.
 version: 1
 
 repositories:
   acme/widgets:
-    # Run on the base commit only. /deps is read-only afterwards, and /deps/bin is first on PATH.
+    # These install the dependencies, before the model changes anything.
+    # Afterwards /deps is read-only, and /deps/bin comes first on PATH.
     setup:
       - [python3, -m, venv, /deps]
       - [pip, install, -r, requirements-dev.txt]
-    # All that set-up can reach: your package index, and the host that serves its files.
+    # The only hosts that `setup` can reach: your package index, and the host that serves its files.
     setup-hosts: [packages.example.com]
     test: [python3, -m, pytest, -q]
     allowed-paths: [/src/, /tests/]
@@ -28,13 +30,14 @@ tools:
   edit: true
   cache-memory:
     allowed-extensions: [.md]
-  # Its token is ISSUELENS_VAULT_AZURE_DEVOPS.
+  # To let the model read Azure DevOps, put a token in ISSUELENS_VAULT_AZURE_DEVOPS and add this:
   # azure-devops: {org: acme, toolsets: [wit, repos], allowed: [wit_get_work_item]}
 
 fetch-hosts: [docs.python.org]
 
-# Each value is a setting: `handbook` is ISSUELENS_VAULT_HANDBOOK.
+# Credentials for fetching web pages. The value of `handbook` goes in the setting ISSUELENS_VAULT_HANDBOOK.
 # credentials:
 #   handbook: {hosts: [handbook.example.com]}
 
+# With true, the model can also run code and fetch pages in a chat.
 hands-in-chat: false

@@ -1,8 +1,8 @@
-# Each day, picks one issue that is safe to fix, or none, and opens a verified draft pull request.
+# Each day, looks for one issue that is safe to fix. If it can verify a fix, it opens a draft pull request.
 #
-# Allow GitHub Actions to create pull requests in the repository's settings. The variables and the secret are those of
-# issuelens-worker.yml. Without a PostgreSQL address in the secret ISSUELENS_DATABASE_URL no run is remembered, so an
-# issue that beat the model can be picked again.
+# In the repository's settings, allow GitHub Actions to create pull requests. Then set the variables and the secret
+# that issuelens-worker.yml describes. If you also put a PostgreSQL address in the secret ISSUELENS_DATABASE_URL,
+# IssueLens remembers its runs, and does not keep picking an issue that it failed to fix.
 name: IssueLens daily fix
 
 on:
@@ -26,9 +26,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     permissions:
-      contents: write # the two new branches
-      issues: write # the report and the labels
-      pull-requests: write # the draft
+      contents: write # to push the fix and its verification branch
+      issues: write # to comment on the issue and create labels
+      pull-requests: write # to open the draft
     steps:
       - name: Install the sandbox
         run: |
@@ -42,7 +42,7 @@ jobs:
           PACKAGE: ${{ vars.ISSUELENS_PACKAGE }}
         run: pipx install "${PACKAGE:?Set the repository variable ISSUELENS_PACKAGE.}"
 
-      # Only the cache memory. A fork's pull request can restore a cache, so the rest of ISSUELENS_HOME stays out of it.
+      # Cache only the model's notes. A fork's pull request can read the cache, so keep the rest of ISSUELENS_HOME out.
       - name: Restore the cache memory
         uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
@@ -61,7 +61,7 @@ jobs:
           ISSUELENS_MODEL_BASE_URL: ${{ vars.ISSUELENS_MODEL_BASE_URL }}
           ISSUELENS_MODEL: ${{ vars.ISSUELENS_MODEL }}
           ISSUELENS_MODEL_API_KEY: ${{ secrets.ISSUELENS_MODEL_API_KEY }}
-        # Indented, the model's words are a code block in the summary, and they never reach the runner's log.
+        # Indenting makes the model's words a code block in the summary. They stay out of the log, which obeys commands.
         run: |
           mkdir -p "$ISSUELENS_HOME/cache-memory"
           export ISSUELENS_OPERATOR_CONFIG="$RUNNER_TEMP/operator.yml"

@@ -18,8 +18,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      contents: read # policy
-      issues: read # the issues and their comments
+      contents: read # to read the policy
+      issues: read # to read the issues and their comments
     steps:
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:

@@ -1,4 +1,4 @@
-# Reminds reporters whom an issue waits for, and lists the issues that could be closed. It never closes one.
+# Reminds reporters who have not answered a question, and lists the issues that could be closed. It never closes one.
 # It does nothing until .github/issuelens.yml names `follow_up.label`.
 name: IssueLens follow-up
 
@@ -18,15 +18,15 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      contents: read # policy, owners, source and wiki
-      issues: write # reminders, and a triage for a reply whose own run was dropped
+      contents: read # to read the policy, owner files, source and wiki
+      issues: write # to post reminders, and to triage a reply that the issue loop missed
     steps:
-      # Put in where IssueLens is kept, and the same commit as in the issue loop.
+      # Name the repository in which you keep IssueLens, and the same commit as in issue-loop.yml.
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:
           request-type: follow-up
         env:
-          # Optional, as in the issue loop.
+          # A model is optional. Use the same settings as in issue-loop.yml.
           ISSUELENS_MODEL_BASE_URL: ${{ vars.ISSUELENS_MODEL_BASE_URL }}
           ISSUELENS_MODEL: ${{ vars.ISSUELENS_MODEL }}
           ISSUELENS_MODEL_API_KEY: ${{ secrets.ISSUELENS_MODEL_API_KEY }}

@@ -1,5 +1,5 @@
 # Keeps this repository's issues in the Actions cache, so that triage learns from all of them and not only the latest.
-# It is a workflow of its own because GitHub turns off a scheduled one after 60 quiet days.
+# It is separate from issue-loop.yml because GitHub turns off a scheduled workflow after 60 days without activity.
 name: IssueLens history
 
 on:
@@ -18,10 +18,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      issues: read # the issues, their events and their comments
-      pull-requests: read # the fixes that mention an issue, in a private repository
+      issues: read # to read the issues, their events and their comments
+      pull-requests: read # to see an issue's fixes, if this repository is private
     steps:
-      # Put in where IssueLens is kept, and the same commit as in the issue loop.
+      # Name the repository in which you keep IssueLens, and the same commit as in issue-loop.yml.
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:
           request-type: sync

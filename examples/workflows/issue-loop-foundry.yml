@@ -1,5 +1,5 @@
-# The issue loop through an agent on Foundry, which writes as its own GitHub App. For a server of your own, give
-# `agent-token` in place of the Azure inputs and `agent-scope`, and drop `id-token`.
+# Sends new issues and comments to IssueLens on Foundry, which writes as its own GitHub App. For a server of your own,
+# give `agent-token` in place of the Azure inputs and `agent-scope`, and remove the `id-token` permission.
 name: IssueLens on Foundry
 
 on:

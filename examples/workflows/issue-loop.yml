@@ -1,9 +1,9 @@
-# Triages new issues and answers `@issuelens` commands, in the runner: no server, no account.
+# Triages new issues and answers `@issuelens` commands. The work is done in the runner, so you need no server.
 name: IssueLens
 
 on:
   issues:
-    types: [opened, reopened, edited] # a reporter's edit may answer our question
+    types: [opened, reopened, edited] # a reporter's edit may answer IssueLens's question
   issue_comment: # zizmor: ignore[dangerous-triggers] nothing is checked out, and no comment meets a shell
     types: [created, edited]
   workflow_dispatch:
@@ -21,21 +21,21 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
-      actions: read # earlier runs' records, for `@issuelens apply` and `undo`
-      contents: read # policy, owners, source and wiki
-      issues: write # labels, assignees, comments and reactions
-      pull-requests: read # the fixes that mention an issue, in a private repository
+      actions: read # to read what earlier runs did, for `@issuelens apply` and `undo`
+      contents: read # to read the policy, owner files, source and wiki
+      issues: write # to add labels, assignees, comments and reactions
+      pull-requests: read # to see an issue's fixes, if this repository is private
     concurrency:
       group: issuelens-issue-${{ github.event.issue.number || inputs.issue_number }}
       cancel-in-progress: false
     steps:
-      # Put in where IssueLens is kept, and a commit that you have reviewed.
+      # Name the repository in which you keep IssueLens, and a commit that you have reviewed.
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:
           request-type: issue-loop
           issue-number: ${{ inputs.issue_number }}
         env:
-          # Optional. With no model, triage uses the repository's own history.
+          # A model is optional. Without one, triage learns from this repository's past issues.
           ISSUELENS_MODEL_BASE_URL: ${{ vars.ISSUELENS_MODEL_BASE_URL }}
           ISSUELENS_MODEL: ${{ vars.ISSUELENS_MODEL }}
           ISSUELENS_MODEL_API_KEY: ${{ secrets.ISSUELENS_MODEL_API_KEY }}

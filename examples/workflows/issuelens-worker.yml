@@ -1,10 +1,13 @@
-# Takes jobs that IssueLens delegates. It cannot write to the repository: it uploads a result, and the host that asked
-# verifies the patch again and opens the draft.
+# Works on a fix or a question that your IssueLens server hands to it. It cannot write to the repository. It uploads
+# its result, and the server verifies the patch again and opens the draft pull request.
 #
-# Repository variables: ISSUELENS_PACKAGE (a pip requirement that pins the IssueLens you run), ISSUELENS_OPERATOR_YAML
-# (the text of an operator's file), ISSUELENS_MODEL_BASE_URL and ISSUELENS_MODEL. Secret: ISSUELENS_MODEL_API_KEY.
+# Set the secret ISSUELENS_MODEL_API_KEY, and these repository variables:
+#   ISSUELENS_PACKAGE         a pip requirement that pins the version of IssueLens that you run
+#   ISSUELENS_OPERATOR_YAML   the text of your operator's file (see docs/coding-loop.md)
+#   ISSUELENS_MODEL_BASE_URL  the address of your model's server
+#   ISSUELENS_MODEL           the name of the model
 name: IssueLens worker
-run-name: issuelens ${{ inputs.correlation_id }} # the host finds its run by this name
+run-name: issuelens ${{ inputs.correlation_id }} # the server finds the run by this name
 
 on:
   workflow_dispatch:
@@ -53,7 +56,7 @@ jobs:
           PACKAGE: ${{ vars.ISSUELENS_PACKAGE }}
         run: pipx install "${PACKAGE:?Set the repository variable ISSUELENS_PACKAGE.}"
 
-      # Only the cache memory. A fork's pull request can restore a cache, so the rest of ISSUELENS_HOME stays out of it.
+      # Cache only the model's notes. A fork's pull request can read the cache, so keep the rest of ISSUELENS_HOME out.
       - name: Restore the cache memory
         uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
@@ -62,7 +65,7 @@ jobs:
           restore-keys: issuelens-memory-
 
       - name: Work
-        # Inputs arrive as variables, so no text of theirs becomes part of the script.
+        # Inputs arrive as variables, so that their text cannot become part of the script.
         env:
           ISSUE: ${{ inputs.issue }}
           PROFILE: ${{ inputs.profile }}

@@ -1,4 +1,4 @@
-# One queue for every update of this repository's wiki. The file must have exactly this name.
+# Updates this repository's wiki for one or more repositories, one request at a time. Keep this file's name.
 name: Team memory coordinator
 
 on:
@@ -31,9 +31,9 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 35
     permissions:
-      actions: read # the source's run
-      contents: write # the wiki; with `agent-url`, read is enough
-      pull-requests: read # the merges
+      actions: read # to check the run that asked
+      contents: write # to update the wiki; with `agent-url`, read is enough
+      pull-requests: read # to read the merged pull requests
     steps:
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:

@@ -1,5 +1,6 @@
-# Hands each push to the coordinator, which checks that this file has exactly this name. For a coordinator in another
-# repository, add `coordinator-repository`, `coordinator-ref` and a `dispatch-token` for it, and drop `actions`.
+# Hands each push to team-memory-coordinator.yml, which updates the wiki. This file must have exactly this name.
+# If the coordinator is in another repository, add `coordinator-repository`, `coordinator-ref` and a `dispatch-token`
+# for that repository, and remove the `actions` permission.
 name: Team memory after a merge
 
 on:

@@ -24,8 +24,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 35
     permissions:
-      contents: write # the wiki
-      pull-requests: read # the merges
+      contents: write # to update the wiki
+      pull-requests: read # to read the merged pull requests
     steps:
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:

@@ -1,4 +1,4 @@
-# Each Monday, puts whose turn it is into the job summary. It needs no model.
+# Each Monday, lists in the job's summary which issues wait for you and which for their reporters. It needs no model.
 name: IssueLens weekly attention
 
 on:
@@ -17,9 +17,9 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      contents: read # policy
-      issues: read # the issues, their events and their comments
-      pull-requests: read # the fixes that mention an issue, in a private repository
+      contents: read # to read the policy
+      issues: read # to read the issues, their events and their comments
+      pull-requests: read # to see an issue's fixes, if this repository is private
     steps:
       - uses: OWNER/issuelens/.github/actions/issuelens@REF
         with:
