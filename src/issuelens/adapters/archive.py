@@ -83,7 +83,7 @@ class Archive(NamedTuple):
 
 
 def read_archive(path: Path, repository: str) -> Archive:
-    """All of it or nothing."""
+    """Reads the whole file. One bad row fails it, so that nothing is half imported."""
     text, archive = _text(path), Archive([], [], [], [])
     tomorrow = now() + timedelta(days=1)
     for offset, values in _objects(text, path):

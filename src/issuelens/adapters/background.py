@@ -1,4 +1,4 @@
-"""Threads for work that may be lost, such as filling a cache. Python waits for other threads before it exits."""
+"""Daemon threads, for work that may be lost, such as filling a cache. Ordinary threads would delay exit."""
 
 import atexit
 import threading
@@ -17,7 +17,7 @@ atexit.register(lambda: wait(list(_unfinished), _SECONDS_AT_EXIT))
 
 
 class BackgroundThreads(Executor):
-    """Starts its work in order. At exit, that gets a second to finish."""
+    """Runs work in the order submitted. At exit, unfinished work gets one second."""
 
     def __init__(self, most: int, name: str) -> None:
         self._name = name

@@ -1,4 +1,4 @@
-"""The ways in, and the wiring that they share."""
+"""The interfaces (command line, HTTP, MCP and GitHub Actions), and the wiring that they share."""
 
 import os
 

@@ -54,7 +54,7 @@ class Container(containers.DeclarativeContainer):
     allowances = providers.Singleton(store.make_allowances, settings, database)
     embedder = providers.Singleton(store.make_embedder, settings)
     history = providers.Singleton(store.make_history, database, home, embedder)
-    # None unless an entry point asks for one: the action's folder goes into a cache that forks can restore.
+    # Where GitHub's replies are cached on disk. Off by default, since forks can restore the action's folder.
     replies_file: providers.Provider[Path | None] = providers.Object(None)
     github_client = providers.Singleton(github.make_client, settings, cleanup, replies_file)
     tracker = providers.Singleton(github.make_tracker, github_client)

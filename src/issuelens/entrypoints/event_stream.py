@@ -90,7 +90,7 @@ def _bounded(response: httpx.Response, seconds: float) -> Iterator[bytes]:
 def strict_object(text: str) -> Data:
     try:
         value = json.loads(text, object_pairs_hook=_without_repeats)
-        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could not be printed or stored
+        json.dumps(value, ensure_ascii=False).encode()  # rejects a lone surrogate, which cannot be printed or stored
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

@@ -6,7 +6,7 @@ from issuelens.domain.errors import Misconfigured
 
 
 def read_up_to(path: Path, max_bytes: int) -> bytes:
-    """One byte past the limit at most: enough to tell that a file is too large."""
+    """Reads at most `max_bytes` + 1 bytes, so that the caller can tell if the file is too large."""
     try:
         with path.open("rb") as file:
             return file.read(max_bytes + 1)

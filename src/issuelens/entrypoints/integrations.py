@@ -1,4 +1,4 @@
-"""Some libraries load every framework that they can work with, if it is installed. We use none of those with them."""
+"""Speeds up start-up: Litestar and dependency-injector import optional frameworks that we do not use with them."""
 
 import sys
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ class _Unused:
 
 @contextmanager
 def without_integrations() -> Iterator[None]:
-    """Meanwhile they look uninstalled, which saves a tenth of a start. MCP and the Copilot SDK can load them later."""
+    """Makes those frameworks look uninstalled inside the block. MCP and the Copilot SDK can still import them later."""
     sys.meta_path.insert(0, finder := _Unused())
     try:
         yield

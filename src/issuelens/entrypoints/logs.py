@@ -1,4 +1,4 @@
-"""The service's log: one JSON object a line, with nothing in it that anyone wrote."""
+"""The service's log: one JSON object a line. By default it holds no text from issues, users or the model."""
 
 import logging
 import sys
@@ -63,7 +63,7 @@ def log_as_json(secrets: Sequence[str], *, details: bool) -> None:
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # or a line that cannot be formatted is printed with its arguments
     logging.getLogger("issuelens").setLevel(logging.INFO)
-    logging.getLogger("dbos").addHandler(logging.NullHandler())  # finding none, it would print by itself
+    logging.getLogger("dbos").addHandler(logging.NullHandler())  # with no handler, DBOS would add one that prints
     for name in () if details else _REPEATING:
         logging.getLogger(name).propagate = False
     sys.excepthook = lambda kind, error, trace: _uncaught(error)

@@ -30,7 +30,7 @@ _VAULT = "ISSUELENS_VAULT_"
 _READ_ELSEWHERE = re.compile(
     r"ISSUELENS_(?:VAULT_\w+|ACTION_\w+|AGENT_(?:URL|SCOPE)|APP_ID|GITHUB_APP_\w+|OPERATOR_YAML|PACKAGE|IMAGE|TEAM_MEMORY_ENABLED)"
 )
-"""By the vault, the action, the workflows and the deployment."""
+"""Our variables that are not fields of `Settings`. The vault, action, workflows and deployment read them."""
 _FROM_A_HOST = re.compile(r"ISSUELENS_(?:\w{1,99}_)?(?:SERVICE_(?:HOST|PORT\w*)|PORT(?:_\d+_\w+)?|NAME|ENV_\w+)")
 """Kubernetes and Docker's links set these for each service whose name starts with ours."""
 _LOCAL_DEADLINE_SECONDS = "1800"  # with no GPU, reading one prompt can take ten minutes
@@ -170,7 +170,7 @@ def listed(setting: str) -> tuple[str, ...]:
 
 
 def _repository_pattern(setting: str, text: str) -> str:
-    """An entry that could match no repository would leave the service silent there."""
+    """Normalises one entry. A malformed one is an error, or the service would silently ignore that repository."""
     text = text.strip("[]\"'")
     if "*" in text and (found := re.fullmatch(r"(?:https?://[^/]+/)?([\w.*-]+(?:/[\w.*-]+)?)/?", text)):
         return found[1]
@@ -182,7 +182,7 @@ def _repository_pattern(setting: str, text: str) -> str:
 
 
 def _slip_in(name: str) -> str | None:
-    """Names without our prefix are let through, since a file is often shared with other programs."""
+    """Describes a misspelt setting, or returns None. Other programs' variables may share the file, and are ignored."""
     known = [each.encode_name for each in msgspec.structs.fields(Settings)]
     ours = _OURS.match(name) or name.upper() in known
     if not ours or name in known or _READ_ELSEWHERE.fullmatch(name):
@@ -193,7 +193,7 @@ def _slip_in(name: str) -> str | None:
 
 
 def _read(path: Path) -> dict[str, str]:
-    """A line that was skipped in silence could be the one that turns review on."""
+    """Reads a `.env` file strictly: a malformed line is an error, since it might be the one that turns review on."""
     text = decode_text(read_up_to(path, _MAX_ENV_FILE_BYTES), str(path), _MAX_ENV_FILE_BYTES)
     values = {}
     for name, value, (source, line), unreadable in parse_stream(io.StringIO(text)):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 SCOPE = "https://ai.azure.com/.default"
 
-# With no handler, Python would print its page of attempts above our one sentence.
+# Without a handler, Python would print Azure's long list of sign-in attempts above our own message.
 logging.getLogger("azure.identity").addHandler(logging.NullHandler())
 
 

@@ -1,4 +1,4 @@
-"""One conversation. The SDK only fills an inbox, so tools, limits and errors all run in the caller's task."""
+"""One conversation. The SDK's callbacks only queue events, so tools, limits and errors run in the caller's task."""
 
 import asyncio
 from base64 import b64encode
@@ -72,7 +72,7 @@ class Exchange:
         self._inbox.put_nowait(event.data)
 
     async def relay(self, endpoint: Endpoint, body: Body) -> httpx.Response:
-        """Calls are counted here where they can be, since the runtime does not report one whose reply was cut."""
+        """Sends and counts one of the runtime's requests. Its own count omits those whose reply was cut off."""
         try:
             self._relayed += 1
             if self._relayed > self._conversation.max_calls:
@@ -106,7 +106,8 @@ class Exchange:
     async def _until_it_stops(self) -> bool:
         """Whether it stopped at a terminal tool."""
         self._text = ""
-        unseen = self._provider.kind == "copilot"  # of its requests we know only what the runtime reports
+        # Requests to Copilot bypass `relay`, so only the runtime's events tell of them.
+        unseen = self._provider.kind == "copilot"
         calls: dict[str, Call] = {}
         while True:
             match await self._next():
@@ -162,7 +163,11 @@ class Exchange:
         self._dialogue.heard(usage, ending)
 
     async def _run(self, call: _ToolCall) -> bool:
-        """The last result that is due starts another model call, so it is withheld when there must be none."""
+        """Runs a tool, and returns whether that ended the conversation.
+
+        Sending the last outstanding result makes the runtime call the model again, so the limit on calls is checked
+        first.
+        """
         result = await self._dialogue.run(call.tool.name, call.arguments if self._ending == "finished" else None)
         if self._dialogue.finished:
             return True
@@ -183,7 +188,7 @@ class Exchange:
                 raise self._provider.unreachable()
 
     async def _from_runtime(self, reply: Awaitable[T]) -> T:
-        """Shielded, since the SDK prints a traceback when a reply crosses the cancellation of its request."""
+        """Shielded, because the SDK prints a traceback if a reply arrives for a request that was just cancelled."""
         try:
             return await asyncio.shield(reply)
         except JsonRpcError as error:

@@ -81,12 +81,12 @@ class Runtime:
             await exchange.hold(opening)
         finally:
             del self._relay.sessions[session_id]
-            # Aside, so that the caller does not wait for it and a cancelled caller cannot interrupt it.
+            # In its own task, so that the caller does not wait for it, and cancelling the caller does not interrupt it.
             self._tidying.add(tidying := asyncio.create_task(self._discard(opening)))
             tidying.add_done_callback(self._tidying.discard)
 
     async def stop(self) -> None:
-        """By force, since nothing that it holds is worth saving."""
+        """Kills the process, which holds nothing worth saving."""
         if self._tidying:
             await asyncio.wait(self._tidying, timeout=_TIDYING_SECONDS)
         await self._client.force_stop()

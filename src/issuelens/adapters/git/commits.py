@@ -21,7 +21,7 @@ def commit_at(store: BaseObjectStore, sha: str) -> Commit:
 def build_commit(
     store: BaseObjectStore, parent: str, files: Mapping[str, bytes | None], message: str, timestamp: int
 ) -> list[ShaFile]:
-    """The commit, then the other objects that a server with `parent` lacks. None removes a file."""
+    """Returns the new commit, followed by its new trees and blobs. A value of None in `files` deletes that file."""
     base, new = commit_at(store, parent), MemoryObjectStore()
     changes: list[tuple[bytes, int | None, ObjectID | None]] = []
     for path, content in files.items():
@@ -50,7 +50,7 @@ def entry_at(store: BaseObjectStore, commit: Commit, path: str) -> tuple[int, Ob
 
 
 def _mode(store: BaseObjectStore, commit: Commit, path: str) -> int:
-    """The mode that a file keeps. Only folders may lie on the way to it."""
+    """The file's current mode, or the default for a new one. Refuses a path through a link or a submodule."""
     parts = path.split("/")
     for depth in range(1, len(parts) + 1):
         if (found := entry_at(store, commit, "/".join(parts[:depth]))) is None:

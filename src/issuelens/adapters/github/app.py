@@ -103,7 +103,7 @@ class AppCredentials:
         if response.status == 404:
             found = _Installation(None, {}, time.time() + _RECHECK_MISSING_SECONDS)
         elif response.status == 200:
-            # After a rename the old name scopes no token, but the redirect has given away the id.
+            # After a rename, a token cannot be scoped by the old name. The redirect's address has the id to use.
             moved = re.fullmatch(
                 r"/repositories/(\d+)/installation", response.url.removeprefix(self._transport.api_url)
             )

@@ -52,7 +52,10 @@ class GitHubArtifacts:
         return sorted(found, key=lambda each: -each.id)
 
     async def is_from(self, run_id: int, workflow_path: str) -> bool:
-        """Anyone's pull request can upload an artifact of any name, so only the run behind one vouches for it."""
+        """Whether the run belongs to our workflow.
+
+        This matters because anyone's pull request can upload an artifact of any name.
+        """
         run = await self._client.read(self._at("runs", run_id), _Run)
         return run.event in _ON_OUR_OWN_CODE and run.path.partition("@")[0] == workflow_path
 

@@ -75,7 +75,7 @@ class GitHubClient:
         return (await self.page(at, shape, shared=shared)).value
 
     async def page(self, at: Endpoint, shape: type[T], cursor: str | None = None, *, shared: bool = False) -> Reply[T]:
-        """A `shared` read may join one in flight, and so miss a write made a moment ago: never for read-backs."""
+        """With `shared`, it may reuse a request in flight and so miss a recent write. Never verify a write that way."""
         url = cursor or self._transport.api_url + at.path
         if shared:
             key: tuple[object, ...] = (url, at.accept, shape)
@@ -85,7 +85,7 @@ class GitHubClient:
     async def read_all(
         self, at: Endpoint, shape: type[tuple[T, ...]], *, max_pages: int = 10, shared: bool = False
     ) -> tuple[T, ...]:
-        """The pages that the listing had last time are asked for at once. Fresh links still decide which ones count."""
+        """Reads every page. Those seen last time are fetched in parallel, but count only if new links lead to them."""
         items: list[T] = []
         read, cursor = partial(self.page, at, shape, shared=shared), None
         likely = islice(self._transport.earlier_links(self._transport.api_url + at.path, at.accept), max_pages - 1)
@@ -172,7 +172,7 @@ class GitHubClient:
     async def _authorised(
         self, at: Endpoint, send: Callable[[Access], Awaitable[Response]], *, write: bool = False
     ) -> Response:
-        """A request that was turned away for its token did nothing, so it may go again with another."""
+        """If GitHub refuses the token, sends again with another. That is safe, as a refused request does nothing."""
         access_for = partial(self._credentials.access, at.repository, write=write, also_reads=at.also_reads)
         access = await access_for(at.permission)
         response = await send(access)

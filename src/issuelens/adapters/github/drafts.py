@@ -21,7 +21,7 @@ class GitHubDrafts:
 
     async def open_draft(self, repository: str, branch: str, base: str, title: str, body: str) -> PullRequest:
         request = {"head": branch, "base": base, "title": title, "body": body, "draft": True}
-        # Without it, GitHub cannot see the two branches of a private repository.
+        # Without the `contents` permission, GitHub cannot see the two branches of a private repository.
         at = endpoint(repository, "pull_requests", "pulls").also_reading("contents")
         return (await self._client.write("POST", at, request, WirePull)).value.value()
 

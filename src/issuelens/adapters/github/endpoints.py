@@ -1,4 +1,4 @@
-"""Addresses in GitHub's API, built so that text from outside stays text."""
+"""Addresses in GitHub's API. Each part is quoted, so that untrusted text cannot change the endpoint."""
 
 import re
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ PAGE_SIZE = 100
 Parameter = str | int | datetime | None
 _MAX_SEARCH_CHARACTERS = 256
 MAX_LISTED = 30_000
-"""A repository's listings of events and of comments end after so many items, just as if there were no more."""
+"""GitHub ends a repository's list of events or comments after this many items, with no sign that more exist."""
 _PAGE_NUMBER = re.compile(r"(?<=[?&]page=)[0-9]{1,9}")
 _PARTS, _WORTH_DIVIDING = 4, 16
 
@@ -97,7 +97,10 @@ def ends_at_the_cap(cursor: str | None, items_on_page: int) -> bool:
 
 
 def further_pages(last: str | None) -> tuple[str, ...]:
-    """Links that divide a listing evenly, made from GitHub's own link to its last page. None without that link."""
+    """Links to evenly spaced pages of a long listing, so that its parts can be read in parallel.
+
+    `last` is GitHub's link to the last page.
+    """
     if last is None or (pages := _number(last)) < _WORTH_DIVIDING:
         return ()
     return tuple(_PAGE_NUMBER.sub(str(pages * part // _PARTS + 1), last) for part in range(1, _PARTS))

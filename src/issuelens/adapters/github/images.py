@@ -34,7 +34,8 @@ class GitHubImages:
     async def fetch(self, url: str, repository: Repository, number: int) -> bytes:
         if not is_upload(url, self.server_url):
             raise Refused("it was not uploaded to GitHub.")
-        # A public issue's own images need no signature. With one, its author could have us read a private image.
+        # Only private repositories need signed addresses. Signing in a public one would let an author make us read
+        # another repository's private image.
         if repository.visibility != "public":
             issue = IssueRef(repository.name, number)
             url = as_rendered(url, await self._in_flight.share(issue, lambda: self._rendered(issue)), self.server_url)
@@ -49,7 +50,7 @@ class GitHubImages:
             raise Unreachable("GitHub did not deliver it.") from None
 
     async def _rendered(self, issue: IssueRef) -> str:
-        """Read past the cache of replies, since a signature is a secret and lasts only minutes."""
+        """The issue as HTML, with signed image addresses. Never cached, since signatures are secret and expire."""
         response = await self._client.relay(of_issue(issue).accepting("application/vnd.github.html+json"))
         if response.status != 200:
             raise response.failure(str(issue))

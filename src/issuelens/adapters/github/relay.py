@@ -1,4 +1,4 @@
-"""Sends on what `gh` asks from a sandbox, with the real credential."""
+"""Forwards the requests of a sandboxed `gh` to GitHub, with the real credential."""
 
 import re
 from contextlib import suppress
@@ -57,7 +57,7 @@ class GitHubRelay:
 
 
 def _despite_hidden_checks(text: str) -> str:
-    """`gh pr view` asks for the checks unbidden, and would show nothing at all if the token may not read them."""
+    """Drops errors about status checks, or `gh pr view` would show nothing when the token may not read those."""
     with suppress(msgspec.DecodeError):
         reply = msgspec.json.decode(text, type=_Answer)
         if reply.errors and all(each.type == "FORBIDDEN" and "statusCheckRollup" in each.path for each in reply.errors):

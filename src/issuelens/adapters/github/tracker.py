@@ -76,7 +76,7 @@ class GitHubTracker(GitHubSource, GitHubChanges, GitHubFields, GitHubSuggestions
         return found.value(urlsplit(self.client.server_url).hostname or "")
 
     def _seeing_pulls(self, at: Endpoint) -> Endpoint:
-        """A listing leaves out the private pull requests that its reader may not see, and so the fixes of issues."""
+        """Private listings omit pull requests unless the token may read them, and we need them to find fixes."""
         return at.also_reading("pull_requests") if at.repository.lower() in self._private else at
 
     async def issue(self, ref: IssueRef) -> Issue:

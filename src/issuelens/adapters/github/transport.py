@@ -59,7 +59,7 @@ class Transport:
         await asyncio.to_thread(self._replies.save)
 
     async def get(self, url: str, access: Access, accept: str = JSON, *, afresh: bool = False) -> Response:
-        """Asks only whether an earlier reply still holds, if there is one."""
+        """If a reply is cached, sends a conditional request, and reuses the reply when GitHub answers 304."""
         kept = None if afresh else self._replies.get(url, accept)
         condition = {"if-none-match": kept.etag_for(accept, access.authorization)} if kept else {}
         response = await self._follow(url, access, {"accept": accept, **condition})
@@ -90,7 +90,7 @@ class Transport:
     async def persist(
         self, method: str, url: str, access: Access, headers: Mapping[str, str] | None = None, body: bytes | None = None
     ) -> Response:
-        """Rides out a brief failure. Only for requests that are harmless to repeat."""
+        """Retries after a brief failure. Use it only for requests that are harmless to repeat."""
         for pause in _RETRY_SECONDS:
             try:
                 if (response := await self.send(method, url, access, headers, body)).status < 500:

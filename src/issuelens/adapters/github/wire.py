@@ -18,7 +18,7 @@ class Wire(Struct, gc=False):
     """Holds no cycles, so the garbage collector need not walk a cache full of these."""
 
     def copied(self, shape: type[S], **others: Any) -> S:
-        """Its counterpart, with the fields that both name alike, and `others`."""
+        """Builds the domain type `shape` from the fields that have the same name here, plus `others`."""
         alike = {name: getattr(self, name) for name in shape.__struct_fields__ if name in self.__struct_fields__}
         return shape(**alike | others)
 

@@ -16,7 +16,7 @@ class Call:
     arguments: dict[str, Any] = field(default_factory=dict)
 
     def arguments_for(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """A bare `{}` is no verdict, so a model with nothing to say sends a field that is empty."""
+        """An empty `{}` is not accepted as a verdict, so `submit()` with no fields sends its first field as null."""
         if self.arguments or self.tool != "submit":
             return self.arguments
         return dict.fromkeys(list(schema.get("properties", ()))[:1])

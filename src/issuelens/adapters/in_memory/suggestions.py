@@ -35,7 +35,7 @@ class InMemorySuggestions:
         return not waits
 
     def resolve(self, number: int, suggestion_id: int, *, approve: bool) -> Suggested:
-        """GitHub does not say in whose name an approved change is made. Here it is the agent's, the harder case."""
+        """GitHub does not say who is credited with an approved change. This credits the agent, the harder case."""
         listed = self.on_issue[number]
         place = next((place for place, each in enumerate(listed) if each.id == suggestion_id), None)
         if place is None:

@@ -20,7 +20,7 @@ class InMemoryWiki:
         self._missing: set[str] = set()
 
     def edit(self, repository: str, files: Mapping[str, str | bytes | None], message: str = "Edit") -> str:
-        """What a person does, in which None removes a file. The first edit starts the wiki."""
+        """Edits the wiki as a person would. A value of None removes that file. The first edit creates the wiki."""
         revisions = self._revisions.setdefault(repository.lower(), [])
         merged = {**(revisions[-1].files if revisions else {}), **files}
         kept = {

@@ -22,7 +22,7 @@ def is_text(media_type: str) -> bool:
 async def with_attachments(
     converse: Callable[[Conversation], Awaitable[None]], conversation: Conversation, context_tokens: int
 ) -> None:
-    """A text-only model or a corrupt screenshot must not cost an issue its triage, so media get one try."""
+    """Runs the conversation, and again without its images and PDFs if the server rejects those."""
     answered = False
 
     def on_usage(usage: Usage) -> None:
@@ -52,7 +52,7 @@ def _with_text_inline(conversation: Conversation, context_tokens: int) -> Conver
         whole = _decoded(file.data)
         if size(whole) > share:
             conversation.on_unread(Attachment(f"part of {file.name}", file.media_type, file.data))
-        # Its two ends bound the work on a huge file. A log says what went wrong at one or the other.
+        # Of a huge file, keep the start and the end, where a log usually says what went wrong.
         ends = whole if len(whole) <= 2 * share else f"{whole[:share]}\n{whole[-share:]}"
         text = trim(redact(f"{file.name}\n{ends}"), share + size(file.name) + 1)
         sections.append(Section("Attached file", text))

@@ -1,4 +1,4 @@
-"""The chat completions wire, which nearly every server speaks."""
+"""The chat completions protocol, which nearly every server supports."""
 
 import secrets
 from collections.abc import Sequence

@@ -43,14 +43,14 @@ class Dialect:
             self._caps = []
 
     def spoken(self, body: Body) -> Body:
-        """The operator's options have the last word."""
+        """The body as this server needs it. ISSUELENS_MODEL_OPTIONS overrides everything else."""
         body = {**body, **dict.fromkeys(self._caps[:1], self._limit), **self._changes, **self._options}
         if not body.get("stream"):
             body["stream_options"] = None
         return {name: value for name, value in body.items() if value is not None}
 
     def learn(self, sent: Body, refusal: str) -> None:
-        """Changes what the refusal names, if it was our choice and not the operator's."""
+        """Drops or replaces the parameter that the server's error names, unless the operator set it."""
         ours = [name for name in sent if name not in self._options]
         named = [name for name in ours if re.search(_mention(name), refusal)]
         if cap := next((name for name in named if name in _CAPS), None):

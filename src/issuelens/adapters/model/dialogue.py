@@ -1,4 +1,4 @@
-"""The rules of one conversation, whatever carries it: the count of calls, the tools, and an answer given as text."""
+"""The rules that both model clients follow: the limit on calls, running tools, and taking an answer from text."""
 
 import json
 import re
@@ -54,7 +54,7 @@ class Dialogue:
             raise LimitExceeded(f"The model's reply was cut off at its limit on length; {remedy}try another model.")
 
     def hearing(self, tool: str, so_far: str) -> None:
-        """Part of a call, or with no `tool`, of the reply's text. Only an answer is passed on."""
+        """Takes a tool call as it streams in, or the reply's text if `tool` is empty. Only the answer is passed on."""
         is_the_answer = self.terminal and tool in (self.terminal.name, "")
         if is_the_answer and self.conversation.on_partial:
             self.conversation.on_partial(so_far)
@@ -87,7 +87,10 @@ class Dialogue:
         return msgspec.json.encode(envelope).decode()
 
     async def objection_to(self, text: str, ending: Ending) -> str | None:
-        """For a reply with no call. An answer in it counts as the terminal call. None means that it holds no answer."""
+        """Handles a reply that called no tool, and returns what to tell the model.
+
+        A JSON answer in its text counts as a call of the terminal tool. Returns None if there is no such answer.
+        """
         if ending == "cut":
             return _CUT
         if ending == "garbled":

@@ -64,7 +64,8 @@ class DirectModel:
                 continue
             message = await dialogue.objection_to(reply.text, reply.ending)
             if message is None:
-                # A server may take the tools and never show them to its model. Twice in a row is no slip.
+                # Some servers accept tools but never show them to the model. After two replies without a call, ask for
+                # JSON instead.
                 tries_schema = reminded and not (structured or self._has_called_a_tool)
                 if dialogue.calls_left <= 0 or (reminded and not tries_schema):
                     return dialogue.give_up(reply.text)

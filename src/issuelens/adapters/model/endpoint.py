@@ -64,7 +64,7 @@ class Endpoint:
     async def post(
         self, body: Body, read: Callable[[httpx.Response], Awaitable[T]], on_failure: Callable[[int | None], None]
     ) -> T:
-        """Rides out a passing fault, and rewords a request whose parameter the server refuses."""
+        """Retries after a temporary fault. If the server refuses one of our parameters, resends without it."""
         pauses, reconnections = iter(_PAUSES), iter(_RECONNECTION_PAUSES)
         while True:
             sent = self.dialect.spoken(body)
@@ -115,7 +115,7 @@ class Endpoint:
             return await read(response)
 
     async def _ask_llama(self, client: httpx.AsyncClient, headers: dict[str, str]) -> None:
-        """llama.cpp drops the tools without a word if the model's template has none, and the model then rambles."""
+        """Asks llama.cpp if the model can call tools. If its template has none, llama.cpp silently ignores ours."""
         url = httpx.URL(self._provider.url).join("../../props")
         with suppress(httpx.RequestError, ValueError, LookupError, TypeError):
             properties = (await client.get(url, headers=headers, params={"model": self._provider.model})).json()

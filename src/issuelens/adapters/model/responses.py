@@ -1,4 +1,4 @@
-"""The Responses wire, which OpenAI's and Foundry's reasoning models need for tools. The provider stores nothing."""
+"""The Responses protocol, which OpenAI's and Foundry's reasoning models need for tools. The provider stores nothing."""
 
 from collections.abc import Iterable, Sequence
 
@@ -27,7 +27,7 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 def request(instructions: str, turns: Sequence[Turn], tools: Sequence[Json], output: Schema | None) -> Body:
-    """This wire is strict unless told otherwise, and a strict schema can have no optional field."""
+    """Turns strict mode off: it is this protocol's default, and allows no optional field in a schema."""
     return {
         "instructions": instructions,
         "input": replayable(item for turn in turns for item in _items(turn)),
@@ -39,7 +39,10 @@ def request(instructions: str, turns: Sequence[Turn], tools: Sequence[Json], out
 
 
 def replayable(items: Iterable[Json]) -> list[Json]:
-    """Nothing is stored, so an item's id refers to nothing, and reasoning can go back only with its content."""
+    """Prepares earlier items for resending.
+
+    The provider stored none, so their ids are dropped, as is reasoning without its content.
+    """
     return [
         item if item.get("type") == "reasoning" else {name: value for name, value in item.items() if name != "id"}
         for item in items

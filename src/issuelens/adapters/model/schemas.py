@@ -12,7 +12,7 @@ _LISTED_BYTES = 1500
 
 
 def for_tool(schema: Schema) -> Schema:
-    """A tool's schema is paid for in each call, so a long list of names, which the prompt has anyway, is left out."""
+    """The schema to send with a tool. It omits long lists of names, which cost tokens and are in the prompt."""
     node = _portable(schema)
     if node.get("maxLength", 0) > _LONGEST_TEXT:
         del node["maxLength"]
@@ -32,7 +32,7 @@ def for_output(schema: Schema, reply_tokens: int, *, top: bool = True) -> Schema
     """
     node = _portable(schema)
     if schema.get("examples"):
-        node["enum"] = schema["examples"]  # with no tools, it can find no others
+        node["enum"] = schema["examples"]  # without tools, the model cannot look up any other value
     if (limit := node.pop("maxLength", _DOCUMENT)) < _DOCUMENT and "enum" not in node:
         scaled = min(limit, _LONGEST_TEXT) * min(reply_tokens, _ROOMY_REPLY_TOKENS) // _ROOMY_REPLY_TOKENS
         node["maxLength"] = max(scaled, min(limit, _SHORTEST_TEXT))
@@ -49,7 +49,7 @@ def for_output(schema: Schema, reply_tokens: int, *, top: bool = True) -> Schema
 
 
 def _portable(schema: Schema) -> Schema:
-    """An optional value is only left out, never null, and an empty default goes without saying."""
+    """Keeps only widely supported keywords. Drops empty defaults, and the null option of an optional field."""
     options = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
     if len(options) == 1:
         schema = {**options[0], **schema}
@@ -58,12 +58,12 @@ def _portable(schema: Schema) -> Schema:
 
 
 def _is_seldom_set(field: Schema) -> bool:
-    """A small model that must choose would choose at random."""
+    """Such a field stays optional, because a small model that is forced to fill it picks at random."""
     return "anyOf" in field or {"enum", "default"} <= field.keys()
 
 
 def _count_of_names(field: Schema) -> int | None:
-    """How many values a text can have, or a list of names, with or without details. With none, it is left out."""
+    """How many different names the field, or each of its items, may hold. None means that there is no fixed list."""
     item = field.get("items", field)
     first = next(iter(item.get("properties", {}).values()), item)
     names = first.get("enum", first.get("examples"))

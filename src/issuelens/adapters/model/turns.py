@@ -1,4 +1,4 @@
-"""A conversation as the direct adapter holds it, and what each of the two wires does with it."""
+"""The turns of a conversation, and helpers for both wires (the chat completions and Responses protocols)."""
 
 from base64 import b64encode
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -23,7 +23,7 @@ OnPart = Callable[[str, str], None]
 
 @dataclass
 class Message:
-    """From us."""
+    """A message that we send to the model."""
 
     text: str
     attachments: Sequence[Attachment] = ()

@@ -1,4 +1,4 @@
-"""The two wires, by name."""
+"""The two protocols that ISSUELENS_MODEL_WIRE chooses between."""
 
 import httpx
 from msgspec.structs import replace

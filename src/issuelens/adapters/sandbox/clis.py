@@ -46,7 +46,7 @@ set -- "${{@/https:\\/\\/dev.azure.com\\//$relay}}"
 
 @asynccontextmanager
 async def serving(clis: Sequence[Cli], parent: Path) -> AsyncIterator[list[str]]:
-    """Answers them for one execution. Yields bubblewrap's arguments for the folder of their wrappers and sockets."""
+    """Serves `clis` during one command. Yields bubblewrap's arguments to mount their wrappers and sockets."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=parent)))
         for cli in clis:
@@ -65,7 +65,7 @@ async def serving(clis: Sequence[Cli], parent: Path) -> AsyncIterator[list[str]]
 
 
 async def _answer(cli: Cli, asked: web.BaseRequest) -> web.Response:
-    """Of the headers, only Accept goes on."""
+    """Forwards one request, without any of its headers but Accept."""
     body = await asked.clone(client_max_size=_MAX_BODY_BYTES).read()
     accept = asked.headers.get("Accept", "application/json").encode("ascii", "ignore").decode()
     try:

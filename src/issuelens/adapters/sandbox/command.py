@@ -1,4 +1,4 @@
-"""The walls of a sandbox, as a command line."""
+"""The command line that isolates a program in a sandbox."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Set-up's only way out of its sandbox: an HTTP proxy, on a Unix socket, to the hosts that the operator listed."""
+"""The only network access that set-up commands have: an HTTP proxy to the hosts that the operator listed."""
 
 import asyncio
 from asyncio import StreamReader, StreamWriter

@@ -46,7 +46,7 @@ def system_call_filter() -> bytes:
 
 
 def bytes_used(bubblewrap: int) -> int:
-    """An orphan stays among the descendants, since the sandbox's first process adopts it."""
+    """The memory of all the sandbox's processes. That includes orphans, which its first process adopts."""
     private = common = 0
     shared: dict[bytes, int] = {}
     with suppress(psutil.NoSuchProcess):
@@ -66,7 +66,7 @@ def bytes_used(bubblewrap: int) -> int:
 
 
 def _files_and_sockets(process: Path) -> int:
-    """These are the whole sandbox's, whichever of its processes is asked."""
+    """The memory in the whole sandbox's temporary files and sockets. Any of its processes gives the same answer."""
     total = int((process / "net/sockstat").read_text().split()[2]) * _SOCKET_BYTES
     for path in TEMPORARY:
         room = os.statvfs(f"{process}/root{path}")

@@ -32,7 +32,7 @@ class Volume:
 
     @property
     def files(self) -> Path:
-        """Empty, except for a command that comes after `entrance`."""
+        """The volume's mount point. Only a command that is prefixed with `entrance` sees the files in it."""
         return self.outside / "files"
 
     @property
@@ -41,7 +41,7 @@ class Volume:
 
     @property
     def is_full(self) -> bool:
-        """Or so nearly that a write has probably just failed."""
+        """True also when it is nearly full, since a write has then probably just failed."""
         room = os.statvfs(f"/proc/{self.keeper}/root{self.files}")
         return room.f_bavail * 100 < room.f_blocks or room.f_favail == 0
 

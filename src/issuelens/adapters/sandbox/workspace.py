@@ -169,7 +169,7 @@ class SandboxedFolder:
             await asyncio.shield(self.manage("rm", "-rf", copy.root))
 
     async def manage(self, *argv: str | Path) -> None:
-        """Makes or removes folders as the volume's owner, who is not stopped by one that sandboxed code has locked."""
+        """Runs a command as the volume's owner, who can remove even folders that sandboxed code made unreadable."""
         command = [*self.volume.entrance, *map(str, argv)]
         code, output = await run_process(command, seconds=600, max_bytes=300, memory_mb=self.settings.memory_mb)
         if code != 0:

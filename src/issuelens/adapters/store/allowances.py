@@ -27,7 +27,7 @@ _TOKENS = select(func.coalesce(func.sum(runs.c.tokens), 0), func.min(runs.c.star
     runs.c.started_at > _SINCE, runs.c.tokens > 0
 )
 _COMMANDS = ", in commands,"
-"""After a repository's name, it names the allowance of its commands."""
+"""Appended to a repository's name, so that commands have a cap of their own. It shows in the cap's message."""
 _BY_REPOSITORY = (
     _RUNS.where(admissions.c.repository == _WHO),
     _TOKENS.where(runs.c.repository == _WHO, runs.c.origin == "event"),

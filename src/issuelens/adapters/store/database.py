@@ -17,7 +17,8 @@ from issuelens.domain.errors import Misconfigured, Unreachable
 T = TypeVar("T")
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x155E1E25
-# A host that vanishes closes no connection. Without these its peer waits on, and its locks stay, for hours.
+# A host that dies does not close its connections. Without these timeouts, the other side would wait and hold locks for
+# hours.
 _NOTICE_A_LOST_SERVER = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
 _NOTICE_A_LOST_NODE = "SET idle_in_transaction_session_timeout = '60s'"
 
@@ -49,7 +50,7 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self.transact, work)
 
     async def look_up(self, work: Callable[[Connection], T]) -> T:
-        """A read of a few rows by key. A SQLite file answers sooner than a thread wakes, and waits for no writer."""
+        """Reads a few rows by key. A SQLite file is read on the event loop, which is quicker than using a thread."""
         return self.transact(work) if self._is_a_file else await self.read(work)
 
     async def write(self, work: Callable[[Connection], T], *, durable: bool = False) -> T:

@@ -72,7 +72,7 @@ _SOME = _ALL.where(mirrored.c.number.in_(bindparam("numbers", expanding=True)))
 _SINCE = _ALL.where(mirrored.c.revision > bindparam("revision"))
 _AT_ONCE = 5000
 _SEARCHED_LATELY = 3
-"""So many mirrors keep their text in memory for the next search."""
+"""How many of the most recently searched mirrors keep their text in memory."""
 _issue, _marks = msgspec.json.Decoder(Issue), msgspec.json.Decoder(tuple[Mark, ...])
 _remarks, _fix = msgspec.json.Decoder(tuple[Remark, ...]), msgspec.json.Decoder(Fix)
 
@@ -86,7 +86,7 @@ class Entry(Struct, frozen=True):
 
 class Changes(Struct, frozen=True):
     token: str
-    """Tells this mirror from another of the same repository, such as that of a database which was replaced."""
+    """A random id. It changes if the mirror is made anew, as when the database is replaced."""
     revision: int
     everything: bool
     precedents: list[Precedent]
@@ -263,7 +263,7 @@ def key_of(repository: Repository) -> str:
 
 
 def _replace_fixes(db: Connection, key: str, claims: dict[int, list[Fix]]) -> None:
-    """By pull request, since an edit may have withdrawn a claim."""
+    """Replaces all of each pull request's claims, since an edit may have withdrawn one."""
     if claims:
         db.execute(_DROP_FIXES.where(fixes.c.pull == bindparam("each")), [{"key": key, "each": n} for n in claims])
     if found := [fix for each in claims.values() for fix in each]:

@@ -33,7 +33,7 @@ _LONGEST_WAIT = 300
 _POLL = 0.05
 _RENEWALS = 6
 _SAFE_SHARE = 2 / 3
-"""The rest of a lease is for a request that was already sent to land before a successor looks."""
+"""Writes may use this share of a lease. The rest lets a request in flight arrive before the next holder reads."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""How far each repository's events are known to have been seen."""
+"""For each repository, the time up to which its events have been handled."""
 
 from datetime import datetime
 

@@ -13,7 +13,7 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from issuelens.domain.telemetry.records import Common, Record
 
 _SECONDS_TO_FLUSH = 5
-_CUSTOM_EVENT = "microsoft.custom_event.name"  # what files it under customEvents, also by way of a collector
+_CUSTOM_EVENT = "microsoft.custom_event.name"  # makes Application Insights list the record under customEvents
 
 
 class OpenTelemetrySink:
@@ -24,7 +24,7 @@ class OpenTelemetrySink:
         self._logger = self._provider.get_logger("issuelens")
 
     def __call__(self, common: Common, record: Record) -> None:
-        sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)  # whatever the caller chose: accounts must add up
+        sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)  # always sampled, or the totals would be wrong
         span = trace.SpanContext(int(common.run_trace_id, 16), int(common.run_id, 16), False, sampled)
         self._logger.emit(
             event_name=record.name,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Tokens = Callable[[str, bool], Awaitable[str | None]]
-"""From a repository, and whether to write, to a token for it."""
+"""Takes a repository and whether to write, and returns a token for it."""
 MISSING_SECONDS = 6 * 3600
 _THREADS = 8
 

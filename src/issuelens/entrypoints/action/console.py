@@ -1,4 +1,4 @@
-"""The job's log, outputs and summary. Whatever others wrote stays text in each of them."""
+"""The job's log, outputs and summary. Text from others cannot act as a command or as markup in any of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Console:
     secrets: tuple[str, ...] = ()
 
     def say(self, text: str) -> None:
-        """The runner obeys `::` at the start of a line, after any blanks, and `##[` anywhere."""
+        """Prefixes each line, because the runner takes a line that starts with `::` as a command."""
         print("\n".join(f"| {line}" for line in self._inert(text).split("\n")), flush=True)
 
     def activity(self, line: str) -> None:
@@ -59,7 +59,7 @@ class Console:
         return self._trimmed(text).replace("##[", "## [")
 
     def _trimmed(self, text: str) -> str:
-        return trim(redact(text, self.secrets), _MAX_SHOWN_BYTES)  # in this order, or a cut could hide a secret
+        return trim(redact(text, self.secrets), _MAX_SHOWN_BYTES)  # redact first: half a secret would not be recognised
 
     def _append(self, variable: str, text: str) -> None:
         with Path(self.environment[variable]).open("a", encoding="utf-8") as file:

@@ -94,7 +94,7 @@ class Inputs(Struct, frozen=True, kw_only=True, rename="kebab"):
     def _check_agent(self) -> None:
         azure = (self.azure_client_id, self.azure_tenant_id, self.agent_scope)
         if not self.agent_url:
-            # A secret that is missing arrives empty, and the work must not quietly move to the runner.
+            # GitHub passes a missing secret as an empty string. That must not silently move the work to the runner.
             if self.agent_token or any(azure):
                 raise InvalidInput("The agent's credentials are given but `agent-url` is empty; check its secret.")
             return

@@ -1,4 +1,4 @@
-"""Does the work in the runner, where nothing but the cached history outlives the job."""
+"""Does the work in the Actions runner itself, when no `agent-url` is given."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -74,7 +74,7 @@ async def work_here(
         requests = [Request(event=each) for each in await _with_unanswered(lens, work.trigger)]
         outcome = await _answer(lens, workflow.repository, requests, console)
         issue, file = work.trigger.issue, home.parent / RECORD_FILE
-        # What the summary does not show, nobody can approve.
+        # Held changes are recorded for `@issuelens apply` only if the summary shows them to a maintainer.
         if await write_record(ports.runs, issue, file, with_held=console.summary_mode == "full"):
             console.output({"record": file, "record-name": artifact_name(issue)})
         return outcome
@@ -104,13 +104,19 @@ async def _follow_up(lens: IssueLens, repository: str, console: Console) -> Acti
 
 
 def _is_by_hand(inputs: Inputs, workflow: runner.Workflow) -> bool:
-    """Only a writer can dispatch. A bot, or a workflow that passes on a range, approves nothing."""
+    """Whether a maintainer started this run, which counts as approval.
+
+    GitHub lets only writers dispatch a workflow, but a dispatch by a bot or by another workflow does not count.
+    """
     sender = workflow.event(runner.Event).sender
     return workflow.is_manual and sender.type == "User" and not inputs.source_run_id
 
 
 async def _with_unanswered(lens: IssueLens, trigger: Trigger) -> list[Trigger]:
-    """A concurrency group keeps one waiting run, so this one stands in for those that were dropped."""
+    """The trigger, and any commands on its issue that have no answer yet.
+
+    GitHub keeps only one waiting run in a concurrency group, so the runs for those commands may have been dropped.
+    """
     commands = await unanswered_commands(lens, trigger.issue)
     return commands if any(each.comment_id == trigger.comment_id for each in commands) else [*commands, trigger]
 

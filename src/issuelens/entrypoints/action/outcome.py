@@ -16,7 +16,7 @@ from issuelens.entrypoints.action.work import ActionRequest
 
 @dataclass(frozen=True)
 class ActionOutcome:
-    """Only work that was done in the runner is known in more detail than its answer."""
+    """An agent gives only the `answer`. The other fields are filled when the work is done in the runner."""
 
     answer: str
     held: Sequence[Effect] = ()
@@ -33,7 +33,7 @@ def publish(work: ActionRequest, outcome: ActionOutcome, console: Console, folde
     else:
         errors = outcome.errors
         conclude(console, "failed" if errors else "completed", work.subject, details=outcome.answer)
-    # Only this repository's issues, since another may have fewer readers than this log.
+    # List only this repository's issues: a related repository may be private, and this log public.
     home = f"{console.environment.get('GITHUB_REPOSITORY', '')}#".lower()
     if closest := [each for each in outcome.closest if each.issue.lower().startswith(home)]:
         named = ", ".join(each.issue[len(home) - 1 :] for each in closest)
@@ -82,6 +82,6 @@ def _how_to_apply(work: ActionRequest, count: int, is_shown: bool) -> str:
 
 
 def _shown(effect: Effect) -> str:
-    """Only a comment's text, which was cleared for this repository. A wiki may have fewer readers than this log."""
+    """Shows a comment's text but not a wiki edit's, because the wiki may be private and this log public."""
     text = f"\n\n{fenced(effect.text, 'markdown')}" if isinstance(effect, WriteComment) else ""
     return f"- {effect.summary if effect.kind != 'wiki' else 'an edit to the wiki'}{text}"

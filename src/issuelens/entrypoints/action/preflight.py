@@ -1,4 +1,4 @@
-"""From the event to a request, or to the reason for making none. No title or body goes into it."""
+"""Turns the workflow's event into a request, or a reason to skip it. The request holds no title or body."""
 
 import asyncio
 

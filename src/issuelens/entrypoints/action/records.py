@@ -53,7 +53,7 @@ class ArtifactRecords:
         try:
             return list(msgspec.json.decode(content, type=IssueRecord).runs)
         except msgspec.DecodeError:
-            # To pass over it might be to apply or undo an older run than the one that was meant.
+            # Skipping it could make `apply` or `undo` act on an older run than the maintainer meant.
             raise InvalidResponse(f"The record of run {run.id} cannot be read; delete that artifact.") from None
 
 

@@ -1,4 +1,4 @@
-"""Sends the request to an agent: only to the address that was given, and never again once work may have begun."""
+"""Sends the request to the agent at `agent-url`. It follows no redirect, and never resends once work may have begun."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -68,7 +68,7 @@ def _turned_away(status: int) -> IssueLensError:
 
 
 def _show(console: Console, event: Data) -> None:
-    """Names and whole messages only: no tool's payload, and no fragment that could split a secret in two."""
+    """Logs tool names and whole messages. Never fragments, since a secret split in two would not be redacted."""
     data = event.get("data", {})
     match str(event.get("type")).split("."):
         case ["subagent", step]:

@@ -106,7 +106,7 @@ async def queue_coordinator(inputs: QueueInputs, workflow: Workflow) -> str:
 
 
 def cache_key(repository_id: int) -> str:
-    """With the store's version, so that an older action never meets a newer database."""
+    """Includes the database's version, so that an older action never restores a newer database."""
     migrations = files("issuelens") / "adapters" / "store" / "migrations" / "versions"
     version = max(each.name[:4] for each in migrations.iterdir() if each.name[:4].isdigit())
     return f"issuelens-history-{version}-{repository_id}-"

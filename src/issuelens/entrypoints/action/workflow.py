@@ -52,7 +52,7 @@ class Workflow(Struct, frozen=True, kw_only=True, rename=lambda name: f"GITHUB_{
             raise InvalidInput(f"The {self.event_name} event is not as GitHub sends it ({error}).") from None
 
     def require_default_branch(self) -> None:
-        """Another branch's copy of the workflow has not been reviewed."""
+        """Refuses other branches, because their copy of the workflow has not been reviewed."""
         if self.ref != f"refs/heads/{self.event(Event).repository.default_branch}":
             raise Refused("This run is not on the default branch; start it there.")
 

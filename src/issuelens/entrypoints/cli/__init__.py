@@ -63,13 +63,13 @@ def build_app() -> App:
 
 def _prepare_process() -> None:
     cast("TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # a pipe on Windows could not take a receipt's ✓
-    # Most of a start is importing, and the collector would walk the same modules again and again.
+    # Most of start-up is imports, which frequent garbage collection would slow down.
     gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
-        # By default what one thread frees is kept for that thread alone, which costs a large import a third more.
+        # By default glibc keeps freed memory for the thread that freed it, so `issuelens import` needs a third more.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its own command line, which loads rich
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # skips httpx's CLI, which is slow to load
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -43,7 +43,7 @@ def _show_record(record: LabelRecord) -> None:
 async def policy_to_try(
     file: Path | None, tracker: TrackerReader | None, repository: str, progress: Progress
 ) -> Config:
-    """The file; else the default branch's; else, with no tracker, this folder's."""
+    """The policy in `file` if given, or else on the default branch. Offline, it is this folder's policy."""
     if file:
         return read_policy(file)
     try:

@@ -61,7 +61,7 @@ class _Session:
         self._previous_id: str | None = None
 
     def converse(self) -> int:
-        """At a terminal a failure is read and passed over. From a pipe it sets the exit code."""
+        """Asks each line of input. A failed turn is reported, and sets the exit code only if the input is a pipe."""
         at_terminal, failed = sys.stdin.isatty(), False
         if at_terminal:
             with suppress(ImportError):  # Windows has none
@@ -98,7 +98,7 @@ class _Session:
             say(text)
         if response["status"] != "completed":
             raise UpstreamFailed("The turn failed." if self._shows_deltas and text == failure else failure)
-        self._files = []  # only now, since the service does not keep those of a turn that failed
+        self._files = []  # kept until a turn succeeds, as the service drops a failed turn's files
 
     def _final(self, body: Json) -> Json:
         response: Json = {}
@@ -115,7 +115,7 @@ class _Session:
                     elif self._shows_deltas and event.get("type") == "response.output_text.done":
                         print()
             except KeyboardInterrupt:
-                if response:  # leaving is not enough, since work that has begun to write would go on
+                if response:  # after a mere disconnection, the service would finish work that has begun to write
                     self._client.post(f"responses/{response['id']}/cancel")
                 raise
         if response.get("status", "in_progress") == "in_progress":

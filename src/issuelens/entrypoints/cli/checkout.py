@@ -27,7 +27,11 @@ class Checkout(Struct, frozen=True):
     host: str = ""
 
     def require_origin_on(self, server_url: str) -> None:
-        """Or a namesake on github.com would be read, with another server's token. An SSH alias is let through."""
+        """Refuses a clone from another server while the settings point at github.com.
+
+        Otherwise a repository of the same name would be read there, with the other server's token. A host without a dot
+        is taken for an SSH alias.
+        """
         if server_url == "https://github.com" and "." in self.host and "github.com" not in self.host.lower():
             raise Misconfigured(
                 f"This folder's origin is on {self.host}; set GITHUB_SERVER_URL to that server's address, "
@@ -47,7 +51,7 @@ class _Installed(Struct):
 
 
 def checkout_at(folder: Path) -> Checkout:
-    """The one that holds `folder`, or else just that folder."""
+    """The Git checkout that contains `folder`. Outside one, the result has no origin and no commit."""
     try:
         repo = Repo.discover(folder)
     except NotGitRepository:

@@ -64,7 +64,7 @@ async def check(
 
 
 async def _warnings(config: Config, file: Path, repository: str, common: Common) -> list[str]:
-    """The file is valid all the same, and a label may be about to be made."""
+    """Unknown labels and people are only warnings, since the user may be about to create them."""
     if not has_names(config):
         return []
     folder = file.absolute().parent

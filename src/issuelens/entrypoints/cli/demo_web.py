@@ -1,4 +1,4 @@
-"""A morning on the sample tracker, as the pages would find it."""
+"""`issuelens demo --web`: the review pages, filled with proposals for the sample tracker."""
 
 import sys
 import threading
@@ -21,7 +21,7 @@ _ECHOES = {
     "demo-newt": "I can reproduce it on a clean install, with any transparent picture.",
     "demo-vole": "It also affects us: we cannot send this week's reports.",
 }
-"""They make one issue hot, so that the scan has something to find."""
+"""These comments make one issue busy, so that the scan for critical issues finds something."""
 
 
 async def serve_demo(port: int) -> None:

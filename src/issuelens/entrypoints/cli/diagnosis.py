@@ -1,4 +1,4 @@
-"""Examines one installation. It changes nothing on GitHub or in the database, and one fault does not hide another."""
+"""The checks of `issuelens doctor`. They change nothing, and the others still run when one fails."""
 
 import asyncio
 import os
@@ -228,7 +228,7 @@ class Doctor:
         return f"Well-formed, and not called: {', '.join(channels)}."
 
     async def _sandbox(self) -> str:
-        """Apart from the other coding ports, which needs GitHub's credentials to be sound."""
+        """Builds the sandbox by itself, so that it can be checked even if the GitHub credentials are wrong."""
         if (operator := load_operator(self._settings)) is None:
             raise _Skipped("Only the coding loop needs it, and ISSUELENS_OPERATOR_CONFIG is not set.")
         if problem := await Bubblewrap(operator.sandbox).problem():
@@ -237,7 +237,7 @@ class Doctor:
 
     @staticmethod
     def _sound(make: Callable[[], T]) -> T | None:
-        """For what another check reports on."""
+        """None if `make` fails on bad settings, which another check reports."""
         try:
             return make()
         except Misconfigured:

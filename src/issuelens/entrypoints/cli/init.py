@@ -152,7 +152,7 @@ def _add_workflows(root: Path, workflows: Workflows, outcome: InitOutcome) -> No
 
 
 def _add_follow_up(root: Path, loop: str, workflows: Workflows, outcome: InitOutcome) -> None:
-    """For a repository that was set up before its policy turned the loop for missing information on."""
+    """Adds the follow-up workflow to an existing set-up whose policy now has a `follow_up` section."""
     if not ((policy := _policy_in(root)) and _TURNS_FOLLOW_UP_ON.search(read_up_to(root / policy, MAX_CONFIG_BYTES))):
         return
     if _create(root, _FOLLOW_UP, workflows.text_of(Path(_FOLLOW_UP).name), outcome):

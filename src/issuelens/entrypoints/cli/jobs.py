@@ -61,7 +61,7 @@ async def _change(
             try:
                 changed.append(await change(queue, job_id))
             except Conflict:
-                if not every:  # otherwise its wait has just ended
+                if not every:  # with --all, the job has simply started since it was listed
                     raise
             else:
                 if not common.json:

@@ -29,7 +29,7 @@ async def opened_offline(container: Container, names: Iterable[str]) -> AsyncIte
         for name in names:
             repository = await find_import(history, name)
             add_snapshot(tracker, repository, await history.issues(repository))
-        # Not in the real log, where a later --apply would take an import's proposal for its own preview.
+        # Runs go to a scratch database. Otherwise a later --apply could reuse an offline preview on the live issue.
         scratch = cleanup.enter_context(closing(Database(migrate=False)))
         scratch.transact(metadata.create_all)  # far quicker than importing Alembic
         container.override_providers(tracker=tracker, images=None, wiki=None, runs=SqlRunLog(scratch))

@@ -36,7 +36,7 @@ def show_json(value: Any) -> None:
 
 
 def show_outcome(proposal: Proposal, receipts: Sequence[Receipt] | None, *, as_json: bool = False) -> None:
-    """With no receipts, a preview."""
+    """Shows what was written, or a preview if `receipts` is None."""
     if as_json:
         show_json(outcome_json(proposal, receipts))
         return
@@ -73,7 +73,7 @@ def show_proposal(proposal: Proposal, receipts: Iterable[Receipt] | None) -> Non
 
 
 def _show_closest(report: TriageReport) -> None:
-    """A maintainer can judge weaker matches than a reporter should be shown."""
+    """Includes weak matches, which help a maintainer but are left out of the comment to the reporter."""
     if report.similar:
         say(("\nClosest issues", "bold"))
     for each in report.similar:
@@ -82,7 +82,7 @@ def _show_closest(report: TriageReport) -> None:
 
 
 def exit_code(receipts: Iterable[Receipt], *proposals: Proposal) -> int:
-    """Incomplete work fails the command even if the rest was done, or a script would never tell anyone of it."""
+    """1 if any write failed or any work is incomplete, so that a script notices partial failure too."""
     return int(any(receipt.failed for receipt in receipts) or any(each.incomplete for each in proposals))
 
 

@@ -32,7 +32,7 @@ class _Replayed(LocalHistory):
 
 
 async def rehearse(lens: IssueLens, cases: Sequence[Case], case: Case) -> Proposal:
-    """With `lens`'s model. There is no policy or source to read, and no run is kept."""
+    """Triages `case` with the model of `lens`. It sees no policy and no source code, and the run is not stored."""
     precedent, prediction = case
     issue = precedent.as_filed
     past = (each.as_of(issue.created_at).issue for each, _ in cases if each.issue.created_at < issue.created_at)

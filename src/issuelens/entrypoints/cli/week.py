@@ -85,7 +85,7 @@ async def attention(
 
 @asynccontextmanager
 async def with_history(name: str, common: Common, *, offline: bool, no_model: bool = True) -> AsyncIterator[IssueLens]:
-    """The first time, it syncs. Someone at a terminal would rather wait than be given a part for the whole."""
+    """Opens the application, and first syncs the repository if its history is incomplete."""
     async with common.lens(no_model=no_model, offline=[name] if offline else ()) as lens:
         status = await lens.ports.history.status(await lens.ports.tracker.repository(name))
         if not (offline or (status.sync.has_every_issue and status.sync.has_every_comment)):

@@ -23,7 +23,7 @@ EXTENSIONS = {
     "azure.ai.toolboxes": "1.0.0-beta.7",
     "microsoft.foundry": "1.0.0-beta.2",
 }
-"""Each by itself, since the bundle alone would take the newest of the others."""
+"""Each is pinned, because installing only `microsoft.foundry` would fetch the newest of the others."""
 REQUIRED = (
     *("AZURE_TENANT_ID", "AZURE_SUBSCRIPTION_ID", "AZURE_LOCATION", "AZURE_AI_PROJECT_ID"),
     *("FOUNDRY_PROJECT_ENDPOINT", "AZURE_AI_MODEL_DEPLOYMENT_NAME"),

@@ -28,7 +28,7 @@ class _Runs(Struct):
 
 
 async def check_gate(github: GitHubClient, run: Mapping[str, str]) -> None:
-    """`run` holds the runner's variables. GitHub makes up a missing environment, with no protection at all."""
+    """`run` holds the runner's variables. GitHub creates a missing environment unprotected, so we check it."""
     name, sha = run["GITHUB_REPOSITORY"], run["GITHUB_SHA"]
     branch = (await GitHubTracker(github).repository(name)).default_branch
     if run["GITHUB_REF"] != f"refs/heads/{branch}":

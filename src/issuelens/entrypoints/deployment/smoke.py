@@ -1,4 +1,4 @@
-"""Asks a service for one fixed word over both protocols. That proves the model too, but nothing about GitHub."""
+"""Asks a service to say one fixed word, over both protocols. This tests its model, but not its access to GitHub."""
 
 from collections.abc import Callable, Iterator
 

@@ -32,7 +32,7 @@ class Access:
     host: str
     """The address that the service listens on."""
     sign_outs: SqlSignOuts | None = None
-    """Without them, no cookie is accepted."""
+    """Without this record of sign-outs, no cookie is accepted."""
 
     def __post_init__(self) -> None:
         if not (is_loopback(self.host) or self.on_foundry or self.settings.issuelens_api_token):
@@ -47,7 +47,7 @@ class Access:
 
     @property
     def needs_token(self) -> bool:
-        """A webhook means that a tunnel or a proxy lets strangers reach even a loopback address."""
+        """A webhook secret implies a tunnel or a proxy, through which strangers can reach even a loopback address."""
         return bool(self.settings.issuelens_api_token or self.settings.issuelens_webhook_secret)
 
     def accepts(self, token: str) -> bool:
@@ -55,7 +55,7 @@ class Access:
         return bool(expected) and hmac.compare_digest(token.encode(), expected.encode())
 
     def user(self, connection: Connection) -> str:
-        """Only Foundry's gateway vouches for a user. Elsewhere every caller is the operator."""
+        """The caller's id, as Foundry's gateway gives it. Elsewhere it is empty, and every caller is the operator."""
         user = connection.headers.get("x-agent-user-id", "") if self.on_foundry else ""
         if len(user) > _MAX_USER_LENGTH:
             raise InvalidInput(f"x-agent-user-id is longer than {_MAX_USER_LENGTH} characters; send the user's id.")
@@ -70,12 +70,12 @@ class Access:
             await self._require_token(connection)
 
     async def sign_out(self, connection: Connection) -> None:
-        """A copy of the cookie stops working too."""
+        """Records the sign-out, so that any copy of the cookie stops working too."""
         if self.sign_outs and (name := await self._session_of(connection)):
             await self.sign_outs.add(name, timedelta(seconds=session.SECONDS))
 
     def _refuse_other_sites(self, connection: Connection) -> None:
-        """A web page must not reach us through its visitor's browser, even by pointing its own name at us."""
+        """Stops another site from calling us through its visitor's browser, including by DNS rebinding."""
         host = connection.headers.get("host", "").lower()
         named = _HOST_AND_PORT.fullmatch(host)
         if is_loopback(self.host) and not (named and is_loopback(named["address"] or named["name"])):
@@ -111,6 +111,6 @@ class Access:
 
 
 def require_own_page(connection: Connection) -> None:
-    """Against forged requests. Browsers name the page behind each write, and the guard has refused other sites'."""
+    """Prevents cross-site request forgery. Browsers send Origin with each write, and `Access.guard` checks it."""
     if connection.scope.get("method") not in ("GET", "HEAD") and "origin" not in connection.headers:
         raise Refused("The request has no Origin header; send it from one of the service's own pages.")

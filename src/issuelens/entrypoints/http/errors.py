@@ -27,7 +27,7 @@ _CODES = {400: "invalid_request", 401: "unauthorized", 413: "request_too_large",
 
 
 def explained(error: Exception) -> IssueLensError:
-    """A bug's own words may hold anything, so the caller gets only its type."""
+    """The error to show the caller. An unexpected exception's text may hold secrets, so only its type is shown."""
     if isinstance(error, IssueLensError):
         return error
     _log.error("A request failed because of a bug.", exc_info=error)

@@ -28,7 +28,7 @@ def header_id(connection: Connection, name: str) -> str | None:
 
 
 def new_id(prefix: str, beside: str | None = None) -> str:
-    """Foundry stores together the ids that share a partition, so a new one inherits that of `beside`."""
+    """Foundry stores records by a partition key inside their ids. The new id takes the key of `beside`, if any."""
     related = _PARTITIONED.fullmatch(beside or "")
     return f"{prefix}_{related['partition'] if related else secrets.token_hex(8) + '00'}{secrets.token_hex(16)}"
 

@@ -13,5 +13,5 @@ def frame(data: dict[str, Any], name: str = "") -> bytes:
 
 
 def pieces(text: str) -> Iterator[str]:
-    """An answer as deltas."""
+    """Splits an answer into pieces to stream."""
     return (text[start : start + _PIECE_LENGTH] for start in range(0, len(text), _PIECE_LENGTH))

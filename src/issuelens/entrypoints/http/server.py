@@ -15,7 +15,7 @@ from issuelens.entrypoints.http.app import create_app
 from issuelens.entrypoints.http.service import Service
 from issuelens.entrypoints.logs import log_as_json
 
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # more than a request makes, so most are freed unscanned, yet each scan is short
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # above one request's worth, yet low enough to keep each pause short
 
 
 class _Server(uvicorn.Server):
@@ -26,12 +26,12 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        gc.freeze()  # what is loaded by now stays, and each scan of it would stall every request
+        gc.freeze()  # later collections skip what is loaded by now; scanning it would stall every request
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn knows only of connections, and work may outlive its own."""
+        """Also waits for running work, which may outlive its connection. uvicorn waits only for connections."""
         workload = self._service.workload
         draining = asyncio.create_task(workload.drain(self._service.settings.issuelens_drain_seconds))
         await super().shutdown(sockets)

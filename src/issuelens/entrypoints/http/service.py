@@ -51,7 +51,7 @@ class Service:
         self.settings = container.settings()
         lens = container.lens()
         self.lens = lens.with_options(replace(lens.options, confined=True))
-        """Replaced, with `intake`, once the App's owner is known. Do not keep either."""
+        """This and `intake` are replaced once the App's owner is known, so do not hold on to either."""
         memory_repositories = listed(self.settings.issuelens_memory_repositories)
         self.intake = Intake(self.lens, container.jobs(), container.watchlist(), memory_repositories)
         self._worker: AsyncExitStack | None = None
@@ -66,7 +66,7 @@ class Service:
         """The chat turns that this process is running, by owner and id."""
 
     async def find_repositories(self) -> None:
-        """Unless the operator lists them, they are those of the App's owner. Until that is known, there are none."""
+        """If the operator listed no repositories, serves those of the App's owner, once GitHub has said who that is."""
         if self.lens.options.repositories or not self.settings.github_app_id:
             return
         try:
@@ -84,7 +84,10 @@ class Service:
             raise Unreachable("The GitHub App's owner is not known yet; try again, or set ISSUELENS_REPOSITORIES.")
 
     async def start_jobs(self) -> None:
-        """Has this process work on the queue, from now until `stop_jobs`. A new database takes no job before that."""
+        """Starts running queued jobs, until `stop_jobs`.
+
+        The first start creates the queue's tables, so call it before submitting.
+        """
         async with self._switching:
             if self._worker is None:
                 worker, handle = AsyncExitStack(), partial(self.telemetry.attempt, self._handle)

@@ -43,7 +43,7 @@ async def receive(request: HttpRequest, service: Served) -> dict[str, str]:
 
 @asynccontextmanager
 async def background_work(app: Litestar) -> AsyncIterator[None]:
-    """Retention and jobs. Without webhooks, the costly start of the queue is put off until there is a job."""
+    """Runs the queue and hourly chores. The queue is slow to start, so without webhooks it waits for a first job."""
     service: Service = app.state.service
     chores: list[_Chore] = [service.drop_expired]
     if service.settings.issuelens_webhook_secret:
@@ -61,7 +61,7 @@ async def background_work(app: Litestar) -> AsyncIterator[None]:
 
 
 async def _look_for_jobs(service: Service) -> None:
-    """Such as approvals that an earlier process left unwritten."""
+    """Starts the queue if it holds unfinished jobs, such as approvals that an earlier process did not write."""
     if (await service.intake.jobs.counts()).keys() - {"done"}:
         await service.start_jobs()
 

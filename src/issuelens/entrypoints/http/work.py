@@ -1,4 +1,4 @@
-"""A request's work runs in a task of its own, so that it is we who decide where it stops, and not the connection."""
+"""Runs each request's work in its own task, so that a dropped connection cannot stop it in the middle of a write."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -34,7 +34,7 @@ class RunningRequest(Generic[T]):
         self._stoppable: asyncio.Future[T] | None = None
 
     async def attempt(self, work: Callable[[], Awaitable[T]]) -> T | IssueLensError:
-        """Its result, or else what ended it. Only this part of a request can be stopped."""
+        """Returns the result of `work`, or the error that ended it. `stop` cancels only this part of a request."""
         if self._stopped_by:
             return self._stopped_by
         self._stoppable = asyncio.ensure_future(work())
@@ -67,7 +67,7 @@ class RunningRequest(Generic[T]):
         self._events.put_nowait(so_far)
 
     async def events(self, quiet_seconds: float | None) -> AsyncIterator[Seen | None]:
-        """Until `close`. None marks each stretch of silence."""
+        """Yields events until `close`, and None after each `quiet_seconds` without one."""
         while True:
             try:
                 async with asyncio.timeout(quiet_seconds):
@@ -83,7 +83,7 @@ class RunningRequest(Generic[T]):
         self._events.put_nowait(None)
 
     def stop(self, why: IssueLensError) -> None:
-        """A write that is on its way gets its receipt first, so that no outcome is left in doubt."""
+        """Cancels the work, but first lets a write in progress finish, so that its outcome is known."""
         if self._stopped_by is None:
             self._stopped_by = why
             if not self._writing:
@@ -111,7 +111,7 @@ class Workload(Generic[T]):
 
     @contextmanager
     def admission(self) -> Iterator[None]:
-        """Holds a place while a request is read, so that an overload is refused before any body is."""
+        """Counts a request while it is still being read, so that an overload is refused before the body is read."""
         if self._draining:
             raise RateLimited("The service is shutting down; try again shortly.", retry_after=5)
         if self._arriving + len(self._running) >= self._capacity:

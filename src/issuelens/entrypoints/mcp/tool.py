@@ -1,4 +1,4 @@
-"""A tool that an MCP client calls. Each call stands alone: its own `repository` makes its grant."""
+"""A tool that an MCP client calls. Each call may touch only the repository in its `repository` argument."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -16,7 +16,7 @@ from issuelens.domain.grants import Requester
 from issuelens.domain.model.envelope import Envelope
 from issuelens.domain.refs import IssueRef, parse_repository
 
-# It has no words, since the arguments are an agent's: what only a maintainer may ask for by name is refused.
+# The caller is an agent, so `words` is empty. Changes that need a maintainer's own words are therefore refused.
 CLIENT = Requester("user", "mcp")
 IssueNumber = Annotated[int, Meta(ge=1, lt=10**9)]
 

@@ -40,7 +40,10 @@ def make_tracker(client: "GitHubClient") -> Tracker:
 
 
 def addresses(settings: Settings) -> tuple[str, str]:
-    """One that is left unset follows the other, or an Enterprise token would be sent to github.com."""
+    """The API's and the website's addresses.
+
+    If only one is set, the other is derived from it, so that an Enterprise token never goes to github.com.
+    """
     api, server, unset = settings.github_api_url.rstrip("/"), settings.github_server_url.rstrip("/"), Settings()
     for name, url in (("GITHUB_API_URL", api), ("GITHUB_SERVER_URL", server)):
         if not _ADDRESS.fullmatch(url):

@@ -44,7 +44,10 @@ def make_model(settings: Settings, home: Path, cleanup: AsyncExitStack, foundry_
 
 
 def _provider(settings: Settings, foundry_tokens: Tokens) -> Provider | None:
-    """The first that is set. Half a choice is an error, so that issues never go to a provider nobody meant."""
+    """The first provider that is configured.
+
+    Incomplete settings are an error, so that issues never go to another provider by accident.
+    """
     if endpoint := settings.foundry_project_endpoint:
         if not (deployment := settings.azure_ai_model_deployment_name):
             raise _missing("FOUNDRY_PROJECT_ENDPOINT", "AZURE_AI_MODEL_DEPLOYMENT_NAME")
@@ -67,7 +70,10 @@ def _provider(settings: Settings, foundry_tokens: Tokens) -> Provider | None:
 
 
 def _copilot(settings: Settings) -> Provider | None:
-    """Every Actions job has a token, so that kind selects Copilot, and bills for it, only on request."""
+    """A personal token selects Copilot.
+
+    Every Actions job has a token and Copilot costs money, so a job's token also needs ISSUELENS_MODEL_CLIENT=copilot.
+    """
     token, asked = settings.github_token, settings.issuelens_model_client == "copilot"
     if not (token.startswith(_PERSONAL_TOKENS) or (asked and token.startswith(INSTALLATION_TOKEN))):
         if asked:

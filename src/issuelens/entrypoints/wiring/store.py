@@ -25,7 +25,8 @@ def make_home(settings: Settings) -> Path:
     home = settings.home
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if (mode := home.stat().st_mode) & stat.S_ISVTX:  # as /tmp is, which closing would take from everyone else
+        # A shared folder such as /tmp, which chmod would lock others out of.
+        if (mode := home.stat().st_mode) & stat.S_ISVTX:
             raise Misconfigured(f"{home} is shared with other users; set ISSUELENS_HOME to a folder of its own.")
         if mode & 0o077:
             home.chmod(0o700)

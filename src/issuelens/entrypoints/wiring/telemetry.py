@@ -19,7 +19,7 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
 
 
 def make_telemetry(settings: Settings, cleanup: AsyncExitStack) -> Telemetry:
-    """A destination that is set wrongly costs its records and a warning, but never the service."""
+    """A misconfigured destination is skipped with a warning, so that it cannot stop the service."""
     sinks = []
     for name in _destinations(settings):
         try:

@@ -1,1 +1,1 @@
-"""Durable jobs. Our ledger says what each job is and how it stands; DBOS decides which node runs it, and when."""
+"""Durable jobs. Our table, the ledger, holds each job and its state. DBOS decides which node runs it, and when."""

@@ -1,4 +1,4 @@
-"""Each change to a job is one transaction with the workflow that it calls for."""
+"""The queue. A job's row is changed, and its DBOS workflow enqueued, in the same transaction."""
 
 import asyncio
 import logging
@@ -60,7 +60,7 @@ class DurableQueue:
         return Scheduler(self._database, self._concurrency, self._lease_seconds)
 
     async def submit(self, jobs: Sequence[QueueItem]) -> None:
-        """Those that arrive while a batch is being stored make up the next, and share its wait for the disk."""
+        """Stores jobs in batches, so that a burst of webhooks shares one flush to disk."""
         self._arrived += jobs
         self._next_batch = self._next_batch or asyncio.create_task(self._store_batch())
         await asyncio.shield(self._next_batch)
@@ -146,7 +146,7 @@ class DurableQueue:
         await self._insist(settle)
 
     async def _alone(self, handler: Handler, job: QueueItem, held: dict[str, str]) -> QueueItem:
-        """Jobs that were running at a crash take turns, so that a second crash counts against its cause alone."""
+        """Runs jobs that a crash interrupted one at a time, so that a second crash is blamed on the right one."""
         async with AsyncExitStack() as turn:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LONGEST_TURN):
@@ -155,7 +155,7 @@ class DurableQueue:
             return await handler(replace(job, state="running"))
 
     async def _insist(self, work: Callable[[Connection], T]) -> T:
-        """Without the database a job cannot even be deferred, so it waits where it is."""
+        """Retries a write until the database is back. Without it, a job cannot even be marked as deferred."""
         while True:
             try:
                 return await self._database.write(work)

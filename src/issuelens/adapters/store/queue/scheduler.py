@@ -43,7 +43,7 @@ class Scheduler:
         self._is_consuming = False
         self._running: set[asyncio.Task[Any]] = set()
         self._started: set[asyncio.Task[Any]] = set()
-        """Those of `_running` that no longer wait for a lull."""
+        """The tasks in `_running` that have passed `_wait_for_a_lull`."""
         self._starting = asyncio.Lock()
         self._ended: list[str] = []
         self._ended_earlier: list[str] = []
@@ -66,14 +66,14 @@ class Scheduler:
         self._client.enqueue_in_transaction(connection, options, job.id, ticket)
 
     def wake(self) -> None:
-        """Spares an idle node the wait for its next poll. A busy one does better to claim jobs in batches."""
+        """Makes an idle node look for jobs now. A busy node waits for its next poll, and so claims them in batches."""
         if self._is_consuming and not self._running:
             DBOS.wake_queue(_QUEUE)
             DBOS.wake_queue(_QUEUE_FOR_PEOPLE)
 
     @asynccontextmanager
     async def consuming(self, attempt: Attempt, drain_seconds: float) -> AsyncIterator[None]:
-        """DBOS is global, so once at a time in a process."""
+        """Runs jobs during the block. DBOS is global, so a process can be in only one such block at a time."""
         self._node = secrets.token_hex(8)
         await self._beat()
         loop = asyncio.get_running_loop()
@@ -81,7 +81,7 @@ class Scheduler:
         def workflow(job_id: str, ticket: str) -> None:
             asyncio.run_coroutine_threadsafe(self._attempt(attempt, job_id, ticket), loop).result()
 
-        # Apart, because DBOS waits out a lost database, and the heartbeat must not wait with it.
+        # Separate tasks, because DBOS blocks while the database is down, and that must not hold up the heartbeat.
         chores = [asyncio.create_task(self._regularly(chore)) for chore in (self._beat, self._tidy)]
         try:
             await asyncio.to_thread(self._launch, workflow)
@@ -134,7 +134,7 @@ class Scheduler:
             self._started.discard(task)
 
     async def _wait_for_a_lull(self) -> None:
-        """Once this process is busy, one more job finishes no sooner, and every acknowledgement waits behind it."""
+        """Delays a new job while the CPU is busy. It would finish no sooner, and would slow the replies to webhooks."""
         give_up = time.monotonic() + _LONGEST_WAIT_SECONDS
         while self._started and (began := time.monotonic()) < give_up:
             used = time.process_time()
@@ -171,7 +171,7 @@ class Scheduler:
         await self._database.write(beat)
 
     def _take_over(self) -> None:
-        """Who is busy is read before who is alive, so that a node which has only just started is not taken for dead."""
+        """Recovers the jobs of dead nodes. Nodes are listed last, so that one that has just started counts as alive."""
         pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         alive = self._database.transact(
             lambda db: set(db.scalars(select(nodes.c.id).where(nodes.c.alive_until > now())))
@@ -180,7 +180,10 @@ class Scheduler:
             _log.warning("Took over %d jobs of stopped nodes.", len(DBOS.recover_workflows(list(dead))))
 
     def _delete_ended(self, ours: list[str]) -> None:
-        """The ledger is the record. `ours` also frees a key whose end DBOS could not write, as on a full disk."""
+        """Deletes finished workflows, since our own table records the jobs.
+
+        `ours` covers those whose end DBOS failed to record, as on a full disk, and which would block their key.
+        """
         others = DBOS.list_workflows(status="SUCCESS", limit=_DELETED_AT_ONCE, load_input=False, load_output=False)
         tickets = list({*ours, *(each.workflow_id for each in others)})
         for start in range(0, len(tickets), _DELETED_AT_ONCE):

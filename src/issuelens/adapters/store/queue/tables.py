@@ -14,7 +14,7 @@ jobs = Table(
     Column("not_before", Moment),
     Column("created_at", Moment, nullable=False),
     Column("updated_at", Moment, nullable=False),
-    Column("ticket", Text),  # the one workflow that may run it; any earlier one finds nothing to do
+    Column("ticket", Text),  # the id of the only workflow that may run it; older ones do nothing
     Column("goes_first", Boolean, nullable=False, server_default=false()),
     Column("crashes", Integer, nullable=False, server_default="0"),
     Index("jobs_by_key", "key", "series"),

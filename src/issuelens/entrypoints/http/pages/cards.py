@@ -61,6 +61,6 @@ class Card:
 
 
 def draft_name(subject: str, effect: Effect) -> str:
-    """Under it the browser keeps an edit. A comment's is the same in a newer proposal, whatever that one says."""
+    """The key under which the browser saves an unsent edit. A comment keeps its key in a newer proposal."""
     what = f"{effect.stamp.kind} comment" if isinstance(effect, WriteComment) else effect.summary
     return f"{subject.lower()} {effect.target} {what}"

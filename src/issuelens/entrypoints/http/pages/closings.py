@@ -22,7 +22,7 @@ from issuelens.entrypoints.http.pages.site import BROWSER, Page, Site, Sited, fo
 
 _READ = 300
 _SIDE_BY_SIDE = 9
-"""As many as there are digits to tick them with."""
+"""One for each of the keys 1 to 9, which tick them."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ async def show(
 
 @get("/stale")
 async def stale_ones(site: Sited) -> Page:
-    """Marks for the list, which loads them afterwards."""
+    """Tells which listed proposals are stale. The page fetches this after it has loaded."""
     await follow_suggestions(site.lens.ports)
     proposals = [each.proposal for each in await review.dockets_of(site.runs, await _waiting(site))]
     await site.staleness.catch_up(site.lens, proposals)
@@ -47,7 +47,7 @@ async def stale_ones(site: Sited) -> Page:
 
 @get("/{run_id:str}/check")
 async def check(site: Sited, run_id: FromPath[str]) -> Page:
-    """What needs GitHub, which the page loads afterwards so that it need not wait."""
+    """The checks that need GitHub. The page fetches them after it has loaded, so that it appears at once."""
     docket = await review.docket_of(site.runs, run_id)
     proposal, objections = docket.proposal, {}
     stale, problem, ended, labels = "", "", "", []
@@ -68,7 +68,7 @@ async def check(site: Sited, run_id: FromPath[str]) -> Page:
 
 @get("/{run_id:str}/issue")
 async def issue(site: Sited, run_id: FromPath[str]) -> Page:
-    """Only a triage stores what the issue said."""
+    """Fetches the issue's text, which only a triage's proposal includes."""
     found = await site.lens.ports.tracker.issue(parse_issue((await site.runs.summary(run_id)).subject))
     return site.render("issue", issue=found, excerpt=excerpt(found))
 
@@ -113,7 +113,7 @@ async def decide_several(request: HttpRequest, site: Sited) -> Page:
 
 
 async def decide_selected(site: Site, selection: Sequence[str], verdict: str) -> tuple[list[Docket], list[str]]:
-    """Those that were decided, and why each of the others was not."""
+    """Returns the proposals that were decided, and a message for each one that could not be."""
     await site.service.find_repositories()
     dockets, problems = [], []
     for selected in selection[:LISTED]:
@@ -139,7 +139,7 @@ async def dismiss(site: Sited, run_id: FromPath[str]) -> Page:
 
 
 async def _write(site: Site, dockets: Sequence[Docket]) -> None:
-    """Waits a moment for the outcome, unless others are ahead in the queue."""
+    """Queues the approved changes, and waits briefly for them to be written unless other work is ahead."""
     await site.service.start_jobs()
     is_first = not await review.queued(site.jobs)
     for docket in dockets:
@@ -157,7 +157,7 @@ async def _waiting(site: Site) -> list[RunSummary]:
 
 
 def _edits_carried_over(old: Docket, new: Docket) -> dict[str, dict[str, str]]:
-    """By the id of the effect whose editor takes each, or by its own if the new proposal has none like it."""
+    """The maintainer's unwritten edits to `old`, keyed by the matching effect in `new`, or else by their old id."""
     editors = {draft_name(new.run.subject, each): each.id for each in new.proposal.effects}
     lost = (each for each in old.proposal.effects if each.reason == EDITED and old.standing(each.id) != "written")
     return {editors.get(draft_name(old.run.subject, each), each.id): each.texts for each in lost}

@@ -32,7 +32,7 @@ def for_people(answer: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """Issue templates are full of them, and GitHub hides them too."""
+    """Removes HTML comments, which issue templates are full of and GitHub hides too."""
     return _COMMENT.sub("", text).strip()
 
 

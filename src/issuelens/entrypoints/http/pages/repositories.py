@@ -79,7 +79,7 @@ async def show(site: Sited, owner: FromPath[str], name: FromPath[str], imported:
 
 @get("/{owner:str}/{name:str}/policy")
 async def policy(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
-    """Read from GitHub now, so the page loads it afterwards."""
+    """Reads the policy from GitHub. The page fetches this after it has loaded."""
     repository = (await _known(site, owner, name)).repository
     try:
         loaded = await load_policy(site.lens.ports.tracker, repository.name)
@@ -127,7 +127,7 @@ async def scan(site: Sited, owner: FromPath[str], name: FromPath[str]) -> Page:
 
 
 async def mirror_named(site: Site, name: str, imported: bool = False) -> MirrorStatus | None:
-    """`imported` chooses between GitHub's own and an import of the same name."""
+    """If a repository was both synced and imported, `imported` chooses between the two."""
     named = (each for each in await site.lens.ports.history.mirrors() if same_name(each.repository.name, name))
     return min(named, key=lambda each: each.imported != imported, default=None)
 
@@ -139,7 +139,7 @@ async def _known(site: Site, owner: str, name: str, imported: bool = False) -> M
 
 
 async def _instructions(loaded: Policy, capability: Capability) -> Instructions | str:
-    """Or why they cannot be read."""
+    """The capability's instructions, or a message that says why they cannot be read."""
     try:
         return await loaded.instructions(capability)
     except IssueLensError as error:

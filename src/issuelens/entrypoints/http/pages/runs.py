@@ -26,10 +26,10 @@ from issuelens.entrypoints.http.work import RunningRequest
 LISTED = 40
 _SEARCHED = 500
 _BACKSTAGE = (ACKNOWLEDGE, *ROOT_ROLES)
-"""Their runs only lead to another, so they are listed when they fail or are asked for."""
+"""Runs of these roles only start other runs, so they are hidden unless they failed or the user asks for them."""
 _RUN_ID = re.compile(r"\b[0-9a-f]{8,16}\b")
 _BETWEEN_WRITES = timedelta(seconds=30)
-"""Until it has been quiet for so long, a run that is being applied looks like a preview."""
+"""A run that is being applied looks like a preview between writes, so the page keeps refreshing for this long."""
 
 
 @get("/")

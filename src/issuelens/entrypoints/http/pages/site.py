@@ -67,7 +67,7 @@ class Site:
         return Response(html, status_code=status, media_type="text/html", headers=_HEADERS)
 
     async def page(self, template: str, status: int = 200, /, **values: Any) -> Page:
-        """With the navigation. In a thread, since a page may hold many long texts."""
+        """Renders a whole page, with its navigation. It uses a thread, since a page may hold many long texts."""
         waiting = await self.search.count_held(await self.being_written())
         return await asyncio.to_thread(self.render, template, status, waiting=waiting, **values)
 
@@ -80,7 +80,7 @@ class Site:
         return _SECONDS_TO_WAIT
 
     async def events(self, run_id: str) -> list[Event]:
-        """A run stores its events in batches. Of one in this process, the rest are known too."""
+        """The run's stored events, plus any that this process has seen but not stored yet."""
         recent = self._recent_events.get(run_id, [])
         stored = await self.runs.events(run_id)
         return [*stored, *(event for event in recent if not stored or event.at > stored[-1].at)]
@@ -96,7 +96,10 @@ class Site:
         *,
         patient: bool = False,
     ) -> Any:
-        """Its result, if it ends soon: writes keep to GitHub's pace, and a later failure shows in its run."""
+        """Starts `step` in the background, and returns its result if it ends within two seconds, or else None.
+
+        With `patient`, it waits until the end. `writing` holds the ids of the runs that `step` writes.
+        """
         work = RunningRequest[Any]()
         with self.service.workload.admission():
             await self.service.find_repositories()

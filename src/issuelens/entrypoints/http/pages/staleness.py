@@ -19,7 +19,7 @@ class StalenessChecks:
         self._answers: dict[str, tuple[float, str]] = {}
 
     async def check(self, lens: IssueLens, proposal: Proposal) -> str:
-        """Why it is stale, or nothing. Always asks."""
+        """Asks GitHub afresh. Returns why the proposal is stale, or an empty string."""
         why = await staleness(lens, proposal)
         self._answers.pop(proposal.run_id, None)
         self._answers[proposal.run_id] = time.monotonic(), why
@@ -38,5 +38,5 @@ class StalenessChecks:
         return run_id not in self._answers or time.monotonic() - self._answers[run_id][0] > _GOOD_FOR_SECONDS
 
     def is_stale(self, run_id: str) -> bool:
-        """At the last check."""
+        """What the last check found, without asking GitHub."""
         return run_id in self._answers and bool(self._answers[run_id][1])

@@ -22,7 +22,7 @@ class TimelineRow:
 
 
 def thinking_time(events: Sequence[runs.Event]) -> str:
-    """Up to the proposal, since what follows may wait for a maintainer."""
+    """The time from the start to the proposal. What follows is left out, since it may wait for a maintainer."""
     return _between(events[0], next((each for each in events if isinstance(each, runs.Proposed)), events[-1]))
 
 

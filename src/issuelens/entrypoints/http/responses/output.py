@@ -57,7 +57,7 @@ def ended(document: Document, outcome: Reply | IssueLensError, usages: Sequence[
 
 
 def _message(document: Document, text: str, status: str = "completed") -> Document:
-    """Its id comes from the response's, so that it is known while the text streams, and shares Foundry's partition."""
+    """The id derives from the response's, so it is known early and has the same Foundry partition key."""
     part = {"type": "output_text", "text": text, "annotations": []}
     identity = f"msg_{document['id'].removeprefix('caresp_')}"
     return {"id": identity, "type": "message", "role": "assistant", "status": status, "content": [part]}
@@ -92,7 +92,7 @@ class ResponseEvents:
         return self._event("created", response=self._document) + self._event("in_progress", response=self._document)
 
     def view(self, _: RunSummary, event: Event) -> Iterator[bytes]:
-        """The protocol has no event for progress. One more field on `in_progress` troubles no client."""
+        """The protocol has no event for progress, so it goes in an extra field of `in_progress`."""
         if progress := _progress(event):
             yield self._event("in_progress", response=self._document, progress=progress)
 

@@ -153,7 +153,7 @@ def _shown(request: HttpRequest, turn: ChatTurn) -> Document:
 
 
 def _stop_here(service: Service, turn: ChatTurn) -> None:
-    """Another process would learn of it from the store."""
+    """Stops the turn if this process runs it. Any other process sees the request to stop in the database."""
     if work := service.chats.get((turn.owner, turn.id)):
         work.stop(Cancelled())
 

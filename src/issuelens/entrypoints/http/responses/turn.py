@@ -19,7 +19,7 @@ from issuelens.entrypoints.http.work import Cancelled, RunningRequest
 from issuelens.ports.conversations import ChatTurn
 
 _RENEWAL_SECONDS = 0.5  # also how soon a cancellation from another process is seen
-_KEPT_BYTES = 10 * 1024 * 1024  # each later turn loads them, outside the budget for bodies
+_KEPT_BYTES = 10 * 1024 * 1024  # the limit on attachments that are kept, since each later turn loads them again
 
 
 class RunningTurn:
@@ -76,7 +76,7 @@ class RunningTurn:
         state = outcome.state if isinstance(outcome, Reply) else self._turn.conversation_state
         changes = {
             "conversation_state": msgspec.structs.replace(state, runs=tuple(self.work.runs)),
-            # A turn with no reply has nothing to add to its conversation, so it leaves it.
+            # A turn that got no reply is detached from its conversation, so later turns do not build on it.
             "conversation": self._turn.conversation if isinstance(outcome, Reply) else None,
         }
         self._turn = msgspec.structs.replace(self._turn, state="finished", document=document, **changes)
