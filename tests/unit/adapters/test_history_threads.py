@@ -117,7 +117,13 @@ def test_a_form_that_restates_a_title_is_shown_its_original(forms, first, title,
             "incomplete archive",
             "Attachments are left out of the nightly backup",
         ),
-        ("删除用户后头像仍然显示", "", "头像问题", "用户被删除之后，他的头像仍然会显示"),
+        ("PDF中的发票总额被向下取整", "应该是一百零一，却显示一百。", "金额不对", "发票总额在PDF里被向下取整了"),
+        (
+            "ユーザーを削除してもアイコンが表示されたままになる",
+            "",
+            "幽霊",
+            "削除したユーザーのアイコンがまだ表示されています",
+        ),
     ],
 )
 def test_a_restatement_may_change_the_order_and_the_grammar(forms, first, more, title, said):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import msgspec
 import numpy as np
@@ -38,7 +38,8 @@ def save(path: Path, value: object, edition: int) -> None:
             if other.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 other.unlink()
         with ZipFile(draft, "w") as file:
-            file.writestr(f"edition {edition}", msgspec.msgpack.encode(value, enc_hook=partial(_stored, file)))
+            content = msgspec.msgpack.encode(value, enc_hook=partial(_stored, file))
+            file.writestr(ZipInfo(f"edition {edition}"), content)  # undated, so that equal indexes are equal files
         draft.replace(path)
 
 

@@ -21,7 +21,7 @@ from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.backtest import Neighbour, Prediction
 from issuelens.domain.tracker.issues import Issue
 
-FORMAT = 14
+FORMAT = 15
 """Raise it with any change to terms, weights or features, so that indexes on disk are built again."""
 _SIMILAR = 20
 _BASELINE = 10

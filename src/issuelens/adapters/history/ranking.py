@@ -21,19 +21,19 @@ _LATER = 1.5
 _SAME_CRASH_PLACE = 7
 _LEARNED_FROM, _LOYALTY = 300, 3.0
 """So many of the tracker's newest duplicates move the shipped weights, against this penalty on each squared change."""
-_SHOWN_SHARE, _MEASURED_ON = 0.094, (50, 400)
+_SHOWN_SHARE, _MEASURED_ON = 0.097, (50, 400)
 """This share of the newest issues, no fewer and no more than so many, sets the bar for showing a list.
 
 Matching crashes add a little to it, and issues that the reporter already cites take a little away.
 """
-_LOWEST_BAR, _HIGHEST_BAR = 0.04, (0.22, 0.45)
-"""However few or many duplicates it has. The highest rises with the issues measured, since few tell little."""
+_LOWEST_BAR, _HIGHEST_BAR = 0.04, 0.3
+"""However few or many duplicates it has. A tracker too small to fill the measure stays at `STRONG_FROM` or below."""
 _RUNNER_UP = 0.2
 """Once there is a list, an issue needs only this part of the bar to join it."""
 _ALONE = 0.85
 """With this share of the chances, a candidate has no rival."""
-_RESTATED = (0.3, 0.22)
-"""What restating a closed issue takes, and an open one. The closer the wording, the more rivals it may have."""
+_RESTATED = 0.36
+"""So strong a restatement is always shown. The square of a weaker one competes with the scores."""
 _REFIT_GROWTH = 0.25
 
 
@@ -84,7 +84,7 @@ class Ranking(Struct, frozen=True):
         best = np.concatenate([self._claims(each, self.rank(each, 3))[1].max(axis=1) for each in recent])
         if (bar := np.quantile(best, 1 - _SHOWN_SHARE)) == 1 and not self.repeats_routinely:
             return replace(self, repeats_routinely=True).with_bar(recent)
-        highest = np.interp(len(best), _MEASURED_ON, _HIGHEST_BAR)
+        highest = _HIGHEST_BAR if len(best) >= _MEASURED_ON[1] else STRONG_FROM
         return replace(self, shown_from=float(np.clip(bar, _LOWEST_BAR, highest)))
 
     def rank(self, found: Shortlist, limit: int) -> Ranked:
@@ -137,9 +137,9 @@ class Ranking(Struct, frozen=True):
         )
         # Several open copies split the chances, and each is still worth showing.
         plain = copy & ((ranked.shares >= _ALONE) | (~closed & (not self.repeats_routinely)))
-        restated = restated * ranked.shares**2
-        claims = np.maximum(scores, restated * (restated >= np.where(closed, *_RESTATED)))
-        return scores, np.where(plain, 1, claims) * ranked.usable
+        restated = restated * ranked.shares**2  # only one with hardly a rival keeps its strength
+        claims = np.where(plain | (restated >= _RESTATED), 1, np.maximum(scores, restated**2))
+        return scores, claims * ranked.usable
 
 
 def table(found: Shortlist) -> Array:
