@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from issuelens.adapters.github.manifest import manifest_for, permissions_for
@@ -46,6 +46,7 @@ def test_the_commented_instructions_are_valid_once_uncommented():
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8") | st.sampled_from("\n\x85\u2028\"'#]\\"), max_size=40)))
+@example(["\xa0", "e\u0301"])
 def test_no_name_becomes_a_setting(names):
     labels = [f"stale {name}" for name in names]
     text = starter_policy(Survey(labels=[*labels, *(f"lgtm {name}" for name in names)], people=names))

@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import yaml
@@ -13,6 +14,7 @@ from issuelens.domain.history.backtest import Backtest
 from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.findings import kinds_to_review, poor_labels
 from issuelens.domain.rules.proposing import ProposedRule
+from issuelens.domain.text.strict_yaml import normalised
 from issuelens.domain.tracker.label_names import gates_automation, names_an_outcome
 
 _SHOWN = 12
@@ -110,4 +112,8 @@ def _rules(proposed: Sequence[ProposedRule]) -> str:
 
 def _names(names: Iterable[str]) -> str:
     shown = list(names)[:_SHOWN]
-    return yaml.safe_dump(shown, default_flow_style=True, default_style='"', allow_unicode=True, width=math.inf).strip()
+    style: dict[str, Any] = {"default_flow_style": True, "default_style": '"', "width": math.inf}
+    text: str = yaml.safe_dump(shown, allow_unicode=True, **style)
+    if text != normalised(text):  # reading the policy would change a name, unless it is escaped
+        text = yaml.safe_dump(shown, **style)
+    return text.strip()

@@ -32,9 +32,13 @@ def decode_text(content: bytes, path: str, max_bytes: int) -> str:
         raise InvalidFile(path, "it is not UTF-8", content.count(b"\n", 0, error.start) + 1) from None
 
 
+def normalised(text: str) -> str:
+    """Pasted text may have no-break spaces, or accents stored apart from their letters, which would match no label."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def load_yaml(text: str, shape: type[T], path: str) -> T:
-    # Pasted text may have no-break spaces, or accents stored apart from their letters, which would match no label.
-    reader = _Reader(unicodedata.normalize("NFC", text).replace("\xa0", " "), path)
+    reader = _Reader(normalised(text), path)
     try:
         _refuse_anchors_and_depth(reader.text, path)
         if (root := yaml.compose(reader.text, yaml.CSafeLoader)) is None:
