@@ -8,8 +8,11 @@ from tests.rigs.programs import ROOT
 PATH = ROOT / "docs/cli.md"
 OPENING = """# Command line
 
-Results go to stdout and progress to stderr. The exit code is 0 when done, 1 on failure and 2 for bad usage.
-`make generated` writes this page from the code.
+This page lists every command and its options, as `issuelens COMMAND --help` does. If you are new, start with
+[the walk-through](walkthrough.md).
+
+Results go to standard output, and progress to standard error. The exit code is 0 on success, 1 on failure, and 2 if
+the command line itself is wrong. `make generated` writes this page from the code.
 
 """
 NOISE = re.compile(r' \*\[default: (False|""|None|\(\)|\[\])\]\*|\*\*(Arguments|Parameters)\*\*:\n\n')

@@ -21,6 +21,7 @@ from issuelens.domain.events.caps import CapReached
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
 from issuelens.domain.model.attachments import PRIVATE_REFERENCE, UNKNOWN_ORIGIN
+from issuelens.domain.proposals import ACKNOWLEDGE
 from issuelens.domain.refs import same_name
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
 from issuelens.domain.triage.report import SimilarEntry, TriageReport
@@ -164,6 +165,8 @@ async def _would_leak(lens: IssueLens, home: str, reply: Reply) -> bool:
 
 
 def _show(console: Console, run: RunSummary, event: Event) -> None:
+    if run.role == ACKNOWLEDGE:  # the eyes reaction is not worth lines of its own
+        return
     match event:
         case Started():
             console.activity(f"{run.role} started")

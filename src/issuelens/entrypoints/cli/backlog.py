@@ -54,10 +54,12 @@ async def sweep(
     repository: RepositoryArgument,
     /,
     *,
-    apply: Annotated[bool, Parameter(help="Put them into the inbox. Nothing is closed.")] = False,
-    limit: Annotated[int, Parameter(help="The most that --apply adds.", validator=NOT_NEGATIVE)] = DEFAULT_LIMIT,
+    apply: Annotated[bool, Parameter(help="Put the issues into the inbox for your review. Nothing is closed.")] = False,
+    limit: Annotated[
+        int, Parameter(help="The most issues that --apply puts into the inbox.", validator=NOT_NEGATIVE)
+    ] = DEFAULT_LIMIT,
     checks: Annotated[
-        int, Parameter(help="The most model calls. Each checks one candidate.", validator=NOT_NEGATIVE)
+        int, Parameter(help="The most issues to have the model check, at one call each.", validator=NOT_NEGATIVE)
     ] = DEFAULT_CHECKS,
     no_model: NoModel = False,
     offline: Offline = False,

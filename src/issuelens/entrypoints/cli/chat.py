@@ -25,7 +25,9 @@ from issuelens.entrypoints.settings import load_settings
 Json = dict[str, Any]
 Attach = Annotated[
     tuple[Path, ...],
-    Parameter(consume_multiple=False, show_default=False, help="A file for the first message; repeatable."),
+    Parameter(
+        consume_multiple=False, show_default=False, help="A file to send with the first message. You can give several."
+    ),
 ]
 
 
@@ -34,7 +36,7 @@ def chat(
     /,
     *,
     attach: Attach = (),
-    url: Annotated[str | None, Parameter(help="Where the service is. Default: this machine, on PORT.")] = None,
+    url: Annotated[str | None, Parameter(help="The service's address. Default: this machine, on PORT.")] = None,
     common: Common = DEFAULTS,
 ) -> int:
     settings = load_settings(common.env_file)

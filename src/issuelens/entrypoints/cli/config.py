@@ -33,11 +33,13 @@ app = App(name="config", default_parameter=PLAIN_FLAGS)
 
 @app.command
 async def check(
-    file: Annotated[Path | None, Parameter(help="By default, .github/issuelens.yml in this folder.")] = None,
+    file: Annotated[
+        Path | None, Parameter(help="The policy file. Default: .github/issuelens.yml in this folder.")
+    ] = None,
     /,
     *,
     repository: Annotated[
-        str, Parameter(help="The owner/repo whose labels and people it names. Default: the origin of its checkout.")
+        str, Parameter(help="Check its labels and people against this owner/repo. Default: the checkout's origin.")
     ] = "",
     common: Common = DEFAULTS,
 ) -> int:

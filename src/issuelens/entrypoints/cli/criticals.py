@@ -29,11 +29,13 @@ async def criticals(
     repository: RepositoryArgument,
     /,
     *,
-    since: Annotated[str | None, Parameter(help="Such as 12h, 7d or 2w. By default, policy's window or 24h.")] = None,
+    since: Annotated[
+        str | None, Parameter(help="How far back to look, such as 12h, 7d or 2w. Default: as your policy says, or 24h.")
+    ] = None,
     instructions: Instructions = "",
-    label: Annotated[tuple[str, ...], Parameter(help="A label for the critical issues.")] = (),
+    label: Annotated[tuple[str, ...], Parameter(help="A label to add to each critical issue.")] = (),
     apply: Apply = False,
-    no_model: Annotated[bool, Parameter(help="Find only the hot issues.")] = False,
+    no_model: Annotated[bool, Parameter(help="Use no model, and so find only the issues with much activity.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
     name = argument(parse_repository, repository)

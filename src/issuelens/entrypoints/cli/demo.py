@@ -32,7 +32,10 @@ async def demo(
     json: Annotated[bool, Parameter(help="Print the result as JSON.")] = False,
     web: Annotated[bool, Parameter(help="Review the same issues in the browser.")] = False,
     port: Annotated[
-        int, Parameter(help="For --web. Default: any free one.", validator=validators.Number(gte=0, lte=65535))
+        int,
+        Parameter(
+            help="The port for --web. With 0, any free one is used.", validator=validators.Number(gte=0, lte=65535)
+        ),
     ] = 0,
 ) -> int:
     if web:

@@ -20,9 +20,9 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", 
 
 async def doctor(
     *repositories: Annotated[
-        str, Parameter(help="As owner/repo. Default: those named in ISSUELENS_REPOSITORIES, or this folder's origin.")
+        str, Parameter(help="Each as owner/repo. Default: those in ISSUELENS_REPOSITORIES, or this folder's origin.")
     ],
-    foundry: Annotated[bool, Parameter(help="Judge the settings as if hosted on Foundry.")] = False,
+    foundry: Annotated[bool, Parameter(help="Check the settings as if IssueLens ran on Microsoft Foundry.")] = False,
     no_model: NoModel = False,
     common: Common = DEFAULTS,
 ) -> int:

@@ -21,17 +21,23 @@ from issuelens.entrypoints.cli.shared import (
 
 
 async def fix(
-    target: Annotated[str, Parameter(help="owner/repo#N or its URL; or owner/repo, to scan for an issue to fix.")],
+    target: Annotated[
+        str, Parameter(help="The issue, as owner/repo#N or its URL. Give owner/repo to look for an issue to fix.")
+    ],
     /,
     *,
     apply: Apply = False,
     instructions: Instructions = "",
     profile: Annotated[
-        Profile, Parameter(help="A researcher only reads. With --instructions it needs no issue.")
+        Profile, Parameter(help="An editor fixes. A researcher only answers, and with --instructions needs no issue.")
     ] = "editor",
-    here: Annotated[bool, Parameter(help="Work on this machine, not in GitHub Actions.")] = False,
-    again: Annotated[bool, Parameter(help="Start afresh, instead of taking up earlier work.")] = False,
-    clear_memory: Annotated[bool, Parameter(help="Empty the repository's cache memory first.")] = False,
+    here: Annotated[
+        bool, Parameter(help="Work on this machine, even if a worker in GitHub Actions is set up.")
+    ] = False,
+    again: Annotated[bool, Parameter(help="Start afresh, instead of continuing from an earlier attempt.")] = False,
+    clear_memory: Annotated[
+        bool, Parameter(help="First erase the notes that the model has kept about this repository.")
+    ] = False,
     common: Common = DEFAULTS,
 ) -> int:
     repository, issue = argument(parse_target, target)

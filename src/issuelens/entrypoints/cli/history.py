@@ -33,7 +33,9 @@ async def sync(
     repository: RepositoryArgument,
     /,
     *,
-    afresh: Annotated[bool, Parameter(help="Read everything again, and so find all deletions.")] = False,
+    afresh: Annotated[
+        bool, Parameter(help="Read every issue again, which also finds those that were deleted.")
+    ] = False,
     common: Common = DEFAULTS,
 ) -> int:
     name = argument(parse_repository, repository)
@@ -51,10 +53,12 @@ async def sync(
 
 async def import_(
     repository: RepositoryArgument,
-    file: Annotated[Path, Parameter(help="JSON Lines or a JSON array of issues, gzipped or not.")],
+    file: Annotated[Path, Parameter(help="The issues, as JSON Lines or a JSON array. The file may be gzipped.")],
     /,
     *,
-    add: Annotated[bool, Parameter(help="Keep imported issues that this file lacks.")] = False,
+    add: Annotated[
+        bool, Parameter(help="Add to the issues that you imported earlier, instead of replacing them.")
+    ] = False,
     common: Common = DEFAULTS,
 ) -> int:
     found = imported_repository(argument(parse_repository, repository))
@@ -81,10 +85,13 @@ async def evaluate(
     *,
     offline: Offline = False,
     predictions: Annotated[Path | None, Parameter(help="Write each issue's prediction here, as JSON Lines.")] = None,
-    html: Annotated[Path | None, Parameter(help="Write the report here, as a page with links to the misses.")] = None,
+    html: Annotated[
+        Path | None, Parameter(help="Write the report here, as a web page that links to each mistake.")
+    ] = None,
     with_model: Annotated[int, Parameter(help="Also score the model on this many issues.", validator=NOT_NEGATIVE)] = 0,
     policy: Annotated[
-        Path | None, Parameter(help="Try this policy file. Default: the repository's; offline, this folder's.")
+        Path | None,
+        Parameter(help="The policy file to try. Default: the repository's, or with --offline this folder's."),
     ] = None,
     common: Common = DEFAULTS,
 ) -> int:

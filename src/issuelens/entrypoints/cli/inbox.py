@@ -27,7 +27,7 @@ from issuelens.entrypoints.files import read_up_to
 
 app = App(name="inbox", default_parameter=PLAIN_FLAGS)
 RunId = Annotated[str, Parameter(help="A run's id, or the start of it.")]
-Effects = Annotated[str, Parameter(help="Ids that `issuelens inbox show` lists. Default: all that are undecided.")]
+Changes = Annotated[str, Parameter(help="The changes, by their ids in `issuelens inbox show`. Default: all undecided.")]
 _BY = "terminal"
 _MAX_BYTES = 4 * MAX_COMMENT_CHARACTERS
 
@@ -36,7 +36,7 @@ _MAX_BYTES = 4 * MAX_COMMENT_CHARACTERS
 @app.default
 async def list_(
     *,
-    repository: Annotated[str | None, Parameter(help="Only this owner/repo.")] = None,
+    repository: Annotated[str | None, Parameter(help="List only those for this owner/repo.")] = None,
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=1000))] = 50,
     common: Common = DEFAULTS,
 ) -> None:
@@ -74,18 +74,18 @@ async def show(run: RunId, /, *, common: Common = DEFAULTS) -> None:
 
 
 @app.command
-async def approve(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -> int:
+async def approve(run: RunId, /, *changes: Changes, common: Common = DEFAULTS) -> int:
     """Write a proposal's changes, after checking that they still apply."""
     async with common.lens(no_model=True) as lens:
-        ids = effects or (await review.docket_of(lens.ports.runs, run)).undecided
+        ids = changes or (await review.docket_of(lens.ports.runs, run)).undecided
         return await _carry_out(lens, await review.decide(lens, run, _BY, approve=ids), common)
 
 
 @app.command
-async def reject(run: RunId, /, *effects: Effects, common: Common = DEFAULTS) -> int:
+async def reject(run: RunId, /, *changes: Changes, common: Common = DEFAULTS) -> int:
     """Reject changes, so that triage does not propose them for that issue again."""
     async with common.lens(no_model=True) as lens:
-        ids = effects or (await review.docket_of(lens.ports.runs, run)).undecided
+        ids = changes or (await review.docket_of(lens.ports.runs, run)).undecided
         return await _carry_out(lens, await review.decide(lens, run, _BY, reject=ids), common)
 
 
@@ -103,7 +103,7 @@ async def dismiss(run: RunId, /, *, common: Common = DEFAULTS) -> None:
 @app.command
 async def edit(
     run: RunId,
-    effect: Annotated[str, Parameter(help="An id that `issuelens inbox show` lists.")],
+    change: Annotated[str, Parameter(help="The change, by its id in `issuelens inbox show`.")],
     text: Annotated[str | None, Parameter(help="The label, login or text to write instead.")] = None,
     /,
     *,
@@ -116,9 +116,9 @@ async def edit(
         raise UsageError("Give either the new text or --file.")
     content = decode_text(read_up_to(file, _MAX_BYTES), str(file), _MAX_BYTES) if file else text or ""
     async with common.lens(no_model=True) as lens:
-        names = list((await review.docket_of(lens.ports.runs, run)).effect(effect).texts)
+        names = list((await review.docket_of(lens.ports.runs, run)).effect(change).texts)
         name = page or (names[0] if len(names) == 1 else "")
-        return await _carry_out(lens, await review.edit(lens, run, _BY, effect, {name: content}), common)
+        return await _carry_out(lens, await review.edit(lens, run, _BY, change, {name: content}), common)
 
 
 async def _carry_out(lens: IssueLens, docket: Docket, common: Common) -> int:

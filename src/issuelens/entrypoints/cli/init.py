@@ -45,19 +45,23 @@ class InitOutcome(Struct):
 
 
 async def init(
-    repository: Annotated[str | None, Parameter(help="As owner/repo. Default: this folder's origin.")] = None,
+    repository: Annotated[
+        str | None, Parameter(help="The repository, as owner/repo. Default: this folder's origin.")
+    ] = None,
     /,
     *,
     action: Annotated[
-        str | None, Parameter(help="Where IssueLens is kept, as owner/repo@ref. Default: where this copy came from.")
+        str | None,
+        Parameter(help="Where workflows fetch IssueLens, as owner/repo@ref. Default: where this copy came from."),
     ] = None,
     app: Annotated[
-        str | None, Parameter(help="Your server's https address: gives its GitHub App in place of a workflow.")
+        str | None,
+        Parameter(help="Your server's https address. You get a link that makes a GitHub App, and no workflows."),
     ] = None,
-    wiki: Annotated[bool, Parameter(help="With --app: let it update the wiki.")] = False,
-    fixes: Annotated[bool, Parameter(help="With --app: let it open draft fixes.")] = False,
+    wiki: Annotated[bool, Parameter(help="With --app, let the App update the wiki.")] = False,
+    fixes: Annotated[bool, Parameter(help="With --app, let the App open draft pull requests.")] = False,
     delegate: Annotated[
-        bool, Parameter(help="With --app: let it also hand fixes to a worker in GitHub Actions.")
+        bool, Parameter(help="With --app, also let the App hand fixes to a worker in GitHub Actions.")
     ] = False,
     common: Common = DEFAULTS,
 ) -> None:

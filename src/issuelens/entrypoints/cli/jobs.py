@@ -13,8 +13,8 @@ from issuelens.entrypoints.cli.output import say, show_json
 from issuelens.entrypoints.cli.shared import DEFAULTS, Common
 from issuelens.ports.queue import Queue
 
-Ids = Annotated[str, Parameter(help="Ids that `issuelens jobs` shows.")]
-Every = Annotated[bool, Parameter(name="--all", help="Each parked and deferred job.")]
+Ids = Annotated[str, Parameter(help="The jobs, by the ids that `issuelens jobs` shows.")]
+Every = Annotated[bool, Parameter(name="--all", help="Do this for every parked and deferred job.")]
 app = App(name="jobs", default_parameter=PLAIN_FLAGS)
 _STYLES = {"parked": "red", "deferred": "yellow", "done": "green"}
 
@@ -22,7 +22,10 @@ _STYLES = {"parked": "red", "deferred": "yellow", "done": "green"}
 @app.default
 async def jobs(
     *,
-    state: Annotated[JobState | None, Parameter(help="Default: the parked and the deferred.")] = None,
+    state: Annotated[
+        JobState | None,
+        Parameter(help="List jobs in this state. Default: deferred (retried later) and parked (waiting for you)."),
+    ] = None,
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=10_000))] = 50,
     common: Common = DEFAULTS,
 ) -> None:

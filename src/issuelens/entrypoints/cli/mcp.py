@@ -12,7 +12,9 @@ from issuelens.entrypoints.container import opened
 
 async def mcp(
     *,
-    wiki_writer: Annotated[bool, Parameter(help="Offer the wiki writers, and no issue writers.")] = False,
+    wiki_writer: Annotated[
+        bool, Parameter(help="Offer the tools that write to the wiki, and none that write to issues.")
+    ] = False,
     no_model: NoModel = False,
     env_file: EnvFile = None,
 ) -> None:

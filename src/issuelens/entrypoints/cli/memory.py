@@ -17,7 +17,9 @@ from issuelens.entrypoints.cli.shared import DEFAULTS, Apply, Common, Instructio
 async def memory(
     pull: Annotated[str, Parameter(help="A merged pull request: owner/repo#N, or its URL.")],
     /,
-    *more: Annotated[str, Parameter(help="Others of the same repository, oldest first, for the same commit.")],
+    *more: Annotated[
+        str, Parameter(help="More pull requests of that repository, oldest first, to record in the same wiki commit.")
+    ],
     apply: Apply = False,
     instructions: Instructions = "",
     common: Common = DEFAULTS,

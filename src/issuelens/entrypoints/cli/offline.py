@@ -16,7 +16,7 @@ from issuelens.domain.tracker.issues import Repository
 from issuelens.entrypoints.container import Container
 from issuelens.ports.history import History
 
-Offline = Annotated[bool, Parameter(help="Use what `issuelens import` stored, and no GitHub.")]
+Offline = Annotated[bool, Parameter(help="Use the issues from `issuelens import`, and do not contact GitHub.")]
 
 
 @asynccontextmanager

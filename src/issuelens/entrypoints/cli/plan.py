@@ -26,8 +26,8 @@ async def plan(
     *,
     apply: Apply = False,
     instructions: Instructions = "",
-    label: Annotated[bool, Parameter(help="Also label it, as the instructions or policy say.")] = False,
-    assign: Annotated[bool, Parameter(help="Also assign it.")] = False,
+    label: Annotated[bool, Parameter(help="Also label the issue, as your instructions or policy say.")] = False,
+    assign: Annotated[bool, Parameter(help="Also assign the issue.")] = False,
     common: Common = DEFAULTS,
 ) -> int:
     ref = argument(parse_issue, issue)

@@ -20,10 +20,10 @@ async def runs(
     run: Annotated[str | None, Parameter(help=_RUN_HELP)] = None,
     /,
     *,
-    repository: Annotated[str | None, Parameter(help="Only this owner/repo.")] = None,
-    status: Annotated[RunStatus | None, Parameter(help="Only runs whose last step ended so.")] = None,
+    repository: Annotated[str | None, Parameter(help="List only those for this owner/repo.")] = None,
+    status: Annotated[RunStatus | None, Parameter(help="List only the runs that have this status.")] = None,
     limit: Annotated[int, Parameter(help="How many to list.", validator=validators.Number(gte=1, lte=10_000))] = 20,
-    jsonl: Annotated[bool, Parameter(help="JSON Lines: the run, then each of its events.")] = False,
+    jsonl: Annotated[bool, Parameter(help="Print the run and then each of its events, as JSON Lines.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
     async with common.wired() as container:

@@ -11,7 +11,10 @@ from issuelens.entrypoints.http import server
 Host = Annotated[str | None, Parameter(help="The address to listen on. Default: 127.0.0.1, or 0.0.0.0 on Foundry.")]
 Port = Annotated[
     int | None,
-    Parameter(help="Default: PORT, or 8088. With 0, any free one.", validator=validators.Number(gte=0, lte=65535)),
+    Parameter(
+        help="The port to listen on, or 0 for any free one. Default: PORT, or 8088.",
+        validator=validators.Number(gte=0, lte=65535),
+    ),
 ]
 
 

@@ -19,12 +19,12 @@ from issuelens.entrypoints.settings import load_settings
 
 T = TypeVar("T")
 NOT_NEGATIVE = validators.Number(gte=0)
-Apply = Annotated[bool, Parameter(help="Write, instead of showing a preview.")]
-EnvFile = Annotated[Path | None, Parameter(help="Settings to use where the environment has none.")]
-IssueArgument = Annotated[str, Parameter(help="owner/repo#N, or the issue's URL.")]
-RepositoryArgument = Annotated[str, Parameter(help="owner/repo, or its URL.")]
-NoModel = Annotated[bool, Parameter(help="Use the repository's history alone.")]
-Instructions = Annotated[str, Parameter(help="Your own instructions, which come before the repository's policy.")]
+Apply = Annotated[bool, Parameter(help="Make the changes. Without this, you see only a preview.")]
+EnvFile = Annotated[Path | None, Parameter(help="Read settings from this file. The environment takes precedence.")]
+IssueArgument = Annotated[str, Parameter(help="The issue, as owner/repo#N or its URL.")]
+RepositoryArgument = Annotated[str, Parameter(help="The repository, as owner/repo or its URL.")]
+NoModel = Annotated[bool, Parameter(help="Do not call a model, even if one is set up.")]
+Instructions = Annotated[str, Parameter(help="Your own instructions. They take precedence over those in the policy.")]
 
 
 @Parameter(name="*")

@@ -32,14 +32,16 @@ from issuelens.entrypoints.cli.shared import (
     parse_target,
 )
 
-Target = Annotated[str, Parameter(help="owner/repo#N or the issue's URL; or owner/repo for its untriaged backlog.")]
+Target = Annotated[
+    str, Parameter(help="The issue, as owner/repo#N or its URL. Give owner/repo for all untriaged issues.")
+]
 Related = Annotated[tuple[str, ...], Parameter(help="Another owner/repo to search for duplicates.")]
 _POSITIVE = validators.Number(gte=1)
-Limit = Annotated[int, Parameter(help="For a backlog: at most this many issues.", validator=_POSITIVE)]
+Limit = Annotated[int, Parameter(help="In a backlog, triage at most this many issues.", validator=_POSITIVE)]
 TokenBudget = Annotated[
-    int | None, Parameter(help="For a backlog: stop short of this many tokens.", validator=_POSITIVE)
+    int | None, Parameter(help="In a backlog, stop before this many tokens are used.", validator=_POSITIVE)
 ]
-Again = Annotated[bool, Parameter(help="For a backlog: ignore earlier runs and previews.")]
+Again = Annotated[bool, Parameter(help="In a backlog, ignore earlier runs and previews.")]
 
 
 async def triage(

@@ -32,10 +32,14 @@ from issuelens.entrypoints.cli.shared import (
 
 async def search(
     repository: RepositoryArgument,
-    query: Annotated[str, Parameter(help="Such as 'is:open label:bug crash'.", allow_leading_hyphen=True)],
+    query: Annotated[
+        str, Parameter(help="What to look for, such as 'is:open label:bug crash'.", allow_leading_hyphen=True)
+    ],
     /,
     *,
-    limit: Annotated[int, Parameter(help="How many to list. The total counts all.", validator=NOT_NEGATIVE)] = 30,
+    limit: Annotated[
+        int, Parameter(help="How many to list. The total still counts every match.", validator=NOT_NEGATIVE)
+    ] = 30,
     offline: Offline = False,
     common: Common = DEFAULTS,
 ) -> int:
@@ -54,11 +58,16 @@ async def attention(
     /,
     *,
     limit: Annotated[
-        int | None, Parameter(help="Entries in each list. By default ten, or all in JSON.", validator=NOT_NEGATIVE)
+        int | None,
+        Parameter(
+            help="How many issues to show in each list. Default: ten, or all with --json.", validator=NOT_NEGATIVE
+        ),
     ] = None,
-    waiting_label: Annotated[str | None, Parameter(help="Use this in place of policy's follow_up.label.")] = None,
-    send: Annotated[Channel | None, Parameter(help="Make it a digest. With --apply it is sent.")] = None,
-    to: Annotated[tuple[str, ...], Parameter(help="An address. By default, RECIPIENTS.")] = (),
+    waiting_label: Annotated[
+        str | None, Parameter(help="The label for issues that wait for their reporter. Default: your policy's.")
+    ] = None,
+    send: Annotated[Channel | None, Parameter(help="Turn the lists into a message, which --apply sends.")] = None,
+    to: Annotated[tuple[str, ...], Parameter(help="An address to send the message to. Default: RECIPIENTS.")] = (),
     apply: Apply = False,
     offline: Offline = False,
     common: Common = DEFAULTS,
