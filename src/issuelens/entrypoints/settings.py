@@ -118,7 +118,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename=str.upper):
             return tuple(dict.fromkeys((parse_repository(one), parse_repository(other)) for one, _, other in pairs))
         except InvalidInput:
             raise Misconfigured(
-                "ISSUELENS_RELATED_REPOSITORIES has an entry that is no pair; write owner/repo=owner/other."
+                "ISSUELENS_RELATED_REPOSITORIES has an entry that is not a pair; write owner/repo=owner/other."
             ) from None
 
     @property
@@ -178,7 +178,7 @@ def _repository_pattern(setting: str, text: str) -> str:
         return parse_repository(re.sub(r"^git@[^:]+:|^(?:www\.)?github\.com/", "", text))
     except InvalidInput:
         # The entry is not repeated, since an address may hold a token.
-        raise Misconfigured(f"{setting} has an entry that is no repository; write owner/repo or owner/*.") from None
+        raise Misconfigured(f"{setting} has an entry that is not a repository; write owner/repo or owner/*.") from None
 
 
 def _slip_in(name: str) -> str | None:

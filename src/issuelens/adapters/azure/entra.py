@@ -33,7 +33,7 @@ class FoundryTokens:
             return await self._provider()
         except AzureError:
             raise Unauthenticated(
-                "No Microsoft Entra token could be had for Foundry; run `az login`, or give this process an identity."
+                "Signing in to Microsoft Entra for Foundry failed; run `az login`, or give this process an identity."
             ) from None
 
     def _load(self) -> Callable[[], Awaitable[str]]:

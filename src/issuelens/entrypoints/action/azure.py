@@ -43,7 +43,7 @@ def entra_token(http: httpx.Client, inputs: Inputs, environment: Mapping[str, st
     if not reply.access_token:
         codes = "".join(f" (AADSTS{code})" for code in reply.error_codes)
         raise Unauthenticated(
-            f"Microsoft Entra turned this job away{codes}; check the client, the tenant, the scope, "
+            f"Microsoft Entra refused this job's sign-in{codes}; check the client, the tenant, the scope, "
             "and that a federated credential covers this repository and branch."
         )
     return reply.access_token

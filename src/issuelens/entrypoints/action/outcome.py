@@ -76,7 +76,7 @@ def _how_to_apply(work: ActionRequest, count: int, is_shown: bool) -> str:
     if work.trigger and is_shown:
         how = "To write a triage as shown, a maintainer comments `@issuelens apply`; for a plan, `@issuelens plan`."
     else:
-        how = "These are worked out afresh and applied when a maintainer runs this workflow by hand"
+        how = "To have these proposed again and written, a maintainer runs this workflow by hand"
         how += " for the pull request." if work.memory else " for the issue." if work.trigger else "."
     return f"### Held for review: {count}\n\n{how}"
 

@@ -176,14 +176,14 @@ class Doctor:
 
     async def _workflow(self, repository: Repository) -> str:
         if not (paths := await check_issue_loops(self._container.tracker(), repository.name)):
-            raise _Skipped("None on the default branch runs the issue loop in a runner.")
+            raise _Skipped("No workflow on the default branch triages issues in an Actions runner.")
         if self._settings.issuelens_webhook_secret:
             raise Caveat(f"This service and {', '.join(paths)} would both answer each issue; remove the workflow.")
         return f"The issue loop in {', '.join(paths)} can write, and has what `@issuelens apply` and `undo` need."
 
     async def _runtime(self) -> str:
         if (model := self._sound(self._container.model)) is None:
-            raise _Skipped("Only a model needs it.")
+            raise _Skipped("No model is set, so no runtime is needed.")
         await model.warm()
         return "The Copilot runtime starts." if isinstance(model, CopilotModel) else "This model is reached directly."
 
@@ -216,16 +216,16 @@ class Doctor:
         if not (token or secret or self._on_foundry):
             raise _Skipped("With no token and no webhook secret, `issuelens serve` answers this machine alone.")
         if not (self._settings.github_app_id or self._settings.issuelens_repositories):
-            raise Caveat("It may write to no repository; set ISSUELENS_REPOSITORIES, or the GitHub App.")
+            raise Caveat("The service may write to no repository; set ISSUELENS_REPOSITORIES, or the GitHub App.")
         if secret and not token:
-            raise Caveat("It takes webhooks, but nothing else; set ISSUELENS_API_TOKEN.")
+            raise Caveat("The service accepts webhooks, but its pages and API stay locked; set ISSUELENS_API_TOKEN.")
         return "It takes webhooks and requests." if secret else "It takes requests, and no webhooks."
 
     async def _messages(self) -> str:
         notifier, toolbox = self._container.notifier(), self._container.toolbox()
         if not (channels := [*sorted(notifier.channels if notifier else ()), *(["toolbox"] if toolbox else [])]):
             raise _Skipped("No email, Teams or toolbox address is set.")
-        return f"Well-formed, and not called: {', '.join(channels)}."
+        return f"The addresses look right, but nothing was sent to test them: {', '.join(channels)}."
 
     async def _sandbox(self) -> str:
         """Builds the sandbox by itself, so that it can be checked even if the GitHub credentials are wrong."""

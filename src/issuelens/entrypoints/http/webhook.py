@@ -71,7 +71,7 @@ async def _hourly(chore: _Chore) -> None:
         try:
             await chore()
         except IssueLensError as error:
-            _log.warning("Upkeep is put off for a minute. %s", error)
+            _log.warning("An hourly task failed, and will be tried again in a minute. %s", error)
             await asyncio.sleep(_SECONDS_AFTER_A_FAILURE)
             continue
         except Exception:

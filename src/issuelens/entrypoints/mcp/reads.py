@@ -67,7 +67,7 @@ def _served(tool: ReadTool[Any]) -> McpTool[Any]:
     return McpTool(tool.name, tool.description, tool.arguments, handle)
 
 
-_SIMILAR = "Ranks the issues that resemble one issue, or a report that is not filed yet. Similar is not yet duplicate."
+_SIMILAR = "Ranks the issues that resemble one issue, or a report that is not filed yet. They may not be duplicates."
 _PREVIEW = "Shows the labels, assignee, duplicates and comment that triage would give an issue. Writes nothing."
 READ_TOOLS: tuple[McpTool[Any], ...] = (
     *map(_served, CATALOGUE.values()),

@@ -21,7 +21,7 @@ from issuelens.domain.wiki.pages import MAX_PAGES
 from issuelens.entrypoints.mcp.tool import CLIENT, McpTool, OnIssue
 
 Names = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=100)], ...], Meta(min_length=1, max_length=100)]
-_FROM_SNAPSHOT = "From get_wiki_snapshot. A precondition, never a choice."
+_FROM_SNAPSHOT = "Copy it from get_wiki_snapshot. The write fails if the wiki no longer matches it."
 
 
 class AddLabels(OnIssue, frozen=True):

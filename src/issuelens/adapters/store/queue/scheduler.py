@@ -150,7 +150,7 @@ class Scheduler:
             try:
                 await chore()
             except StoreUnavailable as error:
-                _log.warning("The queue's upkeep waits. %s", error)
+                _log.warning("The queue's upkeep is waiting for the database. %s", error)
             except Exception:
                 _log.exception("The queue's upkeep failed, and will be tried again.")
 

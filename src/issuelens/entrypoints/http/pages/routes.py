@@ -63,7 +63,7 @@ def pages(site: Site) -> Router:
             return go_to("/sign-in", to=page)
         status, message, _ = described(error)
         if isinstance(error, HTTPException):
-            message = "This address or form is not one that the pages make; go back to the inbox."
+            message = "This page or form does not exist; go back to the inbox."
         return site.render("error", status, message=message)
 
     kept = CacheControlHeader(max_age=365 * 24 * 3600)  # their addresses change with their content

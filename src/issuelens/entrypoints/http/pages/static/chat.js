@@ -107,7 +107,7 @@ files.addEventListener("change", () => {
   files.value = "";
 });
 text.addEventListener("paste", (event) => attach(event.clipboardData.files));
-// Anywhere on the page: a near miss would otherwise open the file in its place.
+// Files may be dropped anywhere. Otherwise a drop just outside the box would make the browser open the file.
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   if (event.dataTransfer.files.length) event.preventDefault();

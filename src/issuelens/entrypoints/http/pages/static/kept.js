@@ -1,4 +1,4 @@
-// What was ticked or typed outlasts the page: a reload, a new sign-in, a newer proposal. It stays in this tab.
+// Saves ticks and drafts in this tab, so that they survive a reload, a new sign-in or a newer proposal.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const read = (key) => JSON.parse(sessionStorage.getItem(key));

@@ -1,4 +1,4 @@
-// Parts that load later or stay current, and the keyboard. Decisions are plain forms.
+// Loads and refreshes parts of a page, and handles keyboard shortcuts. Decisions are sent by plain forms.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -98,7 +98,7 @@ function press(key) {
   const effects = all(".effect[data-scope]");
   const step = { n: 1, p: -1 }[key];
   if (step) return effects.at(effect ? (effects.indexOf(effect) + step) % effects.length : Math.min(step, 0))?.focus();
-  // The effect in focus has first claim on a key. What is hidden has none.
+  // A key goes first to the buttons of the focused effect, and never to a hidden button.
   const selector = `[data-key="${CSS.escape(key)}"]`;
   const claims = effect && /^[are]$/.test(key) ? all(selector, effect) : all(selector);
   const control = claims.find((each) => each.checkVisibility({ visibilityProperty: true }));
