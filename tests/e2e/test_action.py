@@ -99,6 +99,17 @@ def test_the_daily_report_is_a_task(runner, also):
     assert ("Login is slow" in job.summary, "Login is slow" in job.log) == (True, False)
 
 
+@pytest.mark.parametrize("visibility", ["public", "private"])
+def test_an_agents_answer_is_shown_in_public_only_if_its_sources_are_public(runner, world, visibility):
+    other = runner.github.tracker.add_repository(f"acme/{visibility}core", visibility=visibility)
+    other.open_issue("The canary leaks")
+    task = {"request-type": "task", "input": f"Report the critical issues of the last 24 hours in {other.info.name}"}
+    job = runner.run("schedule", {}, task | world[3])
+
+    assert "canary" in Path(job.outputs["response-path"]).read_text(), job.log
+    assert {"canary" in job.log, "canary" in job.summary, "is not shown" not in job.log} == {visibility == "public"}
+
+
 def test_a_push_goes_through_the_queue_and_the_coordinator_into_the_wiki(runner, git, also):
     repo, github = runner.repo, runner.github
     before = repo.commit({".github/workflows/team-memory-coordinator.yml": ""})

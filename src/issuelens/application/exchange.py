@@ -53,3 +53,8 @@ class Reply:
     state: ConversationState = field(default_factory=ConversationState)
     error: IssueLensError | None = None
     """What stopped the work after part of it was done. The text says so too."""
+
+    @property
+    def sources(self) -> list[str]:
+        """The repositories that the text draws on, and a marker for any material of unknown origin."""
+        return sorted({source for run in self.runs for source in run.proposal.sources})

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from issuelens.adapters.github.artifacts import GitHubArtifacts
-from issuelens.application.chat.respond import Reply, Request, respond
-from issuelens.application.concurrency import all_of
+from issuelens.application.chat.respond import Request, respond
 from issuelens.application.events.issue_loop.deciding import unanswered_commands
 from issuelens.application.history import sync_repository
 from issuelens.application.lens import IssueLens
@@ -20,15 +19,14 @@ from issuelens.domain.errors import IssueLensError
 from issuelens.domain.events.caps import CapReached
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
-from issuelens.domain.model.attachments import PRIVATE_REFERENCE, UNKNOWN_ORIGIN
 from issuelens.domain.proposals import ACKNOWLEDGE
-from issuelens.domain.refs import same_name
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
 from issuelens.domain.triage.report import SimilarEntry, TriageReport
 from issuelens.entrypoints.action import workflow as runner
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs
 from issuelens.entrypoints.action.outcome import ActionOutcome
+from issuelens.entrypoints.action.privacy import hide_if_private
 from issuelens.entrypoints.action.records import RECORD_FILE, ArtifactRecords, artifact_name, write_record
 from issuelens.entrypoints.action.work import ActionRequest
 from issuelens.entrypoints.container import Container
@@ -36,10 +34,6 @@ from issuelens.entrypoints.settings import load_settings
 from issuelens.entrypoints.wiring.store import make_runner_allowances
 
 _HOW_TO_DECIDE = "To approve, comment `@issuelens close` on it. To keep it open, take the label off"
-_PRIVATE_ANSWER = (
-    "The answer is not shown, because it draws on private material and this repository is public. "
-    "Later steps can read it from the file at `response-path`."
-)
 
 
 async def work_here(
@@ -137,8 +131,7 @@ async def _answer(lens: IssueLens, home: str, requests: Sequence[Request], conso
             errors.append(str(error))
             answers.append(f"**It failed.** {error}")
             continue
-        if await _would_leak(lens, home, reply):
-            console.hide_answers(_PRIVATE_ANSWER)
+        await hide_if_private(reply.sources, home, lens.ports.tracker, console)
         errors += [str(reply.error)] if reply.error else []
         errors += [receipt.message for run in reply.runs for receipt in run.receipts if receipt.failed]
         pairs = (pair for run in reply.runs for pair in zip(run.proposal.effects, run.receipts, strict=False))
@@ -152,16 +145,6 @@ async def _answer(lens: IssueLens, home: str, requests: Sequence[Request], conso
         answers.append(reply.text)
         console.agent_text(answers[-1])
     return ActionOutcome("\n\n---\n\n".join(answers), list(held.values()), errors, list(closest.values()))
-
-
-async def _would_leak(lens: IssueLens, home: str, reply: Reply) -> bool:
-    """Anyone can read a public repository's logs, and the job's token may read more than they can."""
-    others = {source for run in reply.runs for source in run.proposal.sources if not same_name(source, home)}
-    if not others or (await lens.ports.tracker.repository(home)).visibility != "public":
-        return False
-    if others & {UNKNOWN_ORIGIN, PRIVATE_REFERENCE}:
-        return True
-    return any(each.visibility != "public" for each in await all_of(map(lens.ports.tracker.repository, others)))
 
 
 def _show(console: Console, run: RunSummary, event: Event) -> None:

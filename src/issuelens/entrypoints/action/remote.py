@@ -1,15 +1,19 @@
 """Sends the request to the agent at `agent-url`. It follows no redirect, and never resends once work may have begun."""
 
+import asyncio
 from collections.abc import Mapping
 from functools import partial
 
 import httpx
 
+from issuelens.adapters.github.tracker import GitHubTracker
 from issuelens.domain.clock import now
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Unreachable, UpstreamFailed
 from issuelens.entrypoints.action.azure import entra_token
 from issuelens.entrypoints.action.console import Console
 from issuelens.entrypoints.action.inputs import Inputs
+from issuelens.entrypoints.action.privacy import hide_if_private
+from issuelens.entrypoints.action.workflow import Workflow
 from issuelens.entrypoints.event_stream import Data, read_answer
 
 SILENCE_SECONDS = 300
@@ -35,7 +39,7 @@ def ask_agent(text: str, inputs: Inputs, environment: Mapping[str, str], console
             for url in _addresses(inputs, environment["GITHUB_REPOSITORY_ID"]):
                 with http.stream("POST", url, json={"input": text}, headers=headers) as response:
                     if response.status_code == 200:
-                        return read_answer(response, on_event=partial(_show, console)).text
+                        return read_answer(response, on_event=partial(_show, inputs, console)).text
                 if response.status_code not in _SESSION_UNAVAILABLE:
                     break
             raise _turned_away(response.status_code)
@@ -67,7 +71,7 @@ def _turned_away(status: int) -> IssueLensError:
     return IssueLensError(f"The agent answered HTTP {status}; {next_step}.", http_status=status)
 
 
-def _show(console: Console, event: Data) -> None:
+def _show(inputs: Inputs, console: Console, event: Data) -> None:
     """Logs tool names and whole messages. Never fragments, since a secret split in two would not be redacted."""
     data = event.get("data", {})
     match str(event.get("type")).split("."):
@@ -78,4 +82,12 @@ def _show(console: Console, event: Data) -> None:
         case ["tool", "execution_complete"] if data.get("success") is False:
             console.activity(f"{data.get('toolName') or 'a tool'} failed")
         case ["assistant", "message"] if data.get("content") and data.get("phase") not in ("analysis", "reasoning"):
+            if sources := data.get("sources"):
+                asyncio.run(_check_sources(sources, inputs, console))
             console.agent_text(str(data["content"]))
+
+
+async def _check_sources(sources: list[str], inputs: Inputs, console: Console) -> None:
+    workflow = Workflow.of(console.environment)
+    async with workflow.github(inputs.github_token) as client:
+        await hide_if_private(sources, workflow.repository, GitHubTracker(client), console)

@@ -49,7 +49,9 @@ class SessionEvents:
     def closing(self, outcome: Reply | IssueLensError) -> Iterator[bytes]:
         if isinstance(outcome, Reply):
             yield from self._deltas(self._answer.ending_in(outcome.text))
-            yield self._event("assistant.message", {**self._message, "content": outcome.text})
+            yield self._event(
+                "assistant.message", {**self._message, "content": outcome.text, "sources": outcome.sources}
+            )
         if error := (outcome.error if isinstance(outcome, Reply) else outcome):
             details = {"errorType": error.type, "message": str(error)}
             yield frame({**self._envelope("error", details), "message": str(error)})
