@@ -218,7 +218,9 @@ class Doctor:
         if not (self._settings.github_app_id or self._settings.issuelens_repositories):
             raise Caveat("The service may write to no repository; set ISSUELENS_REPOSITORIES, or the GitHub App.")
         if secret and not token:
-            raise Caveat("The service accepts webhooks, but its pages and API stay locked; set ISSUELENS_API_TOKEN.")
+            raise Caveat(
+                "The service accepts webhooks, but nothing else until it has a token; set ISSUELENS_API_TOKEN."
+            )
         return "It takes webhooks and requests." if secret else "It takes requests, and no webhooks."
 
     async def _messages(self) -> str:

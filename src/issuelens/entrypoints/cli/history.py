@@ -46,7 +46,7 @@ async def sync(
             status = await sync_repository(lens.ports, found, progress=progress, afresh=afresh)
         await follow_suggestions(lens.ports, found.name)
     if not status.sync.complete:
-        tell("It stopped to leave half of GitHub's hourly quota; run it again once that has renewed.")
+        tell("The sync stopped early, to leave half of GitHub's hourly quota; run it again in an hour.")
     _show_status(status, common, complete=status.sync.complete)
     return 0
 

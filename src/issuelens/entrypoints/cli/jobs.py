@@ -48,7 +48,7 @@ async def retry(*ids: Ids, every: Every = False, common: Common = DEFAULTS) -> N
 
 @app.command
 async def dismiss(*ids: Ids, every: Every = False, common: Common = DEFAULTS) -> None:
-    """Give up parked or deferred jobs."""
+    """Cancel parked or deferred jobs."""
     await _change(ids, every, common, lambda queue, job_id: queue.dismiss(job_id))
 
 

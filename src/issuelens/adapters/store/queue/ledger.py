@@ -160,7 +160,7 @@ class DurableQueue:
             try:
                 return await self._database.write(work)
             except StoreUnavailable as error:
-                _log.warning("A job is waiting for the database. %s", error)
+                _log.warning("A job waits for the database. %s", error)
                 await asyncio.sleep(self._lease_seconds / 3)
 
 
