@@ -162,7 +162,7 @@ def under_load(checkout, model_url):
 def in_a_fresh_clone(checkout):
     """Of what is committed. pip uses its cache and its index as they are set up on this machine."""
     clone = checkout.folder / "clone"
-    subprocess.run(["git", "clone", "--quiet", checkout.path, clone], check=True)
+    subprocess.run(["git", "clone", checkout.path, clone], check=True, capture_output=True)
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "MAKE"))}
     with stopwatch(seconds := []):
         done = subprocess.run(["make", "demo"], cwd=clone, env=environment, capture_output=True, text=True)

@@ -49,3 +49,8 @@ def test_the_page_and_the_command_name_the_same_parts():
 def test_a_row_of_the_matrix_keeps_its_empty_cells():
     table = "<!-- make bench ARGS=matrix -->\n| Seconds | A | B | C |\n|---|---|---|---|\n| sync | 9 | 9 | 9 |"
     assert filled(table, "matrix", {"sync": "1 / 2 |  |"})[1] == ["| sync | 1 / 2 |  |  |"]
+
+
+def test_the_page_has_a_row_for_each_figure_that_speed_yields():
+    names = re.findall(r'yield "(.+?)",', (PAGE.parents[1] / "benchmarks" / "speed.py").read_text())
+    assert len(filled(PAGE.read_text(), "speed", dict.fromkeys(names, "1 | 2"))[1]) == len(names)
