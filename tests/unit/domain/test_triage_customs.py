@@ -4,6 +4,7 @@ import pytest
 
 from issuelens.domain.history.advice import Suggestion
 from issuelens.domain.history.mirror import Mark, precedent_of
+from issuelens.domain.history.threads import Remark
 from issuelens.domain.refs import matches_any
 from issuelens.domain.tracker.issues import Issue, User
 from issuelens.domain.tracker.label_names import gates_automation
@@ -78,6 +79,33 @@ def test_a_name_that_gates_automation_is_not_a_topic():
     assert not any(map(gates_automation, ["area/merge-queue", "component: deploy", "emergency"]))
 
 
+def test_a_name_gates_automation_as_an_order_and_not_as_a_noun():
+    orders = ["merge", "bot: merge", "auto-merge", "merge when green", "ok to deploy", "deploy:eu", "design-approved"]
+    nouns = ["mail-merge", "merge conflicts", "3-way merge", "helm deploy", "deploy failure", "approval workflow"]
+    assert list(filter(gates_automation, orders + nouns)) == orders
+
+
+@pytest.mark.parametrize(
+    ("actor", "said", "learned"),
+    [
+        ("pytorchbot", "", ()),
+        ("k8s-ci-robot", "A bug.", ()),
+        ("k8s-ci-robot", "/kind bug", ("kind/bug",)),
+        ("rustbot", "@rustbot label +kind/bug", ("kind/bug",)),
+        ("ana", "", ("kind/bug",)),
+    ],
+)
+def test_a_robots_label_teaches_only_if_a_person_ordered_it(actor, said, learned):
+    remark = Remark(id=1, author=User("bo"), created_at=FILED, updated_at=FILED, text=said)
+    marks = (Mark(1, "label", "kind/bug", FILED, actor),)
+    assert precedent_of(issue(labels=("kind/bug",)), marks, (remark,)).labels == learned
+
+
+def test_a_robot_is_told_from_a_surname():
+    robots = ["pytorchbot", "pytorchmergebot", "rustbot", "acme-bot2", "ansibot"]
+    assert [each for each in [*robots, "talbot", "jtalbot", "abbot", "mchabot"] if User(each).is_robot] == robots
+
+
 @pytest.mark.parametrize(
     ("on", "job", "heard"),
     [
@@ -92,6 +120,11 @@ def test_a_name_that_gates_automation_is_not_a_topic():
         ("{issues: {types: [opened]}}", "if: contains(github.event.issue.labels.*.name, 'bug')", []),
         ("pull_request", "if: github.event.label.name == 'bug'", []),
         ("issues", "if: [label", []),
+        ("issues", "steps: [{uses: acme/close-by-label@v1, with: {labels: 'go, run/x'}}]", ["go", "run/x"]),
+        ("schedule", "steps: [{uses: a/helper@v3, with: {actions: close-issues, labels: go}}]", ["go"]),
+        ("issues", "steps: [{uses: a/helper@v3, with: {actions: add-labels, labels: bug}}]", []),
+        ("issues", "steps: [{uses: a/action-remove-labels@v1, with: {labels: bug}}]", []),
+        ("schedule", "steps: [{uses: a/issue-bot@v3, with: {title: Nightly failed, labels: bug}}]", []),
     ],
 )
 def test_the_labels_that_a_workflow_listens_for(on, job, heard):

@@ -25,7 +25,7 @@ async def customs_around(history: History, repository: Repository, number: int) 
     kept, key = _learned.setdefault(history, {}), (repository.host, repository.id)
     if key not in kept or kept[key][0] != basis:
         threads = await history.threads(repository, numbers)
-        kept[key] = basis, learn_customs([precedent_of(each.issue, each.marks) for each in threads])
+        kept[key] = basis, learn_customs([precedent_of(each.issue, each.marks, each.remarks) for each in threads])
     return kept[key][1]
 
 

@@ -46,7 +46,7 @@ class Activity(Struct, frozen=True):
 
     @property
     def by_people(self) -> list[Comment]:
-        return [each for each in self.comments if not each.author.is_bot]
+        return [each for each in self.comments if not each.author.is_robot]
 
     def signals(self, criteria: Criteria) -> list[str]:
         """Describes each signal that is already known to have reached its threshold."""
@@ -84,7 +84,7 @@ def count_reports(issue: Issue, similar: Iterable[Similar]) -> int:
         for each in similar
         if each.strong and (each.issue.state == "open" or each.issue.state_reason == "duplicate" or each.duplicate_of)
     )
-    return len({issue.author.login, *(each.author.login for each in alive if not each.author.is_bot)})
+    return len({issue.author.login, *(each.author.login for each in alive if not each.author.is_robot)})
 
 
 def with_comments(known: Sequence[Comment], more: Iterable[Comment]) -> tuple[Comment, ...]:

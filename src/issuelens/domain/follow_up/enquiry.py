@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.issue import AddLabel, StartWaiting, WriteComment
 from issuelens.domain.effects.issue.state import IssueState
-from issuelens.domain.follow_up.answers import says_nothing
 from issuelens.domain.follow_up.forms import Form, unanswered_fields
 from issuelens.domain.history.duplicates import Match
 from issuelens.domain.prompts import Section
 from issuelens.domain.refs import IssueRef, has_name, same_name
 from issuelens.domain.requester import Requester
+from issuelens.domain.text.answers import says_nothing
 from issuelens.domain.tracker.issues import is_known_maintainer
 from issuelens.domain.triage.verdict import TriageVerdict
 

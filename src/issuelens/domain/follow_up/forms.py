@@ -7,14 +7,16 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from issuelens.domain.follow_up.answers import says_nothing
 from issuelens.domain.refs import words_of
+from issuelens.domain.text.answers import says_nothing
 from issuelens.domain.text.markdown import Node, parse, prose
 from issuelens.domain.text.plain_yaml import read_yaml
 from issuelens.domain.text.strict_yaml import InvalidFile
 
 _ESSENTIAL = re.compile(r"\bversion|reproduc|\bsteps\b|what happened|actual|current behaviou?r", re.I)
 _BOX = re.compile(r"^[-*] \[([ xX])\] (.+)", re.MULTILINE)
+_NAME_OR_TITLE = re.compile(r"^(?:name|title):(.*)", re.MULTILINE)
+_HEADER = re.compile(r"\A---\s.*?^---", re.DOTALL | re.MULTILINE)
 _OPTIONAL = re.compile(r"\boptional|\bif\b", re.I)
 _VERSION = re.compile(r"\bversion\b", re.I)
 _YES_OR_NO = re.compile(r"(?:is|are|do|does|did|have|has|was|can)\b", re.I)
@@ -45,6 +47,15 @@ class Form(Struct, frozen=True):
         return required or [it for it in questions if _ESSENTIAL.search(it.label) and not _OPTIONAL.search(it.label)]
 
 
+class Template(Struct, frozen=True):
+    """What a new issue holds before its reporter types anything."""
+
+    titles: str
+    """The template's name, and the title that it fills in."""
+    body: str
+    form: Form | None = None
+
+
 class _Attributes(Struct):
     label: str = ""
     value: str = ""
@@ -63,6 +74,15 @@ class _Element(Struct):
 class _File(Struct):
     body: list[_Element]
     name: str = ""
+
+
+def parse_template(text: str, path: str) -> Template:
+    """An issue form, or a Markdown template with its optional header."""
+    titles = " ".join(_NAME_OR_TITLE.findall(text))
+    if not path.lower().endswith(".md"):
+        form = parse_form(text, path)
+        return Template(titles, "\n".join(each.prefilled for each in form.fields), form)
+    return Template(titles, _HEADER.sub("", text))
 
 
 def parse_form(text: str, path: str) -> Form:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from issuelens.domain.history.advice import Similar
 from issuelens.domain.refs import IssueRef, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
+from issuelens.domain.text.markdown import BARE_ADDRESS
 from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
 from issuelens.domain.tracker.issues import GHOST, Issue, Timeline, is_known_maintainer
 from issuelens.domain.tracker.label_names import names_a_dismissal
@@ -23,6 +24,7 @@ _FIXED_BY = re.compile(
 )
 _SOON = timedelta(days=1)
 _FRAMES_WITHOUT_AN_ERROR = 3
+_WORDS_OF_A_REPORT = 7
 
 
 class MatchClaim(Struct, frozen=True):
@@ -74,11 +76,14 @@ def judge(issue: Issue, candidate: Similar, finding: MatchClaim, *, own_rubric: 
     return Match(other, relation, score, finding.primary_match, support)
 
 
-def find_without_model(issue: Issue, candidate: Similar) -> MatchClaim | None:
-    """Similarity alone makes an issue related. A duplicate needs the same error or text, and is never rated High."""
+def find_without_model(issue: Issue, candidate: Similar, typed: str = "") -> MatchClaim | None:
+    """Similarity alone makes an issue related. A duplicate needs the same error or text, and is never rated High.
+
+    `typed` is the issue's body without its template, where the caller knows that.
+    """
     other = candidate.issue
     name = other.ref.seen_from(issue.repository)
-    if primary := _primary_match(issue, candidate):
+    if primary := _primary_match(issue, candidate, typed):
         return MatchClaim(name, MEDIUM + 10, primary, ("component", "symptom"))
     # "Monitor #1" looks like a reference too, so the two must also have some words in common.
     related = candidate.strong or _fail_in_one_place(issue, other) or (candidate.score > 0 and _cites(issue, other))
@@ -121,9 +126,9 @@ def _relation(issue: Issue, candidate: Similar) -> Literal["duplicate", "regress
     return "related" if dismissed else "regression"
 
 
-def _primary_match(issue: Issue, candidate: Similar) -> str:
+def _primary_match(issue: Issue, candidate: Similar, typed: str) -> str:
     other = candidate.issue
-    if _is_posted_again(issue, other):
+    if _is_posted_again(issue, other, typed):
         return "the same text from the same author"
     ours, theirs = _crash(issue), _crash(other)
     if not (ours.has_frames_of(theirs) and ours.has_error_of(theirs) if ours and theirs else candidate.strong):
@@ -151,13 +156,22 @@ def _fail_in_one_place(issue: Issue, other: Issue) -> bool:
     return bool(ours.error and not is_stock(ours.error)) or ours.has_frames_of(theirs)
 
 
-def _is_posted_again(issue: Issue, other: Issue) -> bool:
-    """The title counts too, since one person's series of issues may share a body."""
+def _is_posted_again(issue: Issue, other: Issue, typed: str) -> bool:
+    """One person's series of issues may share a body too, so another title needs a body that is a report in itself."""
     if issue.author == GHOST or not same_name(issue.author.login, other.author.login):
+        return False
+    if _words(issue.body) != _words(other.body):
         return False
     shorter, longer = sorted((_words(issue.title), _words(other.title)), key=len)
     tagged = bool(issue.body.strip()) and longer[1:] == shorter  # a form puts "[Bug]" in front
-    return bool(shorter) and (shorter == longer or tagged) and _words(issue.body) == _words(other.body)
+    if shorter and (shorter == longer or tagged):
+        return True
+    # A series swaps one name in its title, begins each title alike, or points to the issue that it is a part of.
+    swaps_a_name = len(shorter) == len(longer) > 2 and sum(map(str.__ne__, shorter, longer)) == 1
+    begin_alike = shorter[:2] == longer[:2] and not set(shorter) <= set(longer)
+    points_elsewhere = BARE_ADDRESS.search(typed) or issues_cited_in(typed, issue.repository)
+    needed = _WORDS_OF_A_REPORT * (4 if begin_alike or points_elsewhere else 1)
+    return not swaps_a_name and len(set(_words(BARE_ADDRESS.sub("", typed)))) >= needed
 
 
 def _crash(issue: Issue) -> Crash | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -10,11 +11,11 @@ from msgspec.structs import replace
 
 from issuelens.domain.history.stretches import Stretch
 from issuelens.domain.history.threads import Fix, Remark
-from issuelens.domain.refs import issues_named_in, same_name
+from issuelens.domain.refs import issues_named_in, same_name, words_of
 from issuelens.domain.text.digests import digest
 from issuelens.domain.text.wording import counted
 from issuelens.domain.tracker.fields import TYPE, option_name
-from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository, is_known_maintainer
+from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Repository, User, is_known_maintainer
 
 IMPORTED = "import"
 """The host of repositories that came from a file, which keeps them apart from those on GitHub."""
@@ -222,7 +223,7 @@ def marks_in_events(events: Iterable[IssueEvent]) -> Iterator[Mark]:
 def marks_in_comments(comments: Iterable[Comment], repository: str) -> Iterator[Mark]:
     """Plain statements such as "Duplicate of #12". Not questions, denials, quotations, or what automation says."""
     for comment in comments:
-        if comment.author.is_bot or "<!-- issuelens:" in comment.body or not _CLAIM.search(comment.body):
+        if comment.author.is_robot or "<!-- issuelens:" in comment.body or not _CLAIM.search(comment.body):
             continue
         sentences = (each for line in comment.body.splitlines() for each in _sentences(line))
         claims = (claim for each in sentences if not _DOUBT.search(each) for claim in _CLAIM.findall(each))
@@ -243,7 +244,7 @@ def precedent_of(issue: Issue, marks: tuple[Mark, ...], remarks: tuple[Remark, .
     options = tuple(option_name(*each) for each in issue.options.items())
     if not marks:
         return Precedent(issue, issue.labels, issue.assignees, remarks=remarks, options=options)
-    automated = {(each.kind, each.subject.casefold()) for each in marks if each.standing == "automation"}
+    automated = {(each.kind, each.subject.casefold()) for each in marks if _is_automated(each, issue, remarks)}
     unjudged = tuple(name for name in (*issue.labels, *options) if ("label", name.casefold()) in automated)
     return Precedent(
         issue,
@@ -255,6 +256,25 @@ def precedent_of(issue: Issue, marks: tuple[Mark, ...], remarks: tuple[Remark, .
         marks,
         tuple(name for name in options if name not in unjudged),
     )
+
+
+def _is_automated(mark: Mark, issue: Issue, remarks: Iterable[Remark]) -> bool:
+    """A robot with an ordinary account often only carries out a person's order, such as `/kind bug`."""
+    if mark.standing == "automation" or not _may_be_a_robot(mark.actor):
+        return mark.standing == "automation"
+    said = [(issue.author, issue.body), *((each.author, each.text) for each in remarks if each.by_person)]
+    orders = (
+        f"{author.login} {line}"  # `/assign` with no name means its author
+        for author, text in said
+        for line in text.splitlines()
+        if line.lower().startswith(("/", f"@{mark.actor.lower()} "))
+    )
+    return not set(words_of(mark.subject).split()[-1:]) & set(words_of(" ".join(orders)).split())
+
+
+@lru_cache(1024)
+def _may_be_a_robot(login: str) -> bool:
+    return User(login).may_be_a_robot
 
 
 def _sentences(line: str) -> list[str]:

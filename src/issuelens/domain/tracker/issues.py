@@ -44,6 +44,11 @@ class Repository(Struct, frozen=True):
     homepage: str = ""
 
 
+# A whole word must come before a run-on "bot", which leaves out Talbot, Abbot and Chabot.
+_ROBOT = re.compile(r"(?:[a-z]Bot|(?i:(?:[-_]|\w{4}(?<!tal)(?<!cha)(?<!ab))bot|[-_]robot))\d*$")
+_MAY_BE_A_ROBOT = re.compile(r"^(?:ro)?bot[-_\d]|robot|automation|machine$|[-_]ci$|^bors$", re.IGNORECASE)
+
+
 class User(Struct, frozen=True):
     login: str
     is_bot: bool = False
@@ -51,7 +56,12 @@ class User(Struct, frozen=True):
     @property
     def is_robot(self) -> bool:
         """An App, or an ordinary account that is named as a program's, such as `k8s-ci-robot`."""
-        return self.is_bot or bool(re.search(r"(?i:[-_](?:ro)?bot)$|[a-z]Bot$", self.login))
+        return self.is_bot or bool(_ROBOT.search(self.login))
+
+    @property
+    def may_be_a_robot(self) -> bool:
+        """Looser, for where taking a person for a robot costs no more than a second look at their decision."""
+        return self.is_robot or bool(_MAY_BE_A_ROBOT.search(self.login))
 
 
 GHOST = User("ghost")

@@ -3,9 +3,13 @@
 import re
 
 _TOPIC = re.compile(r"\W*(?:(?:area|component|comp|module|topic|scope|team|sig|pkg|package|feature) ?[/:-]|a-)", re.I)
+_ACT = r"(?:merge|deploy|approval)"
+"""These are nouns too, as in `mail-merge`, so they count only where the label reads as an order."""
 _GATE = re.compile(
-    r"(?<![a-z])(?:(?:auto)?(?:approv(?:e|ed|al)|merge|deploy)|lgtm|(?:safe|ok).to.test|accepted|fix.me"
-    r"|auto.?(?:close|fix))(?![a-z])",
+    rf"(?:^|[/:])\W*{_ACT}\W*(?:$|[/:])|(?<![a-z])(?:(?:auto|to|for|not|can|ready|please|force|squash).?{_ACT}"
+    rf"|{_ACT}\W+(?:me|it|now|please|ok|ready|to|on|if|when|once|after)"
+    r"|deploy\W+(?:preview|dev|test|qa|stag(?:e|ing)|canary|prod(?:uction)?)"
+    r"|(?:auto)?approved?|lgtm|(?:safe|ok).to.test|accepted|fix.me|auto.?(?:close|fix))(?![a-z])",
     re.I,
 )
 _DISMISSAL = r"won.?t.?(?:fix|do)|invalid|not.planned|(?:as|by).design(?:ed)?|not.a.bug|works.?for.?me"

@@ -9,8 +9,6 @@ from issuelens.domain.tracker.issues import Comment, Issue, IssueEvent, Timeline
 from issuelens.domain.tracker.label_names import means_waiting
 
 _WITH_THE_FORM = timedelta(seconds=30)
-# Looser than `User.is_robot`: to take a person for a robot here costs only a second look at the issue.
-_MAY_BE_A_ROBOT = re.compile(r"bot\d*$|automation|machine$|[-_]ci$", re.IGNORECASE)
 
 
 def is_triaged(issue: Issue, timeline: Timeline, identity: User | None) -> bool:
@@ -41,7 +39,7 @@ def _asks_for_triage(label: str) -> bool:
 
 
 def _is_a_person(user: User) -> bool:
-    return not (user.is_robot or _MAY_BE_A_ROBOT.search(user.login))
+    return not (user.may_be_a_robot or user.login.lower().endswith("bot"))
 
 
 def could_be_an_answer(issue: Issue, comment: Comment) -> bool:

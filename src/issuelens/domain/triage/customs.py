@@ -14,6 +14,7 @@ from issuelens.domain.history.duplicates import means_duplicate
 from issuelens.domain.history.mirror import Precedent
 from issuelens.domain.history.options import OptionCustoms, learn_option_customs
 from issuelens.domain.refs import has_name, matches_any, same_name
+from issuelens.domain.text.answers import says_nothing
 from issuelens.domain.text.markdown import HTML_COMMENT
 from issuelens.domain.tracker.fields import is_option
 from issuelens.domain.tracker.issues import Issue
@@ -25,6 +26,8 @@ _AT_CLOSING = timedelta(hours=1)
 _FEWEST_CASES = 3
 _EXPECTED_MEETINGS = 4
 _FEWEST_WORDS = 3
+_KNOWS_THE_VOCABULARY = 100
+"""After this many issues, a word that none of them has is likelier to be noise than news."""
 _TITLE_TAG = re.compile(r"\A\s*(?:\[[^\]\n]{0,30}\]:?|\w{1,20}:\s*\Z)")
 _NOT_TYPED = re.compile(
     rf"{HTML_COMMENT.pattern}|^(?:#{{1,6}} |[-*] \[ \] )[^\n]*|_No response_", re.DOTALL | re.MULTILINE
@@ -54,6 +57,14 @@ class Customs(Struct, frozen=True):
     triggers: tuple[tuple[str, str], ...] = ()
     """Patterns of the labels that workflows listen for, each with its workflow's path."""
     options: OptionCustoms = OptionCustoms()
+    form_titles: frozenset[str] = frozenset()
+    """The words of the templates' names and ready-made titles."""
+    issues_seen: int = 0
+
+    def with_template(self, titles: str, body: str) -> "Customs":
+        """Adds one of the repository's templates, which a young tracker's history does not show yet."""
+        lines = self.form_lines.union(line.strip() for line in _NOT_TYPED.sub("", body).splitlines())
+        return replace(self, form_lines=lines, form_titles=self.form_titles.union(_WORD.findall(titles.casefold())))
 
     def objection(self, label: str, present: Iterable[str]) -> str | None:
         """Why triage should not add the label to an issue that has the `present` ones, or None."""
@@ -78,18 +89,25 @@ class Customs(Struct, frozen=True):
 
     def typed_in(self, issue: Issue) -> str:
         """The report without its form."""
-        lines = (line for line in _NOT_TYPED.sub("", issue.body).splitlines() if line.strip() not in self.form_lines)
-        return "\n".join([_TITLE_TAG.sub("", issue.title), *lines])
+        return f"{_TITLE_TAG.sub('', issue.title)}\n{self.typed_body(issue)}"
 
-    def words_typed_in(self, issue: Issue) -> int:
-        return len(set(_WORD.findall(self.typed_in(issue)[:2000].casefold())))
+    def typed_body(self, issue: Issue) -> str:
+        lines = (line for line in _NOT_TYPED.sub("", issue.body).splitlines() if line.strip() not in self.form_lines)
+        return "\n".join(lines)
+
+    def is_blank(self, issue: Issue, *, is_like_another: bool) -> bool:
+        """Whether the report gives nothing to judge by, such as an untouched template or keys struck at random."""
+        title = set(_WORD.findall(_TITLE_TAG.sub("", issue.title).casefold()))
+        words = {*(() if title <= self.form_titles else title), *_WORD.findall(self.typed_body(issue).casefold())}
+        is_unheard_of = len(words) < _FEWEST_WORDS and self.issues_seen >= _KNOWS_THE_VOCABULARY and not is_like_another
+        return is_unheard_of or says_nothing(" ".join(words), needs_facts=True)
 
     def can_judge(self, issue: Issue) -> bool:
         """Whether the report has enough words of its own.
 
         Without them, history would just guess the commonest label.
         """
-        return self.words_typed_in(issue) >= _FEWEST_WORDS
+        return len(set(_WORD.findall(self.typed_in(issue)[:2000].casefold()))) >= _FEWEST_WORDS
 
     def fitting(self, suggestions: Iterable[Suggestion], issue: Issue) -> tuple[Suggestion, ...]:
         """History's labels, best first, without those that the issue has or that it should not get."""
@@ -132,7 +150,8 @@ def learn_customs(precedents: Sequence[Precedent]) -> Customs:
     outcomes, openers = _by_timing(precedents)
     rivals, companions = _by_company(precedents, outcomes)
     lines, labels = _form_lines(precedents), _form_labels(precedents)
-    return Customs(outcomes, openers, rivals, companions, lines, labels, options=learn_option_customs(precedents))
+    options = learn_option_customs(precedents)
+    return Customs(outcomes, openers, rivals, companions, lines, labels, options=options, issues_seen=len(precedents))
 
 
 def _by_timing(precedents: Sequence[Precedent]) -> tuple[frozenset[str], frozenset[str]]:

@@ -65,6 +65,10 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
     """Capabilities whose policy only a model can read."""
     not_searched: tuple[str, ...] = ()
 
+    @property
+    def is_blank(self) -> bool:
+        return self.customs.is_blank(self.state.issue, is_like_another=bool(self.advice.similar))
+
 
 def verdict_from_history(evidence: TriageEvidence) -> TriageVerdict:
     """The verdict when there is no model.
@@ -73,13 +77,20 @@ def verdict_from_history(evidence: TriageEvidence) -> TriageVerdict:
     """
     labels = [Choice(each.name, each.reason) for each in evidence.advice.labels if each.sure]
     options = [Choice(each.name, each.reason) for each in evidence.options if each.sure]
-    findings = (find_without_model(evidence.state.issue, candidate) for candidate in evidence.candidates)
     return TriageVerdict(
         labels=() if "labeling" in evidence.prose else tuple(labels),
         fields=() if "labeling" in evidence.prose else tuple(options),
         assignees=() if "assignment" in evidence.prose else tuple(_clear_owners(evidence)),
-        matches=tuple(finding for finding in findings if finding),
+        matches=claims_of_history(evidence),
     )
+
+
+def claims_of_history(evidence: TriageEvidence) -> tuple[MatchClaim, ...]:
+    if not evidence.candidates:
+        return ()
+    issue = evidence.state.issue
+    typed = evidence.customs.typed_body(issue)
+    return tuple(filter(None, (find_without_model(issue, each, typed) for each in evidence.candidates)))
 
 
 def _clear_owners(evidence: TriageEvidence) -> Sequence[Choice]:

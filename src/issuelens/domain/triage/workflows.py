@@ -21,6 +21,8 @@ _SELECTING_INPUT = re.compile(
     r"|(?:stale.issue|support).label|.*required.?label",
     re.I,
 )
+_GENERIC_INPUT = re.compile(r"(?:issue.)?labels?(?:.names?)?", re.I)
+_WRITES_LABELS = re.compile(r"(?<![a-z])(?:add|remove|set|apply|create|update|sync|labell?er)(?![a-z])", re.I)
 
 
 def labels_listened_for(content: bytes) -> set[str]:
@@ -35,11 +37,9 @@ def labels_listened_for(content: bytes) -> set[str]:
     entries = list(_entries(workflow))
     variables = {key: text for parent, key, text in entries if parent == "env"}
     aliases = set(_KEPT_AS.findall(content.decode(errors="replace"))) if on_label else set()
-    found: set[str] = set()
-    for parent, key, text in entries:
-        if parent == "with" and _SELECTING_INPUT.fullmatch(key):
-            found.update(each.strip() for each in re.split(r"[,\n]", text))
-        elif on_label and key == "if":
+    found = {each.strip("\"'[] ") for text in _selectors(workflow) for each in re.split(r"[,\n]", text)}
+    for _, key, text in entries:
+        if on_label and key == "if":
             tests = (each for each in re.split(r"&&|\|\|", text) if not _NEGATED.search(each))
             found.update(name for each in tests if _ANY_LABEL.search(each) for name in _compared(each, variables))
         elif key in ("run", "script"):
@@ -78,6 +78,20 @@ def _entries(node: Any, parent: str = "") -> Iterator[tuple[str, str, str]]:
             yield parent, key, value
         else:
             yield from _entries(value, key)
+
+
+def _selectors(node: Any) -> Iterator[str]:
+    """The inputs by which actions choose their issues. A plain `labels` is one, unless the step writes labels."""
+    if isinstance(node, dict) and isinstance(inputs := node.get("with"), dict):
+        # An action that does many things is told which one in an input.
+        does = [str(node.get("uses")).partition("/")[2], *(str(inputs.get(it)) for it in ("action", "actions", "type"))]
+        writes = "title" in inputs or any(map(_WRITES_LABELS.search, does))
+        for _, key, text in _entries(inputs):
+            if _SELECTING_INPUT.fullmatch(key) or (_GENERIC_INPUT.fullmatch(key) and not writes):
+                yield text
+    elif not isinstance(node, str):
+        for each in node.values() if isinstance(node, dict) else node:
+            yield from _selectors(each)
 
 
 def _compared(test: str, variables: dict[str, str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from issuelens.adapters.in_memory.model import ScriptedModel, submit
+from tests.rigs.history import fill
 from tests.rigs.triage import comments, named, triage
 
 # FUNCTION is where the fault is, and USER differs between two reports of it.
@@ -159,3 +160,70 @@ async def test_a_file_that_is_named_in_passing_has_no_owner(wire, repo, title, b
 async def test_a_password_in_an_address_and_a_plain_warning_are_concerns(wire, repo, body, concern):
     proposal, _ = await triage(wire().lens(), repo.open_issue("The server misbehaves", body))
     assert proposal.report["concern"] == concern
+
+
+@pytest.mark.parametrize(
+    ("citation", "is_told"),
+    [
+        ("See `#1`.", False),
+        ("See `acme/widgets#1` and ``GH-7``.", False),
+        ("`like issue 1, #8`", False),
+        ("\n```\nhttps://github.com/acme/widgets/issues/1\n```", False),
+        ("I set `color: #1`.", True),
+        ("It logs `attempt #1`.", True),
+    ],
+)
+async def test_a_code_span_that_holds_no_code_is_a_citation(wire, repo, citation, is_told):
+    repo.open_issue(*REPORT, author="first")
+    assert bool(await reply(wire, repo, repo.open_issue(REPORT[0], f"{REPORT[1]} {citation}"))) == is_told
+
+
+TEMPLATE = "**Describe the bug**\nA clear and concise account of what is wrong.\n\n1. Go to '...'\n- OS: [e.g. iOS]"
+TEMPLATES = {
+    ".github/ISSUE_TEMPLATE/bug.md": f"---\nname: Bug report\ntitle: 'Short summary here'\n---\n\n{TEMPLATE}\n",
+    ".github/ISSUE_TEMPLATE/crash.yml": "name: Crash\nbody:\n- type: textarea\n  attributes:\n"
+    "    label: What happened?\n    value: A gremlin appeared!\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("titles", "body", "same"),
+    [
+        ((REPORT[0], "No sound, please help"), REPORT[1], True),
+        ((REPORT[0], "No sound, please help"), "Part of the plan in #40, as we agreed on the call.", False),
+        ((REPORT[0], "No sound, please help"), "See the title.", False),
+        ((REPORT[0], "No sound, please help"), TEMPLATE, False),
+        (("No sound on Linux", "No sound on Windows"), REPORT[1], False),
+    ],
+)
+async def test_a_repost_under_another_title_is_told_from_a_series(wire, repo, titles, body, same):
+    repo.commit(TEMPLATES)
+    repo.open_issue(titles[0], body)
+    assert ("same problem" in await reply(wire, repo, repo.open_issue(titles[1], body))) == same
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "labels"),
+    [
+        ("asdf", "asdf", ()),
+        ("test", "qwerty aaaa", ()),
+        ("Bug", TEMPLATE, ()),
+        ("Short summary here", TEMPLATE.replace("\n", "\r\n"), ()),
+        ("[Crash]: help", "### What happened?\n\nA gremlin appeared!", ()),
+        ("Export drops the last row", TEMPLATE, ("bug",)),
+        ("Bug", f"{TEMPLATE}\nExport drops the last row", ("bug",)),
+        ("asdf plugin fails", "asdf", ("bug",)),
+    ],
+)
+async def test_noise_and_an_untouched_template_are_no_evidence(wire, repo, title, body, labels):
+    repo.commit(TEMPLATES)
+    await triage(wire(ScriptedModel(submit(labels=named("bug")))).lens(), repo.open_issue(title, body))
+    assert repo.issues[1].labels == labels
+
+
+@pytest.mark.parametrize(("title", "labels"), [("kjhkjh", ()), ("password", ("bug",))])
+async def test_a_word_that_the_tracker_has_never_seen_is_no_evidence(wire, repo, title, labels):
+    fill(repo, 120)
+    issue = repo.open_issue(title, title)
+    await triage(wire(ScriptedModel(submit(labels=named("bug")))).lens(), issue)
+    assert repo.issues[issue.number].labels == labels

@@ -16,6 +16,7 @@ from issuelens.application.roles.triage.owners import find_owners, read_codeowne
 from issuelens.domain.clock import now
 from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import IssueLensError, NotFound, Refused
+from issuelens.domain.follow_up.forms import Template
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.duplicates import MatchClaim
 from issuelens.domain.inbox.scorecard import Pick
@@ -43,6 +44,7 @@ async def gather_evidence(
     policy: Policy,
     capabilities: Sequence[Capability],
     files: Awaitable[Mapping[str, int | None]],
+    templates: Awaitable[Iterable[Template]] | None = None,
 ) -> TriageEvidence:
     """Whatever does not depend on `files` is read while they are being found."""
     issue = state.issue
@@ -70,6 +72,8 @@ async def gather_evidence(
         owners, areas = await find_owners(context, instructions.get("assignment"), issue, named, codeowners)
     learned = await customs_around(context.ports.history, repository, issue.number)
     customs = replace(learned, groups=policy.config.exclusive_labels, triggers=triggers.result())
+    for template in await templates if templates else ():
+        customs = customs.with_template(template.titles, template.body)
     fields = early.result()
     if not (fields or known.options.options) and learned.options.options:
         fields = await _fields(context, repository, learned, instructions)

@@ -16,6 +16,7 @@ from issuelens.application.job import Draft, IssueJob, Job
 from issuelens.application.reading.issue import require_issue
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.application.reading.templates import read_templates
 from issuelens.application.roles.triage.choices import (
     check_likely_owners,
     choose_assignees,
@@ -23,7 +24,7 @@ from issuelens.application.roles.triage.choices import (
     is_put_to_review,
     with_confidence,
 )
-from issuelens.application.roles.triage.enquiry import read_enquiry
+from issuelens.application.roles.triage.enquiry import enquiry_for
 from issuelens.application.roles.triage.evidence import gather_evidence, with_issues_seen
 from issuelens.application.roles.triage.private_matches import private_matches
 from issuelens.application.roles.triage.prompt import triage_names, triage_sections
@@ -84,11 +85,12 @@ class TriageJob(IssueJob):
         async with together() as group:
             files = group.create_task(files_named_in(context, state.issue) if needs_files else at_hand({}))
             briefing = group.create_task(self._briefing(context, snapshot, files))
-            asking = group.create_task(read_enquiry(context, snapshot, kinds))
-            evidence = await gather_evidence(context, repository, state, policy, capabilities, files)
+            templates = group.create_task(read_templates(context, repository.name, policy))
+            evidence = await gather_evidence(context, repository, state, policy, capabilities, files, templates)
+        enquiry = enquiry_for(context, snapshot, kinds, templates.result())
         kinds = [kind for kind in kinds if GOVERNED_BY.get(kind) not in evidence.stopped]
         ruled, evidence = await follow_rules(context, self.issue, policy.config.rules, evidence, kinds, files.result())
-        enquiry, is_blank = asking.result(), not (self._is_instructed or evidence.customs.words_typed_in(state.issue))
+        is_blank = evidence.is_blank and not self._is_instructed
         if kinds and is_blank and not (enquiry.question or ruled):
             return Draft(
                 answer=f"{self.issue} was not triaged: it says nothing yet.", report=triage_report(evidence, [])

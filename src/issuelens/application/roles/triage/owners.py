@@ -49,7 +49,7 @@ async def find_owners(
 async def _changers(context: Context, repository: str, path: str) -> list[Owner]:
     commits = await context.optional(f"The history of {path}", context.tracker.commits_of_file(repository, path), ())
     people: dict[str, Owner] = {}
-    for commit in (each for each in commits if each.author != GHOST and not each.author.is_bot):
+    for commit in (each for each in commits if each.author != GHOST and not each.author.may_be_a_robot):
         reason = f"{'earlier' if people else 'last'} changed {path}, on {commit.at:%Y-%m-%d}"
         people.setdefault(commit.author.login, Owner(commit.author.login, reason))
     return list(people.values())

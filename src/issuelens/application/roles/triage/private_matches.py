@@ -18,12 +18,12 @@ from issuelens.application.job import Job
 from issuelens.application.roles.triage.prompt import candidate_sections
 from issuelens.domain.errors import IssueLensError
 from issuelens.domain.history.advice import Similar
-from issuelens.domain.history.duplicates import Match, MatchClaim, find_without_model
+from issuelens.domain.history.duplicates import Match, MatchClaim
 from issuelens.domain.model.attachments import PRIVATE_REFERENCE
 from issuelens.domain.refs import has_name
 from issuelens.domain.tracker.issues import Issue, Repository
 from issuelens.domain.triage.decision import choose_matches
-from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict
+from issuelens.domain.triage.verdict import TriageEvidence, TriageVerdict, claims_of_history
 
 _CANDIDATES_EACH = 3
 _INSTRUCTIONS = "Say which of the similar issues, if any, match this one. Answer with a single call to `submit`."
@@ -67,7 +67,7 @@ async def _similar_in(context: Context, name: str, evidence: TriageEvidence) -> 
 
 async def _claims(context: Context, job: Job, evidence: TriageEvidence, *, by_model: bool) -> tuple[MatchClaim, ...]:
     if not (by_model and evidence.candidates):
-        return tuple(filter(None, (find_without_model(evidence.state.issue, each) for each in evidence.candidates)))
+        return claims_of_history(evidence)
     sections = [
         *policy_sections([evidence.policy["duplicate_detection"]]),
         *issue_sections(evidence.state),
