@@ -21,7 +21,14 @@ from issuelens.application.writers.suggestions import NotHonoured
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.base import BaseEffect, Receipt
-from issuelens.domain.effects.issue import AddLabel, DismissSuggestion, IssueEffect, OnIssue, WriteComment
+from issuelens.domain.effects.issue import (
+    AddLabel,
+    DismissSuggestion,
+    ExpireSuggestion,
+    IssueEffect,
+    OnIssue,
+    WriteComment,
+)
 from issuelens.domain.effects.pace import Pace
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.fix.publication import as_published
@@ -282,7 +289,7 @@ class Executor:
     async def _is_released(self, effect: Effect) -> bool:
         """Whether the effect may be written without further approval. This is decided only here."""
         options, commanded = self._options, self._proposal.grant.requester.origin == "command"
-        if effect.id in self._approved:
+        if effect.id in self._approved or isinstance(effect, ExpireSuggestion):  # which is itself a part of review
             return True
         if effect.for_review is True or (effect.needs_a_person and not commanded):
             return False

@@ -6,10 +6,11 @@ from datetime import date
 import pytest
 
 from issuelens.application import inbox
-from issuelens.application.chat.respond import Request, respond
+from issuelens.application.chat.respond import Request, Trigger, respond
 from issuelens.application.history.suggestions import follow_suggestions
 from issuelens.application.job import Draft, Job
 from issuelens.application.lens import IssueLens
+from issuelens.application.roles.closing import propose_closing
 from issuelens.application.roles.triage import triage_issue
 from issuelens.application.undo import undo
 from issuelens.domain.effects.issue import CloseIssue, SetField, SetType, closing_with_comment
@@ -17,6 +18,8 @@ from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.history.advice import Advice, Suggestion
 from issuelens.domain.history.mirror import precedent_of
 from issuelens.domain.inbox.docket import waiting_on_github
+from issuelens.domain.sweep.findings import Finding
+from issuelens.domain.tracker.suggestions import Change
 from tests.rigs.history import fill
 from tests.rigs.triage import named, triage
 
@@ -228,3 +231,42 @@ async def test_with_no_model_and_no_inbox_historys_guess_is_suggested(wire, repo
     [guess] = repo.suggestions.on_issue[issue.number]
     assert (guess.change.name, guess.state, repo.issues[issue.number].labels) == ("area-auth", "pending", ())
     assert guess.change.reason and guess.change.confidence
+
+
+async def suggest_closing(lens, ref):
+    finding = Finding.about(await lens.ports.tracker.issue(ref), "abandoned", "Nobody answered.")
+    return await propose_closing(lens, ref.repository, finding, Requester("cli"), apply=True)
+
+
+@pytest.mark.parametrize(
+    ("auth", "activity", "returns"),
+    [("app", "comment", True), ("app", "edit", True), ("token", "comment", False), ("app", "rejected first", False)],
+)
+async def test_new_activity_takes_a_suggested_closing_back_and_is_no_rejection(
+    desk_on_github, repo, auth, activity, returns
+):
+    lens, ref = desk_on_github(auth).lens, repo.open_issue("Crash").ref
+    await suggest_closing(lens, ref)
+    if activity == "edit":
+        repo.edit(1, "It still crashes.", by="reporter")
+        event = Trigger(event_name="issues", event_action="edited", repository=ref.repository, issue_number=1)
+    else:
+        event = Trigger.for_comment(ref, repo.comment(1, "It still crashes.", by="stranger"))
+    if activity == "rejected first":
+        decide(repo, "not_planned", approve=False)
+
+    await respond(lens, Request(event=event))
+    await follow_suggestions(lens.ports)
+
+    assert listed(repo) == {"not_planned": "dismissed"}
+    assert await lens.ports.runs.recent(status="held") == []
+    assert bool(await lens.ports.scorecard.rejected(ref)) == (activity == "rejected first")
+    await suggest_closing(lens, ref)
+    assert listed(repo) == {"not_planned": "pending" if returns else "dismissed"}
+
+
+async def test_another_agents_suggested_closing_is_left_alone(desk_on_github, repo):
+    ref = repo.open_issue("Crash").ref
+    repo.suggestions.receive(1, Change("close_issue", "not_planned"), suggest=True, by="other[bot]")
+    await respond(desk_on_github().lens, Request(event=Trigger.for_comment(ref, repo.comment(1, "Hi", by="dee"))))
+    assert listed(repo) == {"not_planned": "pending"}

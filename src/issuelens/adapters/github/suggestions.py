@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, cast, get_args
 
 from issuelens.adapters.github.client import GitHubClient
@@ -10,6 +11,7 @@ from issuelens.adapters.github.endpoints import PAGE_SIZE, Endpoint, endpoint, o
 from issuelens.adapters.github.wire import Wire, WireId, WireIssue, WireLabel, WireUser
 from issuelens.domain.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
 from issuelens.domain.refs import IssueRef, has_name, same_name
+from issuelens.domain.tracker.issues import User
 from issuelens.domain.tracker.suggestions import Action, Change, Suggested, SuggestionState
 
 _MAX_LABEL_PAGES = 50
@@ -19,6 +21,10 @@ class _Suggestion(Wire):
     id: int
     action: str
     state: str
+    created_at: datetime
+    updated_at: datetime
+    actor_id: int | None = None
+    resolved_by: int | None = None
     target_id: int | None = None
     target_value: Any = None
 
@@ -78,7 +84,10 @@ class GitHubSuggestions:
         name = found.target_value if isinstance(found.target_value, str) else await self._name(repository, found)
         field_id = (found.target_id or 0) if found.action == "add_field" else 0
         change = Change(cast("Action", found.action), name, field_id)
-        return Suggested(found.id, change, cast("SuggestionState", found.state))
+        author = await self._user(repository, found.actor_id) if found.action == "close_issue" else None
+        is_withdrawn = found.state == "dismissed" and found.actor_id and found.resolved_by == found.actor_id
+        state, withdrawn_at = cast("SuggestionState", found.state), found.updated_at if is_withdrawn else None
+        return Suggested(found.id, change, state, found.created_at, author, withdrawn_at)
 
     async def _name(self, repository: str, found: _Suggestion) -> str:
         """GitHub gives a label or a person only by id. One that has been deleted has no name."""
@@ -86,11 +95,15 @@ class GitHubSuggestions:
             at = endpoint(repository, "issues", "labels", per_page=PAGE_SIZE)
             labels = await self.client.read_all(at, tuple[WireLabel, ...], max_pages=_MAX_LABEL_PAGES, shared=True)
             return next((each.name for each in labels if each.id == found.target_id), "")
-        if found.action == "add_assignee" and found.target_id:
+        assignee = await self._user(repository, found.target_id) if found.action == "add_assignee" else None
+        return assignee.login if assignee else ""
+
+    async def _user(self, repository: str, account_id: int | None) -> User | None:
+        if account_id:
             with suppress(NotFound):
-                at = Endpoint(repository, "metadata", f"/user/{found.target_id}", "A suggested assignee")
-                return (await self.client.read(at, WireUser, shared=True)).login
-        return ""
+                at = Endpoint(repository, "metadata", f"/user/{account_id}", "An account in a suggestion")
+                return (await self.client.read(at, WireUser, shared=True)).value()
+        return None
 
 
 def _explained(change: Change, suggest: bool, **value: object) -> dict[str, object]:

@@ -6,7 +6,9 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from issuelens.domain.clock import now
 from issuelens.domain.errors import InvalidInput, NotFound
+from issuelens.domain.tracker.issues import User
 from issuelens.domain.tracker.suggestions import Change, Suggested
 
 _ids = count(1)
@@ -30,11 +32,13 @@ class InMemorySuggestions:
         if not waits:
             self._make(number, change, by)
         if self.enabled:
-            self.on_issue[number].append(new := Suggested(next(_ids), change, "pending" if waits else "applied"))
+            author = User(by, is_bot=by.endswith("[bot]")) if change.action == "close_issue" else None
+            new = Suggested(next(_ids), change, "pending" if waits else "applied", now(), author)
+            self.on_issue[number].append(new)
             self.authors[new.id] = by
         return not waits
 
-    def resolve(self, number: int, suggestion_id: int, *, approve: bool) -> Suggested:
+    def resolve(self, number: int, suggestion_id: int, *, approve: bool, by: str = "") -> Suggested:
         """GitHub does not say who is credited with an approved change. This credits the agent, the harder case."""
         listed = self.on_issue[number]
         place = next((place for place, each in enumerate(listed) if each.id == suggestion_id), None)
@@ -44,5 +48,6 @@ class InMemorySuggestions:
             raise InvalidInput(f"Suggestion {suggestion_id} is not pending; choose another.", http_status=422)
         if approve:
             self._make(number, listed[place].change, self.authors[suggestion_id])
-        listed[place] = replace(listed[place], state="approved" if approve else "dismissed")
+        withdrawn_at = now() if by == self.authors[suggestion_id] and not approve else None
+        listed[place] = replace(listed[place], state="approved" if approve else "dismissed", withdrawn_at=withdrawn_at)
         return listed[place]

@@ -201,8 +201,8 @@ class InMemoryTracker(InMemoryCode):
         return tuple(made)
 
     async def resolve_suggestion(self, ref: IssueRef, suggestion_id: int, *, approve: bool) -> bool:
-        self._writing("approve" if approve else "dismiss", ref, str(suggestion_id))
-        self._holding(ref).suggestions.resolve(ref.number, suggestion_id, approve=approve)
+        by = self._writing("approve" if approve else "dismiss", ref, str(suggestion_id))
+        self._holding(ref).suggestions.resolve(ref.number, suggestion_id, approve=approve, by=by)
         return True
 
     async def add_comment(self, ref: IssueRef, body: str) -> Comment:

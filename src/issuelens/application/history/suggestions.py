@@ -6,6 +6,7 @@ from issuelens.application.concurrency import all_of
 from issuelens.application.dockets import docket_of, dockets_of, withdraw
 from issuelens.application.history.own_writes import mark_of
 from issuelens.application.ports import Ports
+from issuelens.application.reading.suggestions import read_suggestions
 from issuelens.application.run import Run
 from issuelens.domain.clock import now
 from issuelens.domain.effects.base import Receipt
@@ -30,7 +31,7 @@ async def _follow(ports: Ports, docket: Docket) -> None:
     states: dict[int, str] = {}
     issues = {each.issue for each in waiting_on_github(docket).values()}
     with suppress(IssueLensError):
-        for listed in await all_of(map(ports.tracker.suggestions, issues)):
+        for listed in await all_of(read_suggestions(ports.tracker, each) for each in issues):
             states |= {each.id: each.state for each in listed or ()}
 
     def those(state: str) -> list[OnIssue]:

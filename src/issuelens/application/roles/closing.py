@@ -1,24 +1,32 @@
 """Puts the closing of one issue before a maintainer. The sweep and the follow-up both end here."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from issuelens.application.context import Context
-from issuelens.application.dockets import dockets_of
+from issuelens.application.dockets import dockets_of, withdraw
 from issuelens.application.exchange import Applied
 from issuelens.application.job import Draft, IssueJob
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Ports
 from issuelens.application.reading.people import with_corrections
 from issuelens.application.reading.snapshot import IssueSnapshot
+from issuelens.application.reading.suggestions import is_overtaken, read_suggestions
 from issuelens.application.run import Watcher
+from issuelens.domain.clock import now
+from issuelens.domain.effects.issue import ExpireSuggestion
+from issuelens.domain.errors import IssueLensError
 from issuelens.domain.grants import Grant, Requester
 from issuelens.domain.notify.layout import as_text
 from issuelens.domain.proposals import CLOSING
 from issuelens.domain.refs import IssueRef
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.sweep.findings import Finding
 from issuelens.domain.triage.candidates import rejected_originals
+
+_STALE = "the issue has had new activity"
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ async def objection_to_closing(
     ports: Ports, snapshot: IssueSnapshot, finding: Finding, requester: Requester
 ) -> str | None:
     issue = snapshot.state.issue
-    suggestions = await ports.tracker.suggestions(issue.ref) if snapshot.policy.config.suggestions else None
+    suggestions = await read_suggestions(ports.tracker, issue.ref) if snapshot.policy.config.suggestions else None
     state = replace(await with_corrections(ports, issue.ref, snapshot.state), suggestions=suggestions)
     close, comment = finding.effects(issue.ref, issue.activity)
     if objection := "it is locked" if issue.locked else close.objection(state, requester):
@@ -79,3 +87,31 @@ async def was_put_to_a_maintainer(lens: IssueLens, repository: str, finding: Fin
         if docket.was_held and is_current:
             return True
     return False
+
+
+@dataclass(frozen=True)
+class ExpiryJob(IssueJob):
+    role = "expiry"
+    suggestion_id: int
+
+    async def draft(self, context: Context) -> Draft:
+        context.set_title((await self.open(context)).state.issue.title)
+        expiry = ExpireSuggestion(self.issue, self.suggestion_id, "close it", reason=_STALE)
+        return Draft(answer=f"The suggestion to close {self.issue} is stale: {_STALE}.", effects=[expiry])
+
+
+async def expire_stale_closing(lens: IssueLens, snapshot: IssueSnapshot, watch: Watcher | None) -> None:
+    """The inbox refuses a stale closing by itself, but on GitHub one click would still approve it."""
+    ports, state, ref = lens.ports, snapshot.state, snapshot.state.issue.ref
+    if not snapshot.policy.config.suggestions:
+        return
+    with suppress(IssueLensError):  # the event has other work to do, and the next one tries again
+        for each in await ports.tracker.suggestions(ref) or ():
+            is_ours = each.change.action == "close_issue" and each.author and state.is_us(each.author)
+            if is_ours and each.state == "pending" and await is_overtaken(ports.tracker, ref, each, now()):
+                # First, or the inbox would take the dismissal for a maintainer's.
+                held = await ports.runs.recent(subject=str(ref), status="held", role=CLOSING)
+                for docket in await dockets_of(ports.runs, held):
+                    await withdraw(ports, docket, docket.undecided, "IssueLens", _STALE)
+                job, grant = ExpiryJob(ref, each.id, snapshot=snapshot), Grant.on_issue(UNATTENDED, ref, ["dismiss"])
+                await lens.apply(await lens.propose(job, grant, watch=watch), watch=watch)

@@ -10,6 +10,7 @@ from issuelens.application.concurrency import together
 from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue, read_issue_state
 from issuelens.application.reading.people import with_corrections, with_news
+from issuelens.application.reading.suggestions import read_suggestions
 from issuelens.application.writers.base import Written
 from issuelens.application.writers.suggestions import Suggester, ignored_by_github
 from issuelens.domain.effects.issue import (
@@ -164,7 +165,7 @@ async def _read_state(tracker: Tracker, ref: IssueRef, proposal: Proposal, confi
         values = group.create_task(tracker.field_values(ref)) if has_field else None
         read = group.create_task(read_issue_state(tracker, ref, Limits(), fields=bool(options)))
         policy, dismisses = await config, any(isinstance(each, DismissSuggestion) for each in proposal.effects)
-        suggestions = await tracker.suggestions(ref) if policy.suggestions or dismisses else None
+        suggestions = await read_suggestions(tracker, ref) if policy.suggestions or dismisses else None
     state = replace(read.result(), limits=policy.limits, suggestions=suggestions)
     return replace(state, issue=replace(state.issue, fields=values.result())) if values else state
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from itertools import islice
 from typing import Literal, cast, get_args
 
@@ -39,6 +40,7 @@ Write one in a comment on the issue, or in chat (`issuelens chat` or `/responses
 
 MENTION = "@issuelens "
 _COMMAND = re.compile(rf"(?<![^\s*(]){MENTION}({'|'.join(get_args(CommandName))})(?![\w/'’-]|\.\w)")
+_ANY_WORD = re.compile(rf"(?<![^\s*(]){MENTION}([\w-]{{2,20}}+)(?![\w/'’]|\.\w)")
 _NEXT_WORD = re.compile(r"[ \t]+(\S+)")
 _SENTENCE_END = re.compile(r"[.!?;。！？]\s|\n")
 _CLAUSE_END = re.compile(r"[,:(，—–]|\s-\s|\b(?:so|but)\b", re.IGNORECASE)
@@ -71,6 +73,8 @@ TAKE_NAMES = frozenset({"label", "unlabel", "assign", "unassign", "type"})
 _GUIDE_A_TRIAGE = frozenset({"label", "assign", "type"})
 """In a comment that also says `triage`, these count as instructions for that triage, not as commands."""
 _MOST_READ = 6
+_NEARLY = 0.75
+"""How alike two spellings must be. Two swapped letters out of four just pass."""
 _REACH = 200
 
 
@@ -120,6 +124,21 @@ def parse_command(markdown: str) -> Command | None:
 def begins_like_a_command(markdown: str) -> bool:
     """Whether a command is given, even one that goes on as a sentence, such as "@issuelens assign to me"."""
     return MENTION in markdown and any(map(_is_given, _COMMAND.finditer(read_message(markdown).words)))
+
+
+def misspelt_command(markdown: str) -> tuple[str, CommandName] | None:
+    """A word in a command's place that is nearly one, with the command that it is nearest to."""
+    names = get_args(CommandName)
+    words = read_message(markdown).words if MENTION in markdown else ""
+    for found in islice(_ANY_WORD.finditer(words), _MOST_READ):
+        word = found[1]
+        if word in names or not (near := get_close_matches(word.lower(), names, 1, _NEARLY)) or not _is_given(found):
+            continue
+        # "labels" and "closed" are real words, which may begin a sentence.
+        rest = _SENTENCE_END.split(words[found.end() : found.end() + _REACH])[0]
+        if not (word.lower().startswith(near[0]) and len(rest.split()) > 1):
+            return word, near[0]
+    return None
 
 
 def command_in(words: str) -> Command | None:

@@ -4,7 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from issuelens.domain.chat.commands import Command, CommandName, begins_like_a_command, parse_command
+from issuelens.domain.chat.commands import (
+    MENTION,
+    Command,
+    CommandName,
+    begins_like_a_command,
+    misspelt_command,
+    parse_command,
+)
 from issuelens.domain.effects.issue.state import IssueState
 from issuelens.domain.errors import Refused
 from issuelens.domain.events.trigger import Trigger
@@ -21,6 +28,7 @@ from issuelens.domain.triage.comment import TRIAGE_RESULT
 _PLAN = frozenset(TITLES)
 _TRIAGE = frozenset({TRIAGE_RESULT})
 _ANSWERED_BY = {"triage": _TRIAGE, "retriage": _TRIAGE, "plan": _PLAN, "replan": _PLAN}
+_ELSEWHERE = "a command in a comment is for that issue alone; name another only in chat"
 _NOT_UNDERSTOOD = "that is a sentence, and there is no model to read it; `@issuelens help` lists the commands"
 
 
@@ -101,10 +109,8 @@ def _route_comment(
         if trigger.is_edit or comment.updated_at > comment.created_at:
             raise Refused("an edited comment carries no command; write a new one")
         return _commanded(command, comment, state)
-    # With no model, other words start only a first triage. After that, these would be met with silence.
-    is_unread = not has_model and is_triaged(state.issue, state.timeline, state.identity)
-    if is_unread and by_maintainer and not trigger.is_edit and begins_like_a_command(comment.body):
-        return _commanded(Command("help", refusal=_NOT_UNDERSTOOD), comment, state)
+    if by_maintainer and not trigger.is_edit and (slip := _slip_in(comment, state, has_model)):
+        return _commanded(Command("help", refusal=slip), comment, state)
     if state.issue.state == "closed":
         raise Refused("the issue is closed")
     _require_news(state)
@@ -120,6 +126,17 @@ def _command_of(comment: Comment) -> Command | None:
         return Command("help", refusal=str(refusal))
 
 
+def _slip_in(comment: Comment, state: IssueState, has_model: bool) -> str | None:
+    """What to tell a maintainer whose attempt at a command would otherwise be met with silence."""
+    if misspelt := misspelt_command(comment.body):
+        word, meant = misspelt
+        if not (has_model and word.lower() == meant and meant in _ANSWERED_BY):  # a model acts on "Triage"
+            return f"there is no command `{word}`; did you mean `{MENTION}{meant}`? Write it in a new comment"
+    # With no model, other words start only a first triage.
+    is_unread = not has_model and is_triaged(state.issue, state.timeline, state.identity)
+    return _NOT_UNDERSTOOD if is_unread and begins_like_a_command(comment.body) else None
+
+
 def _require_news(state: IssueState) -> None:
     if state.what_people_said() in {each.stamp.basis for each in state.ours()}:
         raise Refused("nobody has said anything since our last answer")
@@ -128,7 +145,9 @@ def _require_news(state: IssueState) -> None:
 def _commanded(command: Command, comment: Comment, state: IssueState) -> EventWork:
     ref = state.issue.ref
     if (command.target(ref.repository) or ref).key != ref.key:
-        raise Refused("a command in a comment is for that issue alone; name another only in chat")
+        if not command.is_plain:
+            raise Refused(_ELSEWHERE)
+        command = Command("help", command.guidance, refusal=_ELSEWHERE)
     # By the comment's id alone, which survives a renamed repository.
     posted = {each.stamp.kind for each in state.ours() if each.stamp.command.endswith(f":{comment.id}:{command.name}")}
     if posted and posted >= _ANSWERED_BY.get(command.name, posted):

@@ -1,11 +1,13 @@
 """GitHub's own suggestions: changes that wait on an issue until a maintainer approves or dismisses them."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from issuelens.domain.refs import same_name
+from issuelens.domain.tracker.issues import User
 
 Action = Literal["add_label", "add_assignee", "set_type", "add_field", "close_issue"]
 Confidence = Literal["low", "medium", "high"]
@@ -35,6 +37,11 @@ class Suggested(Struct, frozen=True):
     id: int
     change: Change
     state: SuggestionState = "pending"
+    made_at: datetime | None = None
+    author: User | None = None
+    """Known only for a closing, since it costs a request."""
+    withdrawn_at: datetime | None = None
+    """When its own author dismissed it."""
 
 
 def find_suggestion(

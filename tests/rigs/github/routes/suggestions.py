@@ -1,6 +1,6 @@
 """Suggestions on an issue. They are made through the routes that write, in `issues.py`."""
 
-from tests.rigs.github.render import EPOCH, account, id_of
+from tests.rigs.github.render import EPOCH, account, id_of, stamp
 from tests.rigs.github.routes.issues import ISSUE
 from tests.rigs.github.routing import Rejected, route
 
@@ -23,7 +23,8 @@ async def resolve(call):
 
 @route("GET", "/user/{account_id}")
 async def user_by_id(call):
-    for login in (each for repo in call.github.tracker.repositories.values() for each in repo.maintainers):
+    repos = call.github.tracker.repositories.values()
+    for login in (each for repo in repos for each in (*repo.maintainers, *repo.suggestions.authors.values())):
         if id_of(login) == int(call.params["account_id"]):
             blank = dict.fromkeys(("name", "company", "blog", "location", "email", "hireable", "bio"))
             counts = dict.fromkeys(("public_repos", "public_gists", "followers", "following"), 0)
@@ -33,7 +34,8 @@ async def user_by_id(call):
 
 def _shown(call, suggested):
     """As in the description's example, a label or a person is given by its id alone."""
-    change = suggested.change
+    change, actor_id = suggested.change, id_of(call.repo.suggestions.authors[suggested.id])
+    by_another = id_of("a maintainer") if suggested.state in ("approved", "dismissed") else None
     targets = {"add_field": change.field_id, "close_issue": change.original and call.render.issue_id(change.original)}
     return {
         "id": suggested.id,
@@ -44,7 +46,9 @@ def _shown(call, suggested):
         "target_value": change.name if change.action in ("set_type", "add_field") else None,
         "rationale": change.reason or None,
         "confidence": change.confidence and change.confidence.upper(),
-        "actor_id": id_of(call.repo.suggestions.authors[suggested.id]),
-        **dict.fromkeys(("issue_event_id", "resolved_by")),
-        **dict.fromkeys(("created_at", "updated_at"), EPOCH),
+        "actor_id": actor_id,
+        "issue_event_id": None,
+        "resolved_by": actor_id if suggested.withdrawn_at else by_another,
+        "created_at": stamp(suggested.made_at),
+        "updated_at": stamp(suggested.withdrawn_at or suggested.made_at),
     }

@@ -83,7 +83,7 @@ async def test_go_waits_for_its_worker_and_reports_what_came_of_it(enabled, repo
 
 
 async def test_go_in_chat_finds_its_worker_again_when_the_caller_has_standing_instructions(enabled, issue):
-    lens = enabled(project={"actions": {"workflow": "worker.yml", "ref": "main", "profiles": ["editor"]}})
+    lens = enabled(submit(), project={"actions": {"workflow": "worker.yml", "ref": "main", "profiles": ["editor"]}})
     request = Request(f"@issuelens go {issue.ref}", channel="chat", instructions="Keep patches small.")
     replying, dispatched = asyncio.create_task(respond(lens, request)), lens.ports.workshop.workflows.dispatched
     while not (dispatched or replying.done()):
@@ -121,3 +121,22 @@ async def test_hands_are_for_chat_and_their_notes_stay_in_one_conversation(enabl
 
     prompts = [each.prompt for each in lens.ports.model.conversations if each.role == "hands"]
     assert ["MY-NOTE" in each for each in prompts] == [False, True, False]
+
+
+@pytest.mark.parametrize(("forbids", "workers"), [("everything", 0), ("comment", 1)])
+async def test_a_limit_that_only_the_model_can_read_is_read_before_a_worker_starts(
+    enabled, repo, issue, forbids, workers
+):
+    project = {"actions": {"workflow": "worker.yml", "ref": "main", "profiles": ["editor"]}}
+    lens = enabled(submit(limits=[{"quote": "nichts schreiben", "forbids": [forbids]}]), project=project)
+    command = repo.comment(1, "@issuelens go, aber nichts schreiben", by="ana")
+    replying = asyncio.create_task(respond(lens, Request(event=Trigger.for_comment(issue.ref, command))))
+    dispatched = lens.ports.workshop.workflows.dispatched
+    while not (dispatched or replying.done()):
+        await asyncio.sleep(0.001)
+    for each in dispatched:
+        each.run = msgspec.structs.replace(each.run, state="failed")
+
+    await replying
+
+    assert (len(dispatched), len(repo.comments[1])) == (workers, 1)

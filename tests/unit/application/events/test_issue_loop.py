@@ -337,3 +337,40 @@ async def test_unanswered_commands_are_the_recent_valid_ones(wire, repo, issue, 
     waiting = [say("@issuelens replan", "bo", "CONTRIBUTOR"), say("@issuelens retriage")]
 
     assert await unanswered_commands(lens, issue.ref) == waiting
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+@pytest.mark.parametrize(
+    ("said", "told"),
+    [
+        ("@issuelens lable bug", "did you mean `@issuelens label`?"),
+        ("@issuelens labels bug", "did you mean `@issuelens label`?"),
+        ("@issuelens Assign bo", "did you mean `@issuelens assign`?"),
+        ("Thanks. @issuelens traige, and look at the proxy", "did you mean `@issuelens triage`?"),
+        ("@issuelens needs_info", "did you mean `@issuelens needs-info`?"),
+        ("@issuelens label bug #7", "for that issue alone"),
+        ("@issuelens undo other/repo#1", "for that issue alone"),
+    ],
+)
+async def test_a_slip_in_a_command_gets_one_reply(wire, tracker, say, said, told, has_model):
+    lens, slip = wire(ScriptedModel() if has_model else None).lens(), say(said)
+    for trigger in (slip, slip, say(said, by="stranger")):
+        await deliver(lens, trigger)
+    assert methods(tracker) == ["add_comment"]
+    assert any(told in each.body for each in tracker["acme/widgets"].comments[1].values())
+
+
+@pytest.mark.parametrize(
+    ("said", "by"),
+    [
+        ("@issuelens lable bug", "reporter"),
+        ("> @issuelens lable bug", "ana"),
+        ("@issuelens labels are wrong here", "ana"),
+        ("@issuelens closed this by mistake", "ana"),
+        ("@issuelens thanks", "ana"),
+        ("Don't type @issuelens lable bug", "ana"),
+    ],
+)
+async def test_other_words_after_our_name_are_no_slip(wire, tracker, say, said, by):
+    await deliver(wire(ScriptedModel(NOTHING)).lens(), say(said, by=by))
+    assert tracker.writes == []

@@ -19,6 +19,7 @@ from issuelens.application.lens import IssueLens
 from issuelens.application.reading.people import is_maintainer
 from issuelens.application.reading.snapshot import IssueSnapshot, read_snapshot
 from issuelens.application.roles.acknowledge import AcknowledgeJob
+from issuelens.application.roles.closing import expire_stale_closing
 from issuelens.application.roles.follow_up import propose_after_answer
 from issuelens.application.roles.plain import can_be_marked, propose_plain
 from issuelens.application.roles.plan import plan_issue
@@ -57,13 +58,16 @@ async def decide(
 ) -> Decision:
     """A repeated event gets the first one's unfinished proposal, with no model call.
 
-    Writes nothing but the eyes, and the reply to a command that failed, unless the caller `will_retry` it.
+    It writes only the eyes, the dismissal of a stale closing, and the reply to a command that failed, unless the
+    caller `will_retry` it.
     """
     try:
         if reason := trigger.reason_to_ignore:
             raise Refused(reason)
         snapshot = await _read(lens, trigger.issue)
         repository, state = snapshot.repository, snapshot.state
+        if trigger.event_action != "opened":
+            await expire_stale_closing(lens, snapshot, watch)
         by_maintainer = await _is_by_maintainer(lens, trigger, state)
         wait = wait_in(state, snapshot.policy.config.follow_up)
         # In a thread: a comment that is crafted to be slow to parse must not stall other requests.

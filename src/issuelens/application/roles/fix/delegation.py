@@ -1,19 +1,23 @@
 """Runs a fix or a research job on a worker in GitHub Actions, instead of on this machine."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 from msgspec import Struct
 
-from issuelens.application.job import Draft
+from issuelens.application.asking import ask
+from issuelens.application.context import Context
+from issuelens.application.job import Draft, Job
 from issuelens.application.roles.fix.worksite import Worksite
 from issuelens.domain.effects import Effect
 from issuelens.domain.effects.workflow import MAX_TASK_CHARACTERS, Delegation, DispatchWorkflow, WorkerRun
 from issuelens.domain.errors import Conflict, InvalidInput, InvalidResponse
 from issuelens.domain.fix.verification import FixReport
 from issuelens.domain.refs import same_name
+from issuelens.domain.text.restraint import QuotedLimits
 
 MAX_RESULT_BYTES = 8 * 1024 * 1024
 _MAX_ANSWER_CHARACTERS = 20_000
@@ -26,6 +30,17 @@ class WorkerResult(Struct, frozen=True):
     answer: str
     report: FixReport
     effects: tuple[Effect, ...]
+
+
+class LimitsVerdict(Struct, frozen=True):
+    limits: QuotedLimits = ()
+
+
+async def heed_request(context: Context, job: Job) -> None:
+    """Starting a worker is itself a write, so a limit that only a model can read must be read before it."""
+    if context.ports.model and re.search(r"\w", words := context.grant.requester.words):
+        request = replace(job, guidance=words, attachments=(), earlier=())
+        context.restrain((await ask(context, request, LimitsVerdict, [], prompts=["limits"])).limits)
 
 
 @dataclass(frozen=True)
@@ -52,7 +67,9 @@ class Worker:
             if not (isinstance(earlier.report, FixReport) and earlier.report.outcome == "unverified"):
                 return earlier
         dispatch = DispatchWorkflow(self.delegation, run.id if run else 0, task)
-        return Draft(answer="The job goes to GitHub Actions.", effects=[dispatch], report=FixReport("delegated"))
+        may_start = "workflow" in self.site.context.grant.kinds
+        answer = "The job goes to GitHub Actions." if may_start else "The request rules out starting a worker."
+        return Draft(answer=answer, effects=[dispatch], report=FixReport("delegated"))
 
     async def _wait_for(self, run: WorkerRun) -> WorkerRun:
         """Polls until the worker's run ends. The job's own deadline limits the wait."""

@@ -14,7 +14,7 @@ from issuelens.application.ports import Ports
 from issuelens.application.reading.issue import read_issue_state, require_issue
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.fix.attempt import FixAttempt, current_attempt, earlier_runs, project_of
-from issuelens.application.roles.fix.delegation import Worker, WorkerResult, findings
+from issuelens.application.roles.fix.delegation import Worker, WorkerResult, findings, heed_request
 from issuelens.application.roles.fix.fixer import Fixer
 from issuelens.application.roles.fix.outcomes import concluded, taken_up, unverified
 from issuelens.application.roles.fix.research import ResearchJob
@@ -102,6 +102,8 @@ class FixJob(IssueJob):
     async def _delegate(self, attempt: FixAttempt, actions: Actions) -> Draft:
         if self.profile == "editor":
             await attempt.require_sandbox()  # now, rather than after the worker has been paid for
+            if not self.dispatched:
+                await heed_request(attempt.context, self)
         request = digest(attempt.request, self.profile)
         worker = Worker(attempt, Delegation(self.issue, actions.workflow, actions.ref, self.profile, request))
         collect = findings if self.profile == "researcher" else partial(self._collect, attempt)
@@ -155,7 +157,7 @@ async def carry_out(
     if not delegated or [each.outcome for each in receipts] != ["completed"]:
         return proposal, receipts
     try:
-        collected = await lens.propose(replace(job, dispatched=True), grant, watch=watch)
+        collected = await lens.propose(replace(job, dispatched=True), proposal.grant, watch=watch)
     except (TimedOut, Conflict, asyncio.CancelledError) as stop:
         if cancel_if_stopped or not isinstance(stop, asyncio.CancelledError):
             await asyncio.shield(undo(lens, proposal.run_id, grant.requester, watch=watch))

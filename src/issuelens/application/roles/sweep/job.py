@@ -14,6 +14,7 @@ from issuelens.application.history.attention import open_threads
 from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.reading.edits import edited_by_reporter
 from issuelens.application.reading.policy import Policy, load_policy
+from issuelens.application.reading.suggestions import read_suggestions
 from issuelens.application.roles.sweep.checks import Checker
 from issuelens.domain.clock import now
 from issuelens.domain.history.mirror import IMPORTED, Thread
@@ -130,7 +131,7 @@ async def _claims_in_commits(context: Context, repository: str, threads: Sequenc
 
 
 async def _was_dismissed(context: Context, issue: Issue) -> bool:
-    suggestions = await context.optional("Suggestions", context.tracker.suggestions(issue.ref), None)
+    suggestions = await context.optional("Suggestions", read_suggestions(context.tracker, issue.ref), None)
     return find_suggestion(suggestions, Change("close_issue", ""), "dismissed") is not None
 
 

@@ -6,7 +6,7 @@ from issuelens.domain.effects.issue.closing import CloseIssue, ReopenIssue, clos
 from issuelens.domain.effects.issue.comments import EditComment, PostComment, React, RetractComment, WriteComment
 from issuelens.domain.effects.issue.labels import AddLabel, EndWaiting, RemoveLabel, StartWaiting
 from issuelens.domain.effects.issue.options import ClearField, ClearType, SetField, SetOption, SetType
-from issuelens.domain.effects.issue.suggestions import DismissSuggestion
+from issuelens.domain.effects.issue.suggestions import DismissSuggestion, ExpireSuggestion
 
 __all__ = [
     "AddLabel",
@@ -17,6 +17,7 @@ __all__ = [
     "DismissSuggestion",
     "EditComment",
     "EndWaiting",
+    "ExpireSuggestion",
     "IssueEffect",
     "OnIssue",
     "OptionEffect",
@@ -50,5 +51,6 @@ IssueEffect = (
     | CloseIssue
     | ReopenIssue
     | DismissSuggestion
+    | ExpireSuggestion
     | React
 )
