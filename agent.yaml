@@ -20,6 +20,8 @@ environment_variables:
     value: ${ISSUELENS_DATABASE_URL}
   - name: ISSUELENS_REPOSITORIES
     value: ${ISSUELENS_REPOSITORIES}
+  - name: ISSUELENS_REVIEW
+    value: ${ISSUELENS_REVIEW}
   - name: ISSUELENS_RELEASE
     value: ${ISSUELENS_RELEASE}
   - name: MAILING_URL

@@ -31,6 +31,8 @@ services:
         value: ${ISSUELENS_DATABASE_URL}
       - name: ISSUELENS_REPOSITORIES
         value: ${ISSUELENS_REPOSITORIES}
+      - name: ISSUELENS_REVIEW
+        value: ${ISSUELENS_REVIEW}
       - name: ISSUELENS_RELEASE
         value: ${ISSUELENS_RELEASE}
       - name: MAILING_URL
