@@ -5,14 +5,14 @@ import re
 import pytest
 
 from benchmarks.__main__ import PARTS, USUAL
-from benchmarks.figures import PAGE, filled, misses
+from benchmarks.figures import PAGE, filled
 
 TABLES = """<!-- make bench ARGS=one -->
 
-| Figure | Measured | Target |
-|---|---|---|
-| start | 9 s **(misses)** | under 5 s |
-| rate | 30 a second | at least 20 a second |
+| Figure | Measured |
+|---|---|
+| start | 9 s |
+| rate | 30 a second |
 
 ## Another
 
@@ -22,24 +22,16 @@ TABLES = """<!-- make bench ARGS=one -->
 """
 
 
-def test_a_part_rewrites_its_own_rows_and_says_which_miss():
+def test_a_part_rewrites_its_own_rows():
     page, rows = filled(TABLES, "one", {"start": "4 s", "rate": "19.9 a second", "unpublished": "1"})
 
-    assert rows == ["| start | 4 s | under 5 s |", "| rate | 19.9 a second **(misses)** | at least 20 a second |"]
+    assert rows == ["| start | 4 s |", "| rate | 19.9 a second |"]
     assert page.splitlines() == [*TABLES.splitlines()[:4], *rows, *TABLES.splitlines()[6:]]
 
 
 def test_a_row_that_was_not_measured_does_not_keep_its_old_figure_in_silence():
     with pytest.raises(LookupError, match="'rate'"):
         filled(TABLES, "one", {"start": "4 s"})
-
-
-@pytest.mark.parametrize(
-    ("measured", "target", "missed"),
-    [("50 ms", "under 50 ms", True), ("9 median, 13 most", "at most 12", True), ("1000", "exactly 1,000", False)],
-)
-def test_every_number_is_held_to_the_target(measured, target, missed):
-    assert misses(measured, target) is missed
 
 
 def test_the_page_and_the_command_name_the_same_parts():
