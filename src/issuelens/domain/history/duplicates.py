@@ -25,6 +25,8 @@ _FIXED_BY = re.compile(
 _SOON = timedelta(days=1)
 _FRAMES_WITHOUT_AN_ERROR = 3
 _WORDS_OF_A_REPORT = 7
+_ABOUT_A_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\w+")
+"""Chinese and Japanese put no spaces between words."""
 
 
 class MatchClaim(Struct, frozen=True):
@@ -171,7 +173,7 @@ def _is_posted_again(issue: Issue, other: Issue, typed: str) -> bool:
     begin_alike = shorter[:2] == longer[:2] and not set(shorter) <= set(longer)
     points_elsewhere = BARE_ADDRESS.search(typed) or issues_cited_in(typed, issue.repository)
     needed = _WORDS_OF_A_REPORT * (4 if begin_alike or points_elsewhere else 1)
-    return not swaps_a_name and len(set(_words(BARE_ADDRESS.sub("", typed)))) >= needed
+    return not swaps_a_name and len(set(_ABOUT_A_WORD.findall(BARE_ADDRESS.sub("", typed).casefold()))) >= needed
 
 
 def _crash(issue: Issue) -> Crash | None:

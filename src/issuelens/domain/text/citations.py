@@ -9,7 +9,7 @@ from issuelens.domain.text.markdown import BARE_ADDRESS, links, parse, prose
 _COUNTED = re.compile(
     r"\b(?:attempt|try|step|test|run|case|example|option|frame|thread|line|item|build|no\.) #\d++", re.I
 )
-_SPELLED_OUT = re.compile(r"\b(?:GH-|issue )(?=\d++(?!\.\d))", re.I)
+_SPELLED_OUT = re.compile(r"(?:\bGH-|\bissue |(?<=\]\()\.\./issues/)(?=\d++(?!\.\d))", re.I)
 _NO_CODE = re.compile(r"(?:[\w ,/-]|(?<=\w)\.|#(?=\d))++")
 """A code span of only words and references, such as `see #7`. People write these to avoid a back-link."""
 

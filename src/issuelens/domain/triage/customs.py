@@ -98,7 +98,9 @@ class Customs(Struct, frozen=True):
     def is_blank(self, issue: Issue, *, is_like_another: bool) -> bool:
         """Whether the report gives nothing to judge by, such as an untouched template or keys struck at random."""
         title = set(_WORD.findall(_TITLE_TAG.sub("", issue.title).casefold()))
-        words = {*(() if title <= self.form_titles else title), *_WORD.findall(self.typed_body(issue).casefold())}
+        # One word, such as "Issue", over a body that says nothing is only there because GitHub requires a title.
+        is_a_filler = title <= self.form_titles or (len(title) == 1 and bool(_WORD.search(issue.body)))
+        words = {*(() if is_a_filler else title), *_WORD.findall(self.typed_body(issue).casefold())}
         is_unheard_of = len(words) < _FEWEST_WORDS and self.issues_seen >= _KNOWS_THE_VOCABULARY and not is_like_another
         return is_unheard_of or says_nothing(" ".join(words), needs_facts=True)
 

@@ -13,7 +13,7 @@ from issuelens.domain.refs import has_name
 from issuelens.domain.requester import Requester
 from issuelens.domain.text.restraint import QuotedLimits
 from issuelens.domain.tracker.issues import Issue
-from issuelens.domain.triage.concerns import Concern
+from issuelens.domain.triage.concerns import Concern, concern_about
 from issuelens.domain.triage.customs import Customs
 from issuelens.domain.triage.owners import Owner
 
@@ -67,7 +67,8 @@ class TriageEvidence(Struct, frozen=True, kw_only=True):
 
     @property
     def is_blank(self) -> bool:
-        return self.customs.is_blank(self.state.issue, is_like_another=bool(self.advice.similar))
+        issue, customs = self.state.issue, self.customs
+        return customs.is_blank(issue, is_like_another=bool(self.advice.similar)) and not concern_about(issue, customs)
 
 
 def verdict_from_history(evidence: TriageEvidence) -> TriageVerdict:

@@ -71,7 +71,7 @@ async def test_the_place_of_the_fault_decides(wire, repo, kind, function):
     assert ("same problem" in await reply(wire, repo, issue)) == (function == "load")
 
 
-@pytest.mark.parametrize("citation", ["Looks like GH-1.", "The same as issue 1, I think."])
+@pytest.mark.parametrize("citation", ["Looks like GH-1.", "The same as issue 1, I think.", "[This](../issues/1)"])
 async def test_an_issue_that_is_cited_in_other_ways_is_not_told_back(wire, repo, citation):
     repo.open_issue(*REPORT, author="first")
     assert not await reply(wire, repo, repo.open_issue(REPORT[0], f"{REPORT[1]} {citation}"))
@@ -193,6 +193,8 @@ TEMPLATES = {
         ((REPORT[0], "No sound, please help"), "Part of the plan in #40, as we agreed on the call.", False),
         ((REPORT[0], "No sound, please help"), "See the title.", False),
         ((REPORT[0], "No sound, please help"), TEMPLATE, False),
+        (("导出有问题", "请帮忙看看"), "导出表格的时候总是缺少最后一行,重启以后也一样。", True),
+        (("导出有问题", "请帮忙看看"), "如题所示,谢谢。", False),
         (("No sound on Linux", "No sound on Windows"), REPORT[1], False),
     ],
 )
@@ -207,6 +209,7 @@ async def test_a_repost_under_another_title_is_told_from_a_series(wire, repo, ti
     [
         ("asdf", "asdf", ()),
         ("test", "qwerty aaaa", ()),
+        ("Issue", "N/A", ()),
         ("Bug", TEMPLATE, ()),
         ("Short summary here", TEMPLATE.replace("\n", "\r\n"), ()),
         ("[Crash]: help", "### What happened?\n\nA gremlin appeared!", ()),
@@ -227,3 +230,9 @@ async def test_a_word_that_the_tracker_has_never_seen_is_no_evidence(wire, repo,
     issue = repo.open_issue(title, title)
     await triage(wire(ScriptedModel(submit(labels=named("bug")))).lens(), issue)
     assert repo.issues[issue.number].labels == labels
+
+
+async def test_a_concern_is_raised_however_few_its_words(wire, repo):
+    fill(repo, 120)
+    proposal, _ = await triage(wire().lens(), repo.open_issue("XSS"))
+    assert proposal.report["concern"] == "vulnerability"

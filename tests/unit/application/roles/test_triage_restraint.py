@@ -142,3 +142,12 @@ async def test_a_limit_that_names_nothing_is_reported(tracker, repo):
     text += "  never_assign: [ana, anna]"
     slips = await limits_naming_nothing(tracker, "acme/widgets", parse_config(text.encode(), "issuelens.yml"))
     assert [each.split("“")[1].split("”")[0] for each in slips] == ["Bugg", "security, p0", "anna"]
+
+
+async def test_blank_issues_do_not_use_up_every_backlogs_limit(wire, repo):
+    lens = picking(wire, labels=named("bug"))
+    repo.open_issue(*REPORT)
+    repo.open_issue("asdf", "asdf")
+    for _ in range(2):
+        await triage_backlog(lens, "acme/widgets", Requester("cli"), apply=True, limit=1)
+    assert repo.issues[1].labels == ("bug",)

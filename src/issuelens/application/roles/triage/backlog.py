@@ -192,7 +192,9 @@ async def _earlier(
     for run in await lens.ports.runs.recent(subject=str(ref), role=TriageJob.role):
         if run.status in ("proposed", "held", "completed"):
             proposal = await lens.stored_proposal(run.id)
-            if is_same_request(proposal.grant) and bool(run.model_calls) == bool(lens.ports.model):
+            # A blank issue is settled before anything is judged, so it makes no difference whether there is a model.
+            was_blank = bool(proposal.grant.kinds) and proposal.is_empty and proposal.seen is None
+            if is_same_request(proposal.grant) and (was_blank or bool(run.model_calls) == bool(lens.ports.model)):
                 if not proposal.is_reusable(ref.key, issue, run.updated_at):
                     break
                 return proposal, was_applied(await lens.ports.runs.events(run.id))

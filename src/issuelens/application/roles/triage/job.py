@@ -93,7 +93,9 @@ class TriageJob(IssueJob):
         is_blank = evidence.is_blank and not self._is_instructed
         if kinds and is_blank and not (enquiry.question or ruled):
             return Draft(
-                answer=f"{self.issue} was not triaged: it says nothing yet.", report=triage_report(evidence, [])
+                answer=f"{self.issue} was not triaged: it says nothing yet.",
+                report=triage_report(evidence, []),
+                fingerprints={self.issue.key: state.issue.fingerprint},
             )
         if kinds and is_blank:  # there is nothing to judge, and only the question to ask
             answered: TriageVerdict | None = TriageVerdict()
