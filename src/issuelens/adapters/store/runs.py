@@ -89,4 +89,5 @@ class SqlRunLog:
             query = query.where(runs.c.role == role)
         if status:
             query = query.where(runs.c.status == status)
-        return await self._database.read(lambda db: [RunSummary(**row) for row in db.execute(query).mappings()])
+        read = self._database.look_up if subject else self._database.read  # one subject has few runs, and an index
+        return await read(lambda db: [RunSummary(**row) for row in db.execute(query).mappings()])

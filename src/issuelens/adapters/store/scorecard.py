@@ -62,7 +62,7 @@ class SqlScorecard:
             await self._database.write(record)
 
     async def rejected(self, issue: IssueRef) -> frozenset[tuple[str, str]]:
-        rows = await self._database.read(lambda db: db.execute(_REJECTED, {"key": issue.key}).all())
+        rows = await self._database.look_up(lambda db: db.execute(_REJECTED, {"key": issue.key}).all())
         return frozenset((row.kind, row.name) for row in rows)
 
     async def tally(self, repository: str, since: date) -> list[Tally]:

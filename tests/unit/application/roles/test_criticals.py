@@ -220,16 +220,23 @@ async def test_a_failed_batch_is_reported_and_a_dead_model_fails_early(scan, rep
 
 async def test_batches_that_the_provider_turns_away_are_judged_one_by_one(scan, repo):
     class TakesTwoAtOnce(ScriptedModel):
-        busy = 0
+        arrived = busy = 0
+        all_arrived, free = asyncio.Event(), asyncio.Event()
 
         async def converse(self, conversation):
+            self.arrived += 1
+            if self.arrived == 12:
+                self.all_arrived.set()
             if self.busy == 2:
-                await asyncio.sleep(0.01)
+                await self.free.wait()
                 raise RateLimited("Too many requests.")
             self.busy += 1
-            await asyncio.sleep(0.005)
+            await self.all_arrived.wait()
+            await asyncio.sleep(0)
             await super().converse(conversation)
             self.busy -= 1
+            if not self.busy:
+                self.free.set()
 
     for number in range(300):
         repo.open_issue(f"Report {number}")
