@@ -232,7 +232,7 @@ async def test_batches_that_the_provider_turns_away_are_judged_one_by_one(scan, 
                 raise RateLimited("Too many requests.")
             self.busy += 1
             await self.all_arrived.wait()
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.005)
             await super().converse(conversation)
             self.busy -= 1
             if not self.busy:
