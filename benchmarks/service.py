@@ -1,4 +1,4 @@
-"""A warm `issuelens serve`, with the real Copilot runtime and write pacing off.
+"""A warm `issuelens serve`, with an OpenAI-compatible model and write pacing off.
 
 The GitHub simulator and an instant model each run in a process of their own. Memory is the sum of the resident sets
 of the service and its children.
