@@ -34,7 +34,11 @@ from issuelens.domain.tracker.issues import Repository
 
 FIX_REPORT = "fix-report"
 _DRAFT, _SAMPLE = "A new draft pull request", "Its verification branch"
-_CI_IS_OFF = f"Its commit carries `{SKIP_CI}`. Read the change first; any further commit then starts CI."
+# It must not quote the mark: GitHub can make a merge's message from the description, and would then skip CI there too.
+_CI_IS_OFF = (
+    "Its commit is marked to skip CI. Read the change first; any further commit then starts CI. "
+    "If you squash or rebase, take that mark out of the commit's message."
+)
 
 
 def candidate_in(report: FixReport, effects: Iterable[Effect]) -> Candidate | None:

@@ -105,6 +105,7 @@ async def test_a_verified_fix_becomes_one_draft(loop, repo):
     assert b" // " in sample["stats.py"] and b"AssertionError" in sample["VERIFICATION.md"]
     assert all("[skip ci]" in repo.log[sha].message for name, sha in repo.branches.items() if name != "main")
     assert pull.body.startswith("Fixes #1\n\nHi `@ana`")
+    assert "[skip ci]" not in pull.body and "squash" in pull.body  # a merge's message may be made from it
     prompt = lens.ports.model.conversations[0].prompt
     assert "Use true division." in prompt and "Name tests after the behaviour." in prompt
 
