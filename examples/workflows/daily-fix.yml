@@ -1,8 +1,8 @@
 # Each day, looks for one issue that is safe to fix. If it can verify a fix, it opens a draft pull request.
 #
 # In the repository's settings, allow GitHub Actions to create pull requests. Then set the variables and the secret
-# that issuelens-worker.yml describes. If you also put a PostgreSQL address in the secret ISSUELENS_DATABASE_URL,
-# IssueLens remembers its runs, and does not keep picking an issue that it failed to fix.
+# that issuelens-worker.yml describes. To keep the log of each run too, put a PostgreSQL address in the secret
+# ISSUELENS_DATABASE_URL.
 name: IssueLens daily fix
 
 on:
@@ -42,7 +42,8 @@ jobs:
           PACKAGE: ${{ vars.ISSUELENS_PACKAGE }}
         run: pipx install "${PACKAGE:?Set the repository variable ISSUELENS_PACKAGE.}"
 
-      # Cache only the model's notes. A fork's pull request can read the cache, so keep the rest of ISSUELENS_HOME out.
+      # Cache only the model's notes and the list of failed fixes. A fork's pull request can read the cache, so keep
+      # the rest of ISSUELENS_HOME out.
       - name: Restore the cache memory
         uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:

@@ -7,6 +7,8 @@ from issuelens.domain.policy import is_relative_path
 from issuelens.domain.sandbox.operator import CacheMemory
 
 MAX_MEMORY_BYTES = 5 * 1024 * 1024
+SETBACKS = ".setbacks"
+"""IssueLens's own file among the notes. The model can neither read nor write a name that starts with a dot."""
 # What Azure Pipelines and GitHub Actions would obey, were the text ever printed in a job's log.
 _RUNNER_COMMAND = re.compile(r"##vso\[|##\[|^[^\S\n]*+::[\w-]++(?: [^\n]*)?::", re.IGNORECASE | re.MULTILINE)
 

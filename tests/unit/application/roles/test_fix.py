@@ -464,18 +464,29 @@ async def test_scan_comments_once_if_the_operator_wants(loop, repo):
     assert "`triage/needs-info`. Because." in comment.body
 
 
-async def test_scan_leaves_an_issue_that_beat_the_fixer_until_it_changes(loop, repo):
-    await go(loop(submit(title="None", summary="Too hard.")))
+@pytest.mark.parametrize("fresh", [False, True])
+async def test_scan_leaves_an_issue_that_beat_the_fixer_until_it_changes(loop, repo, fresh):
+    await go(loop(submit(title="None", summary="Too hard."), fresh=fresh))
     assert "found no fix" in (await scan(loop())).answer
     repo.update(1, body="With steps.")
     assert (await scan(loop(submit(issues=[sorting(1)])))).report["picked"] == 1
 
 
-async def test_scan_gives_up_on_an_issue_whose_runs_keep_stopping(loop):
+async def test_the_models_notes_neither_show_nor_erase_a_failed_fix(loop):
+    await go(loop(submit(title="None", summary="Too hard."), fresh=True))
+    steps = [execute("remember", path=path, content="[]") for path in (".setbacks", "notes.md")]
+    await go(lens := loop(*steps, submit(answer="."), tools={"cache-memory": True}, fresh=True), profile="researcher")
+    assert [each.success for each in lens.ports.model.results[:2]] == [False, True]
+    assert ".setbacks" not in lens.ports.model.conversations[0].prompt
+    assert "found no fix" in (await scan(loop())).answer
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+async def test_scan_gives_up_on_an_issue_whose_runs_keep_stopping(loop, fresh):
     for _ in range(3):
         assert (await scan(loop(submit(issues=[sorting(1)])))).report["picked"] == 1
         with pytest.raises(errors.Unreachable):
-            await go(loop(crash))
+            await go(loop(crash, fresh=fresh))
     assert "#1 skipped: 3 runs stopped" in (await scan(loop())).answer
 
 

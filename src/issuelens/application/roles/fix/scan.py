@@ -12,6 +12,7 @@ from issuelens.application.job import Draft, RepositoryJob
 from issuelens.application.reading.paging import numbered_items, pages
 from issuelens.application.reading.policy import load_policy
 from issuelens.application.roles.fix.attempt import correlation_id, earlier_runs, project_of
+from issuelens.application.roles.fix.setbacks import setback_on
 from issuelens.application.tools import INVESTIGATION, read_tools
 from issuelens.domain.effects.code import fix_branch
 from issuelens.domain.effects.issue import PostComment
@@ -95,18 +96,20 @@ async def _recent_issues(context: Context, repository: Repository) -> list[Issue
 
 async def _reason_to_skip(context: Context, repository: Repository, issue: Issue, pull: PullRequest | None) -> str:
     """Also skips an issue whose draft of ours was closed. Only a maintainer's request tries that again."""
-    ours = fix_branch(correlation_id(repository, issue.number))
-    if pull := pull or await context.ports.require_coding().drafts.pull_from(repository.name, ours):
+    ours, coding = fix_branch(correlation_id(repository, issue.number)), context.ports.require_coding()
+    if pull := pull or await coding.drafts.pull_from(repository.name, ours):
         return f"it has pull request #{pull.number}"
     logs = await earlier_runs(context, str(issue.ref))
+    setback = await setback_on(coding.memory, repository, issue)
     # Otherwise an issue that always uses up the model's calls would be picked, and paid for, every day.
-    if sum(not proposal_in(log) and any(isinstance(each, Prepared) for each in log) for log in logs) >= _STOPPED_RUNS:
+    stopped = sum(not proposal_in(log) and any(isinstance(each, Prepared) for each in log) for log in logs)
+    if max(stopped, setback.stopped) >= _STOPPED_RUNS:
         return f"{_STOPPED_RUNS} runs stopped without a result"
     for earlier in filter(None, map(proposal_in, logs)):
         report = earlier.report_as(FixReport)
         if report and report.outcome == "unverified" and issue.fingerprint in earlier.fingerprints.values():
             return f"run {earlier.run_id} found no fix, and the issue has not changed"
-    return ""
+    return "an earlier run found no fix, and the issue has not changed" if setback.unverified else ""
 
 
 def _comment(issue: Issue, sorting: Sorting) -> PostComment:

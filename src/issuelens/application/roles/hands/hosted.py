@@ -8,7 +8,7 @@ from typing import Any
 from issuelens.application.asking.schemas import parsed
 from issuelens.application.roles.hands.hand import Hand, Input
 from issuelens.domain.errors import InvalidInput, NotFound, Refused, Unauthenticated, UpstreamFailed
-from issuelens.domain.fix.cache_memory import memory_objection
+from issuelens.domain.fix.cache_memory import SETBACKS, memory_objection
 from issuelens.domain.sandbox.azure_devops import Read
 from issuelens.domain.sandbox.operator import AZURE_DEVOPS, AzureDevOps, CacheMemory, Credential
 from issuelens.domain.sandbox.requests import Request
@@ -117,6 +117,8 @@ class NoteTools:
             files[wanted.path] = redact(wanted.content)
         if why := memory_objection(files, self.settings):
             raise Refused(f"Nothing was kept: {why}.")
+        if setbacks := (await self.coding.memory.load(self.repository)).get(SETBACKS):
+            files[SETBACKS] = setbacks
         await self.coding.memory.save(self.repository, files)
         return "Done."
 
