@@ -6,7 +6,7 @@ _TOPIC = re.compile(r"\W*(?:(?:area|component|comp|module|topic|scope|team|sig|p
 _ACT = r"(?:merge|deploy|approval)"
 """These are nouns too, as in `mail-merge`, so they count only where the label reads as an order."""
 _GATE = re.compile(
-    rf"(?:^|[/:])\W*{_ACT}\W*(?:$|[/:])|(?<![a-z])(?:(?:auto|to|for|not|can|ready|please|force|squash).?{_ACT}"
+    rf"(?:^|[/:])\W{{0,20}}+{_ACT}\W*(?:$|[/:])|(?<![a-z])(?:(?:auto|to|for|not|can|ready|please|force|squash).?{_ACT}"
     rf"|{_ACT}\W+(?:me|it|now|please|ok|ready|to|on|if|when|once|after)"
     r"|deploy\W+(?:preview|dev|test|qa|stag(?:e|ing)|canary|prod(?:uction)?)"
     r"|(?:auto)?approved?|lgtm|(?:safe|ok).to.test|accepted|fix.me|auto.?(?:close|fix))(?![a-z])",
