@@ -10,7 +10,7 @@ from issuelens.domain.history.advice import Similar
 from issuelens.domain.refs import IssueRef, issues_named_in, same_name
 from issuelens.domain.text.citations import issues_cited_in
 from issuelens.domain.text.markdown import BARE_ADDRESS
-from issuelens.domain.text.signatures import Crash, crash_in, is_stock, specific_errors
+from issuelens.domain.text.signatures import Crash, causes_of, crash_in, is_stock, specific_errors
 from issuelens.domain.tracker.issues import GHOST, Issue, Timeline, is_known_maintainer
 from issuelens.domain.tracker.label_names import names_a_dismissal
 
@@ -135,13 +135,11 @@ def _primary_match(issue: Issue, candidate: Similar, typed: str) -> str:
     ours, theirs = _crash(issue), _crash(other)
     if not (ours.has_frames_of(theirs) and ours.has_error_of(theirs) if ours and theirs else candidate.strong):
         return ""
+    if _have_other_causes(issue, other):
+        return ""
     errors, their_errors = specific_errors(issue.body), specific_errors(other.body)
-    if ours and theirs:
-        # A program that gives up through one function says why in a line of its own, above a stock message or none.
-        explained_alike = bool(errors.keys() & their_errors.keys())
-        contradicted = errors and their_errors and is_stock(ours.error) and not explained_alike
-        if ours.in_project and theirs.in_project and (explained_alike or (ours.error and not contradicted)):
-            return "the same error in the same stack frames"
+    if ours and theirs and ours.in_project and theirs.in_project and (ours.error or errors.keys() & their_errors):
+        return "the same error in the same stack frames"
     if not (candidate.strong and _titles_agree(issue, other)):
         return ""
     if errors or their_errors:
@@ -155,7 +153,21 @@ def _fail_in_one_place(issue: Issue, other: Issue) -> bool:
     ours, theirs = _crash(issue), _crash(other)
     if not (ours and theirs and ours.in_project and ours.starts_like(theirs) and ours.has_error_of(theirs)):
         return False
+    if _have_other_causes(issue, other):
+        return False
     return bool(ours.error and not is_stock(ours.error)) or ours.has_frames_of(theirs)
+
+
+def _have_other_causes(issue: Issue, other: Issue) -> bool:
+    """Whether two like crashes only show where the program gives up, and lines of their own say why it did.
+
+    A crash with a message of its own and a stack of callers identifies its fault, whatever else the report prints.
+    """
+    ours, theirs = _crash(issue), _crash(other)
+    if not (ours and theirs) or (ours.error and not is_stock(ours.error) and len(ours.frames) > 1):
+        return False
+    causes, their_causes = causes_of(ours, issue.body), causes_of(theirs, other.body)
+    return bool(causes and their_causes) and causes.isdisjoint(their_causes)
 
 
 def _is_posted_again(issue: Issue, other: Issue, typed: str) -> bool:

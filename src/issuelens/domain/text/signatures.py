@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from issuelens.domain.text.frames import Frame, read_frame
 from issuelens.domain.text.origins import installed_path, origin_of
-from issuelens.domain.text.traces import Trace, traces_in
+from issuelens.domain.text.traces import RUST_NO_MESSAGE, Trace, traces_in
 
 _ERROR = re.compile(
     r"(?:error|exception|panic(?:ked)?|fatal|assertion|segfault|segmentation fault)\b[^\n]{0,80}?[:']"
@@ -26,8 +26,8 @@ _STOCK_MESSAGE = re.compile(
     r"n[ui]ll?.?(?:pointer|reference|object|map|value)|nonetype|for nil|on null|of (?:undefined|null)|unwrap\(\)"
     r"|segmentation|sigsegv|overflow|out.?of.?(?:memory|range|bounds)|\boom\b|by zero|recursion depth|call stack size"
     r"|time.?out|timed out|refused|reset by peer|broken pipe|denied|no such file|is not a function|expecting value"
-    r"|unexpected(?:ly)? (?:panic|fail|token|end of)|box<(?:dyn )?any>|fatal exception|exit (?:code|status)"
-    r"|aborting due to|could not compile|(?:build|compilation|command) failed",
+    r"|unexpected(?:ly)? (?:panic|fail|token|end of)|fatal exception|exit (?:code|status)"
+    rf"|aborting due to|could not compile|(?:build|compilation|command) failed|{'|'.join(RUST_NO_MESSAGE)}",
     re.I,
 )
 _ENTRY_POINT = re.compile(r"(?:^|[.:])(?:[Mm]ain|<module>|<main>|<anonymous>|<Main>\$)$")
@@ -136,6 +136,12 @@ def specific_errors(text: str) -> Mapping[str, str]:
         for key, line in error_lines(text).items()
         if len(key.split()) >= _SPECIFIC_ERROR_WORDS and _PRINTED.search(line) and not is_stock(line)
     }
+
+
+def causes_of(crash: Crash, text: str) -> set[str]:
+    """The keys of the specific errors that a report has besides the crash's own message."""
+    message = stable(crash.error.partition(": ")[2] or crash.error)
+    return {key for key in specific_errors(text) if not (message and message in key)}
 
 
 def top_frames(text: str, repository: str) -> Sequence[str]:

@@ -27,7 +27,8 @@ _RUST_PANIC = re.compile(
 )
 _PANICKING = re.compile(r"begin_(?:unwind|panic)|::panic_(?:fmt|bounds_check)|^(?:runtime\.go)?panic$")
 _SIGNALLED = ("signal", "_sigtramp", "__restore_rt")
-_RUST_NO_MESSAGE = ("Box<Any>", "Box<dyn Any>", "explicit panic")
+RUST_NO_MESSAGE = ("Box<dyn Any>", "Box<Any>", "~Any", "explicit panic", "explicit failure")
+"""What Rust, in its various versions, prints for a panic that was given no message."""
 _NEW_STACK = re.compile(r"Traceback \(most|goroutine \d+ \[|Caused by: |Suppressed: |stack backtrace:|(?<!\S)#0+:? ")
 _GO_FUNCTION = re.compile(r"(?<!\S)([\w./%-]++(?:\(\*[\w.\[\]]++\))?[\w.\[\]-]*+)\(")
 
@@ -134,5 +135,5 @@ def _rust_panics(lines: Sequence[str]) -> list[Trace]:
             prefix = max(line.find("thread '"), 0)  # a log puts one as long on the next line
             place = Frame("rust", "", panic["path"].replace("\\", "/"), int(panic["line"]))
             message = panic["message"] or following[prefix:].strip()
-            panics.append(Trace("" if message in _RUST_NO_MESSAGE else f"panic: {message}", (place,)))
+            panics.append(Trace("" if message in RUST_NO_MESSAGE else f"panic: {message}", (place,)))
     return panics

@@ -48,6 +48,26 @@ async def test_the_projects_frames_decide_whatever_the_title(wire, repo, languag
     assert SAME in await said(wire, repo, again)
 
 
+def giving_up(cause, message, thread="main"):
+    return f"{cause}\nthread '{thread}' panicked at '{message}', src/diagnostic.rs:102:9"
+
+
+@pytest.mark.parametrize("message", ["cannot go on", "explicit panic", "explicit failure"])
+async def test_the_place_where_a_program_gives_up_is_not_the_fault(wire, repo, message):
+    cause = "error: the linker could not find the audio library"
+    repo.open_issue("Nothing links", giving_up(cause, message), author="di")
+    other = repo.open_issue("Odd parsing", giving_up("error: expected a semicolon after this block", message))
+
+    assert await said(wire, repo, other) == ""
+    assert SAME in await said(wire, repo, repo.open_issue("No sound", giving_up(cause, message), author="ed"))
+
+
+async def test_a_panic_on_another_thread_has_no_other_cause(wire, repo):
+    repo.open_issue("Nothing links", giving_up("", "the cursor is too old"), author="di")
+
+    assert SAME in await said(wire, repo, repo.open_issue("It quits", giving_up("", "the cursor is too old", "sync")))
+
+
 async def test_differing_frames_overrule_a_model(wire, repo):
     repo.open_issue("Crash", trace("go"))
     issue = repo.open_issue("Crash", trace("go", "save"))
