@@ -66,7 +66,7 @@ def report_requests(where: str, runs: Sequence[Sequence]) -> None:
         "searches": [sum(each.path.startswith("/search") for each in run) for run in runs],
     }
     for name, values in counts.items():
-        print(f"{where}, GitHub {name}: {median(values):g} median, {max(values)} most")
+        print(f"{where}, GitHub {name}: {median(values):g} median, at most {max(values)}")
 
 
 async def in_one_process(environment: dict[str, str], filed: Iterator[IssueRef], ask: Callable, model: ModelServer):
@@ -87,8 +87,8 @@ async def in_one_process(environment: dict[str, str], filed: Iterator[IssueRef],
             assert "comment" in written, proposal.answer
             whole += written == set(TRIAGE_KINDS)
     print(f"triages that wrote labels, an assignee and a comment: {whole} of {len(calls)}")
-    print(f"model calls: {max(calls)} most")
-    print(f"sent to the model: {median(sent) / 1000:.1f} KB median, {max(sent) / 1000:.1f} KB most")
+    print(f"model calls: at most {max(calls)}")
+    print(f"sent to the model: {median(sent) / 1000:.1f} KB median, at most {max(sent) / 1000:.1f} KB")
     print(f"warm triage: {median(seconds[1:]) * 1000:.0f} ms")
     print(f"warm triage, processor time without the runtime: {median(processor[1:]) * 1000:.0f} ms")
     report_requests("warm triage", requests[1:])

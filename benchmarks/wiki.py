@@ -79,7 +79,7 @@ async def measure(folder: Path, server: GitServer) -> None:
         await timed("first fetch", lambda: call("get_wiki_snapshot"), repeats=1)
         server.requests.clear()
         await call("search_wiki", query="edit")
-        print(f"search of an unchanged wiki: {len(server.requests)} requests")
+        print(f"requests in a search of an unchanged wiki: {len(server.requests)}")
         await timed("search", lambda: call("search_wiki", query=texts["Page-5.md"][:30]))
         await timed("history of one page", lambda: call("list_wiki_history", path="Page-5.md"))
         await timed("snapshot and one-page write", write)
@@ -92,8 +92,8 @@ async def measure(folder: Path, server: GitServer) -> None:
         await timed("update for one pull request, instant model", update)
         result = await update({f"src/module_{number}.py": texts["Page-3.md"] for number in range(3000)})
         assert "Not read" in result["reason"]
-        print(f"prompt for a 3,000-file pull request: {len(model.conversations[-1].prompt.encode())} bytes")
-        print(f"prompt budget: {EVIDENCE_BYTES} bytes")
+        print(f"prompt for a 3,000-file pull request: {len(model.conversations[-1].prompt.encode()) / 1000:.1f} KB")
+        print(f"prompt budget: {EVIDENCE_BYTES / 1000:.1f} KB")
 
 
 if __name__ == "__main__":
