@@ -16,6 +16,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from Stemmer import Stemmer
 
+from issuelens.domain.text.markdown import HTML_COMMENT
 from issuelens.domain.text.signatures import is_error_line, is_frame, stable
 from issuelens.domain.tracker.issues import GHOST, Issue
 
@@ -34,7 +35,6 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _GRAMMAR = re.compile("[\u3040-\u30ff]?[\u3040-\u309f]|[\u3040-\u309f].|的.?|.的")
 """Pairs that only join words, as "the" and "of" do. Japanese writes those in hiragana."""
 _NOISE = re.compile(r"0x[0-9a-fA-F]+|(?=.*\d)[0-9a-f]{7,}|\d{1,2}|\d+(?:T\d+|Z)|.{81,}")
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _FENCE = re.compile(r"\s*(?:```|~~~|\{(?:code|noformat))")
 _FORM = re.compile(r"\s*(?:#{1,6} .{0,100}|\*\*[^*]{1,100}\*\*:?|[-*] \[[ xX]\] .*|_No response_)\s*")
 _LINK = re.compile(r"(?:(?<![\w&/])#|/(?:issues|pull)/)(\d{1,9})\b|(?<!\w)(@[A-Za-z0-9][\w-]{0,38})")
@@ -130,7 +130,7 @@ def gist_of(issue: Issue) -> str:
 def _document(headline: str, body: str, author: str, template: frozenset[int]) -> Document:
     lines = list(_lines(body))
     parts = _sorted(lines, template)
-    parts.form += _HIDDEN.findall(body[:_HEAD])
+    parts.form += HTML_COMMENT.findall(body[:_HEAD])
     subject = headline
     # A form starts its titles with "[Bug]:". Other tags are a template's once many titles have them.
     if (tag := _TAG.match(headline)) and (tag[1] or tag[0] == headline or _line_term(tag[0]) in template):
@@ -233,7 +233,7 @@ def _lines(body: str) -> Iterator[tuple[str, bool]]:
     if len(body) > _HEAD + _TAIL:
         body = f"{body[:_HEAD]}\n{body[-_TAIL:]}"
     fenced = False
-    for line in _HIDDEN.sub("", body).splitlines():
+    for line in HTML_COMMENT.sub("", body).splitlines():
         if _FENCE.match(line) and line.count("```") < 2:
             fenced = not fenced
         elif line.strip():

@@ -20,6 +20,7 @@ from issuelens.domain.events.caps import CapReached
 from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
 from issuelens.domain.proposals import ACKNOWLEDGE
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.runs import Event, Intended, Progressed, Proposed, RunSummary, Started, ToolStarted
 from issuelens.domain.triage.report import SimilarEntry, TriageReport
 from issuelens.entrypoints.action import workflow as runner
@@ -86,7 +87,7 @@ async def _attention(lens: IssueLens, repository: str, requester: Requester, dig
 
 async def _follow_up(lens: IssueLens, repository: str, console: Console) -> ActionOutcome:
     """A runner has no inbox, so the summary is where a closing is proposed."""
-    result = await follow_up(lens, repository, Requester("event"), apply=True, watch=partial(_show, console))
+    result = await follow_up(lens, repository, UNATTENDED, apply=True, watch=partial(_show, console))
     lines, errors = [], list(result.errors)
     for step in result.steps:
         errors += [each.message for each in step.receipts if each.failed]

@@ -12,11 +12,11 @@ from issuelens.adapters.store.turns import SqlTurns
 from issuelens.application.lens import IssueLens
 from issuelens.application.ports import Ports
 from issuelens.application.roles.triage import triage_issue
-from issuelens.domain.grants import Requester
 from issuelens.domain.history.advice import Advice, Similar
 from issuelens.domain.history.backtest import Case
 from issuelens.domain.history.mirror import imported_repository
 from issuelens.domain.proposals import Proposal
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.tracker.issues import Issue, Repository
 
 
@@ -48,4 +48,4 @@ async def rehearse(lens: IssueLens, cases: Sequence[Case], case: Case) -> Propos
         history = _Replayed(database, Advice(similar, prediction.labels, prediction.owners))
         runs, turns = SqlRunLog(database), SqlTurns(database)
         ports = Ports(tracker=tracker, runs=runs, turns=turns, history=history, model=lens.ports.model)
-        return (await triage_issue(IssueLens(ports, lens.options), issue.ref, Requester("event"))).proposal
+        return (await triage_issue(IssueLens(ports, lens.options), issue.ref, UNATTENDED)).proposal

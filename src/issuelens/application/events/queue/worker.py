@@ -40,6 +40,7 @@ from issuelens.domain.events.trigger import Trigger
 from issuelens.domain.grants import Requester
 from issuelens.domain.history.mirror import marks_in_comments
 from issuelens.domain.proposals import Proposal
+from issuelens.domain.requester import UNATTENDED
 from issuelens.domain.team_memory.requests import MemoryRequest
 from issuelens.domain.text.redaction import redact
 
@@ -101,7 +102,7 @@ class _Attempt:
             case CatchUp(watch):
                 return self._job.done(await catch_up(self._intake, watch))
             case FollowUpRound(repository):  # whatever fails in it is due again in the next round
-                result = await follow_up(self._lens, repository, Requester("event"), apply=True)
+                result = await follow_up(self._lens, repository, UNATTENDED, apply=True)
                 return self._job.done(" ".join([result.summary, *result.errors]))
             case ReadPush(push, actor):
                 merges = await discover_push(tracker, push)
