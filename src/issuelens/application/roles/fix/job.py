@@ -18,7 +18,7 @@ from issuelens.application.roles.fix.delegation import Worker, WorkerResult, fin
 from issuelens.application.roles.fix.fixer import Fixer
 from issuelens.application.roles.fix.outcomes import concluded, taken_up, unverified
 from issuelens.application.roles.fix.research import ResearchJob
-from issuelens.application.roles.fix.setbacks import keep_setback, setback_on
+from issuelens.application.roles.fix.setbacks import fix_and_count
 from issuelens.application.roles.fix.verify import verify
 from issuelens.application.run import Watcher
 from issuelens.application.undo import undo
@@ -98,7 +98,7 @@ class FixJob(IssueJob):
             stopped = () if earlier else latest
             if self.profile == "researcher":
                 return Draft(answer=await attempt.research(base, workspace, stopped), report=FixReport("researched"))
-            return concluded(attempt, base, *await _counted(Fixer(attempt, base, prepared, workspace), stopped))
+            return concluded(attempt, base, *await fix_and_count(Fixer(attempt, base, prepared, workspace), stopped))
 
     async def _delegate(self, attempt: FixAttempt, actions: Actions) -> Draft:
         if self.profile == "editor":
@@ -122,16 +122,6 @@ class FixJob(IssueJob):
         why = verification.objection
         report = FixReport("unverified" if why else "verified", attempt.branch, candidate, verification, url)
         return concluded(attempt, base, report, f"Verification failed: {why}." if why else candidate.summary)
-
-
-async def _counted(fixer: Fixer, stopped_run: Sequence[Event]) -> tuple[FixReport, str]:
-    """The run counts as stopped until it has a result, because a process that is killed can record nothing."""
-    memory, repository = fixer.attempt.coding.memory, fixer.attempt.repository
-    before = await setback_on(memory, repository, fixer.attempt.state.issue)
-    await keep_setback(memory, repository, msgspec.structs.replace(before, stopped=before.stopped + 1))
-    report, answer = await fixer.fix(stopped_run)
-    await keep_setback(memory, repository, msgspec.structs.replace(before, unverified=report.outcome == "unverified"))
-    return report, answer
 
 
 async def apply_fix(lens: IssueLens, proposal: Proposal, watch: Watcher | None) -> tuple[Proposal, list[Receipt]]:

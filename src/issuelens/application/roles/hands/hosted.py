@@ -101,7 +101,9 @@ class NoteTools:
 
     async def files(self) -> dict[str, str]:
         """The stored notes, without those that the operator's settings no longer allow."""
-        stored = await self.coding.memory.load(self.repository)
+        return self._allowed(await self.coding.memory.load(self.repository))
+
+    def _allowed(self, stored: dict[str, str]) -> dict[str, str]:
         return {path: text for path, text in stored.items() if not memory_objection({path: text}, self.settings)}
 
     async def _recall(self, raw: dict[str, Any]) -> str:
@@ -111,13 +113,14 @@ class NoteTools:
         return files[path]
 
     async def _keep(self, raw: dict[str, Any]) -> str:
-        wanted, files = parsed(raw, _Remember), await self.files()
+        wanted, stored = parsed(raw, _Remember), await self.coding.memory.load(self.repository)
+        files = self._allowed(stored)
         files.pop(wanted.path, None)
         if wanted.content is not None:
             files[wanted.path] = redact(wanted.content)
         if why := memory_objection(files, self.settings):
             raise Refused(f"Nothing was kept: {why}.")
-        if setbacks := (await self.coding.memory.load(self.repository)).get(SETBACKS):
+        if setbacks := stored.get(SETBACKS):
             files[SETBACKS] = setbacks
         await self.coding.memory.save(self.repository, files)
         return "Done."
