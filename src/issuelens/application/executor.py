@@ -9,7 +9,6 @@ from typing import Any, Literal, cast
 
 from msgspec.structs import replace
 
-from issuelens.application.concurrency import all_of
 from issuelens.application.ports import Options, Ports
 from issuelens.application.reading.policy import load_config
 from issuelens.application.run import Run
@@ -17,6 +16,7 @@ from issuelens.application.writers import open_writer
 from issuelens.application.writers.base import Writer
 from issuelens.application.writers.issue import IssueEffectWriter
 from issuelens.application.writers.pacing import Pacer, Patience
+from issuelens.application.writers.privacy import guard_private_sources
 from issuelens.application.writers.suggestions import NotHonoured
 from issuelens.domain.clock import now
 from issuelens.domain.effects import Effect
@@ -33,10 +33,8 @@ from issuelens.domain.effects.pace import Pace
 from issuelens.domain.errors import IssueLensError, OutcomeUnknown, Refused
 from issuelens.domain.fix.publication import as_published
 from issuelens.domain.inbox.docket import suggestions_in
-from issuelens.domain.model.attachments import PRIVATE_REFERENCE, UNKNOWN_ORIGIN
 from issuelens.domain.policy import Config, Limits
 from issuelens.domain.proposals import ACKNOWLEDGE, UNDO, Proposal
-from issuelens.domain.refs import same_name
 from issuelens.domain.runs import Intended, Progressed, Receipted, Reviewed, RunStatus, receipts_in, status_after
 from issuelens.domain.text.redaction import redact
 from issuelens.ports.store import Lease
@@ -91,9 +89,9 @@ class Executor:
         self._approved = {effect_id for review in reviews for effect_id in review.approved}
         self._rejected = {effect_id for review in reviews for effect_id in review.rejected}
         self._withdrawn = {effect_id: why for review in reviews for effect_id, why in review.withdrawn.items()}
-        receipts = (event.receipt for event in events if isinstance(event, Receipted))
+        receipts = [event.receipt for event in events if isinstance(event, Receipted)]
         self._held = {receipt.effect_id for receipt in receipts if receipt.cause == "held"}
-        self._suggested = suggestions_in(event.receipt for event in events if isinstance(event, Receipted))
+        self._suggested = suggestions_in(receipts)
         self._writers.clear()
 
     async def _settle(self, request: Sequence[Effect], later: Sequence[Sequence[Effect]], lease: Lease) -> None:
@@ -254,24 +252,8 @@ class Executor:
             raise Refused(f"policy turns off `{effect.limit}` writes")
         if destination is None or destination in self._cleared_destinations:
             return
-        await self._guard_private_sources(destination)
+        await guard_private_sources(self._ports.tracker, self._proposal.sources, destination)
         self._cleared_destinations.add(destination)
-
-    async def _guard_private_sources(self, destination: str) -> None:
-        """Refuses to publish what came from a private repository. Checked live, and by id because of renames."""
-        if UNKNOWN_ORIGIN in self._proposal.sources:
-            raise Refused(
-                "it draws on earlier messages, earlier files or a tool's results, which may be private; "
-                "paste what may be published, and ask again"
-            )
-        if others := [source for source in self._proposal.sources if not same_name(source, destination)]:
-            names = [destination, *(name for name in others if name != PRIVATE_REFERENCE)]
-            home, *sources = await all_of(map(self._ports.tracker.repository, names))
-            if PRIVATE_REFERENCE in others and home.visibility == "public":
-                raise Refused(f"it names an issue of a private repository, and {home.name} is public")
-            for source in sources:
-                if source.id != home.id and source.visibility != "public":
-                    raise Refused(f"it draws on {source.name}, which is not public")
 
     async def _waiting(self, effect: Effect) -> Receipt | None:
         """Returns a "held" receipt if the effect must wait for a maintainer, or for an effect before it."""
