@@ -39,9 +39,10 @@ def triage(project: Project, interface: str) -> Task:
 
 
 def duplicates(project: Project, interface: str) -> Task:
-    """Long reports share so much of their made-up padding that an earlier one may rank above the original."""
-    issue, _ = project.report_again()
-    older = [each.title[:20] for each in list(project.repo.issues.values()) if each.number < issue.number]
+    """At a larger scale, reports share so much made-up padding that an earlier one may rank above the original."""
+    issue, original = project.report_again()
+    accepted = [original] if project.scale == 1 else list(project.repo.issues.values())
+    older = [each.title[:20] for each in accepted if each.number < issue.number]
     tool = ("find_similar_issues", {"issue_number": issue.number})
     words = f"Find duplicates of {issue.ref}"
     return Task(lambda answer: any(each in answer for each in older), ("duplicates", issue.ref), words, tool=tool)
